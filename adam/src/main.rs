@@ -1,0 +1,13 @@
+//! The Adam optimiser's update, after HeCBench's `adam-sycl`.
+
+mod args;
+mod benchmark;
+mod check;
+mod problem;
+mod reference;
+mod variants;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { common::app::main::<benchmark::Adam>() }
+}

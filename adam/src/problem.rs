@@ -1,0 +1,90 @@
+//! What is to be computed: sizes, work counts and the input.
+
+use crate::args::{Args, Constants};
+use anyhow::{Context, Result, ensure};
+use common::fields;
+use common::memory::Demand;
+use common::record::{PLAIN_FLOPS, Work};
+use common::report::Case;
+use common::verify::below_one;
+
+/// Four arrays are read and three written.
+const BYTES_PER_ELEMENT: u64 = 28;
+/// The operations in one step of the formula, less those that are the same for all elements or steps.
+const FLOPS_PER_STEP: u64 = 13;
+
+#[derive(Clone, Copy)]
+pub struct Problem {
+    pub size: usize,
+    pub steps: u32,
+    pub repeat: u64,
+    pub constants: Constants,
+}
+
+pub struct Input {
+    pub p: Vec<f32>,
+    pub m: Vec<f32>,
+    pub v: Vec<f32>,
+    pub g: Vec<f32>,
+}
+
+impl Problem {
+    pub fn new(args: &Args) -> Result<Self> {
+        let ((size, steps), repeat) =
+            args.size.zip(args.steps).zip(args.repeat).context("give three counts")?;
+        let constants = args.constants;
+        ensure!(
+            constants.step_size * constants.decay <= 1.0,
+            "--decay times --step-size is over 1, so each step would flip p's sign; lower one of them"
+        );
+        Ok(Self { size: size.try_into()?, steps: steps as u32, repeat, constants })
+    }
+
+    pub fn total_steps(&self) -> u64 {
+        u64::from(self.steps) * self.repeat
+    }
+
+    pub fn case(&self, variant: &'static str) -> Case {
+        let size = self.size as u64;
+        let work = Work {
+            bytes: size.saturating_mul(BYTES_PER_ELEMENT),
+            flops: size.saturating_mul(FLOPS_PER_STEP * u64::from(self.steps)),
+        };
+        Case {
+            name: "adam".into(),
+            variant,
+            // The other constants change no operation's cost.
+            params: fields! { "size" => size, "steps" => self.steps, "mode" => self.constants.mode },
+            work,
+            rated: if self.steps == 1 { (work.bytes, "GB/s") } else { (work.flops, PLAIN_FLOPS) },
+        }
+    }
+
+    pub fn demand(size: u64) -> Demand {
+        // With the tuned kernel's padding.
+        let array = 4 * (u128::from(size) + 128);
+        Demand { largest_buffer: array, device: 4 * array, host: 4 * array }
+    }
+}
+
+impl Input {
+    pub fn generate(size: usize) -> Self {
+        let mut generator = rand_mt::Mt::new(19937);
+        let [mut m, mut v, mut g, mut p] = [(); 4].map(|()| Vec::with_capacity(size));
+        for _ in 0..size {
+            for array in [&mut m, &mut v, &mut g, &mut p] {
+                array.push(below_one(generator.next_u32() as f32 / 4_294_967_296.0));
+            }
+        }
+        Self { p, m, v, g }
+    }
+}
+
+#[test]
+fn input_starts_as_the_originals_does() {
+    let input = Input::generate(1);
+    assert_eq!(
+        [input.m[0], input.v[0], input.g[0], input.p[0]],
+        [0.33778882, 0.04767066, 0.8131122, 0.24954832]
+    );
+}

@@ -1,0 +1,103 @@
+//! How each kernel is built and launched.
+
+use crate::args::Constants;
+use crate::problem::Problem;
+use anyhow::Result;
+use common::args;
+use common::cl::{Buffer, Grid, Launch};
+use common::target::{Config, Knob, Target};
+
+const BASELINE_GROUP: usize = 256;
+
+pub const KNOBS: &[Knob] = &[
+    ("width", &[1, 2, 4, 8, 16]),
+    ("unroll", &[1, 2, 3, 4, 6, 8]),
+    ("step_unroll", &[1, 2, 4, 8, 16]),
+    ("span", &[1, 4, 16, 64, 256]),
+    ("work_group", &[1, 32, 64, 128, 256, 512, 1024]),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Baseline,
+    Tuned,
+}
+
+impl common::cli::Variant for Variant {
+    const ALL: &'static [(Self, &'static str)] = &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned")];
+}
+
+/// The arrays on the device. They may be longer than the problem.
+pub struct State {
+    pub p: Buffer<f32>,
+    pub m: Buffer<f32>,
+    pub v: Buffer<f32>,
+    pub g: Buffer<f32>,
+}
+
+impl State {
+    fn new(allocate: impl Fn() -> Result<Buffer<f32>>) -> Result<Self> {
+        Ok(Self { p: allocate()?, m: allocate()?, v: allocate()?, g: allocate()? })
+    }
+}
+
+impl Variant {
+    pub fn prepare(self, target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
+        config.define("MODE", problem.constants.mode);
+        match self {
+            Self::Baseline => baseline(target, problem, config),
+            Self::Tuned => tuned(target, problem, config),
+        }
+    }
+}
+
+fn baseline(target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
+    config.note("work_group", BASELINE_GROUP);
+    target.device.require_group(BASELINE_GROUP)?;
+    let program = target.build(&["baseline.cl"], config)?;
+    let state = State::new(|| target.context.buffer(problem.size))?;
+    let (State { p, m, v, g }, Problem { size, steps, constants, .. }) = (&state, *problem);
+    let Constants { beta1, beta2, grad_scale, step_size, decay, epsilon, .. } = constants;
+    let arguments = args![p, m, v, g, size, steps, beta1, beta2, grad_scale, step_size, decay, epsilon];
+    let launch = program.launch("adam", Grid::covering(size, BASELINE_GROUP), arguments)?;
+    Ok((state, launch))
+}
+
+/// The table that `tuned.cl` describes.
+fn bias_table(problem: &Problem) -> Vec<[f32; 2]> {
+    let Constants { beta1, beta2, epsilon, mode, .. } = problem.constants;
+    let row = |t: u32| {
+        let [first, second] = [beta1, beta2].map(|beta| 1.0 - f64::from(beta).powf(t.into()));
+        let offset = f64::from(epsilon) * if mode == 0 { first * first } else { first };
+        // A reciprocal root of zero would make NaN of the padding.
+        [(first * first / second) as f32, (offset as f32).max(f32::MIN_POSITIVE)]
+    };
+    (1..=problem.steps).map(row).collect()
+}
+
+fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
+    let (device, Problem { size, steps, constants, .. }) = (target.device, *problem);
+    let for_cpu = target.choose_shape(config);
+    // A small problem needs all of its elements as work-items to fill a GPU.
+    let gpu_width = if size >= 4096 * device.compute_units() { 4 } else { 1 };
+    let width = config.knob("width", if for_cpu { device.simd_width() } else { gpu_width });
+    let unroll = config.knob("unroll", if for_cpu { 4 } else { 1 });
+    config.knob("step_unroll", if for_cpu || steps < 8 { 1 } else { 8 });
+    let blocks = size.div_ceil(width * unroll);
+    let long_span = for_cpu && blocks >= 4096 * device.compute_units();
+    let span = config.knob("span", if long_span { 64 } else { 1 });
+    let group = config.host_knob("work_group", if for_cpu { 1 } else { device.group_up_to(256) });
+    let use_ptx = target.ptx.is_some();
+    config.define("USE_PTX", u8::from(use_ptx));
+    config.define("REFINE", u8::from(for_cpu));
+    config.note("inline_ptx", use_ptx);
+
+    let program = target.build_tuned(&["tuned.cl"], config)?;
+    let state = State::new(|| target.context.fast_buffer(blocks * width * unroll))?;
+    let bias = target.context.buffer_from(&bias_table(problem))?;
+    let State { p, m, v, g } = &state;
+    let Constants { beta1, beta2, grad_scale, step_size, decay, .. } = constants;
+    let arguments = args![p, m, v, g, blocks, steps, beta1, beta2, grad_scale, step_size, decay, &bias];
+    let launch = program.launch("adam", Grid::covering(blocks.div_ceil(span), group), arguments)?;
+    Ok((state, launch))
+}

@@ -1,0 +1,95 @@
+// Each group takes one stretch of whole vectors, with its work-items side by side. On a CPU a group is
+// one work-item with a long stretch; on a GPU it is many with a short one. The few elements past the
+// last whole vector go to the first work-item.
+
+#ifdef __has_builtin
+#if STREAMING_STORES && !PORTABLE && __has_builtin(__builtin_nontemporal_store)
+// Bypassing the cache saves reading each line before it is overwritten.
+#define STREAM(value, to) __builtin_nontemporal_store(value, to)
+#if defined(__x86_64__)
+// Such stores are not ordered with the one that reports the kernel done.
+#define FENCE() __builtin_ia32_sfence()
+#endif
+#endif
+#endif
+#define KEEP(value, to) (*(to) = (value))
+#ifndef STREAM
+#define STREAM KEEP
+#endif
+#ifndef FENCE
+#define FENCE()
+#endif
+
+#define VECTOR_OF(array) ((global vector *)array)[i]
+#define ELEMENT_OF(array) array[i]
+
+#define ELEMENTWISE(name, output, FORMULA, WRITE)                                                       \
+    kernel __attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))                                      \
+    void name(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,                \
+              const REAL scalar, const ulong size) {                                                    \
+        const size_t vectors = size / WIDTH;                                                            \
+        const size_t first = get_group_id(0) * (SPAN * WORK_GROUP) + get_local_id(0);                   \
+        if (SPAN == 1) {                                                                                \
+            const size_t i = first;                                                                     \
+            if (i < vectors) WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                             \
+        } else {                                                                                        \
+            const size_t end = min(first + SPAN * WORK_GROUP, vectors);                                 \
+            for (size_t i = first; i < end; i += WORK_GROUP) WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output)); \
+        }                                                                                               \
+        if (first == 0)                                                                                 \
+            for (size_t i = vectors * WIDTH; i < size; i++) output[i] = FORMULA(ELEMENT_OF);            \
+        FENCE();                                                                                        \
+    }
+
+#define COPY(AT) AT(a)
+#define MUL(AT) (scalar * AT(c))
+#define ADD(AT) (AT(a) + AT(b))
+#define TRIAD(AT) (AT(b) + scalar * AT(c))
+#define NSTREAM(AT) (AT(a) + (AT(b) + scalar * AT(c)))
+
+ELEMENTWISE(stream_copy, c, COPY, STREAM)
+ELEMENTWISE(stream_mul, b, MUL, STREAM)
+ELEMENTWISE(stream_add, c, ADD, STREAM)
+ELEMENTWISE(stream_triad, a, TRIAD, STREAM)
+ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP)
+
+// No accumulator takes more than DOT_CHAIN terms, which keeps an f32 sum within 1e-5 at any size.
+kernel __attribute__((reqd_work_group_size(DOT_GROUP, 1, 1)))
+void stream_dot(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict partial,
+                const ulong size, local REAL *sums) {
+    const size_t id = get_local_id(0), vectors = size / WIDTH;
+    const size_t first = get_group_id(0) * (DOT_CHAIN * DOT_UNROLL * DOT_GROUP) + id;
+    vector chains[DOT_UNROLL];
+    UNROLLED (int u = 0; u < DOT_UNROLL; u++) chains[u] = 0;
+    const bool whole = first + (DOT_CHAIN * DOT_UNROLL - 1) * DOT_GROUP < vectors;
+    for (int link = 0; link < DOT_CHAIN; link++) {
+        const size_t start = first + link * (DOT_UNROLL * DOT_GROUP);
+        if (whole) {
+            UNROLLED (int u = 0; u < DOT_UNROLL; u++) {
+                const size_t i = start + u * DOT_GROUP;
+                chains[u] += VECTOR_OF(a) * VECTOR_OF(b);
+            }
+        } else {
+            UNROLLED (int u = 0; u < DOT_UNROLL; u++) {
+                const size_t i = start + u * DOT_GROUP;
+                if (i < vectors) chains[u] += VECTOR_OF(a) * VECTOR_OF(b);
+            }
+        }
+    }
+    UNROLLED (int u = 1; u < DOT_UNROLL; u++) chains[0] += chains[u];
+    REAL lanes[WIDTH], sum = 0;
+    STORE(chains[0], lanes);
+    UNROLLED (int lane = 0; lane < WIDTH; lane++) sum += lanes[lane];
+    if (first == 0)
+        for (size_t i = vectors * WIDTH; i < size; i++) sum += a[i] * b[i];
+
+#if DOT_GROUP > 1
+    sums[id] = sum;
+    for (uint reach = DOT_GROUP / 2; reach > 0; reach /= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id < reach) sums[id] += sums[id + reach];
+    }
+    sum = sums[id];
+#endif
+    if (id == 0) partial[get_group_id(0)] = sum;
+}

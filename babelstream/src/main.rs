@@ -1,0 +1,15 @@
+//! Memory bandwidth, based on a variant of the BabelStream benchmark code.
+
+mod args;
+mod benchmark;
+mod check;
+mod legacy;
+mod operation;
+mod real;
+mod schedule;
+mod variants;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { common::app::main::<benchmark::BabelStream>() }
+}

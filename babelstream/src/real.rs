@@ -1,0 +1,37 @@
+//! The two precisions.
+
+use common::cl::Arg;
+
+pub trait Real: bytemuck::Pod + Send + Sync + Into<f64> + Into<Arg> {
+    /// The type's name in OpenCL C.
+    const NAME: &'static str;
+    const EPSILON: f64;
+
+    fn nearest(value: f64) -> Self;
+
+    fn widen(self) -> f64 {
+        self.into()
+    }
+
+    fn argument(value: f64) -> Arg {
+        Self::nearest(value).into()
+    }
+}
+
+impl Real for f32 {
+    const NAME: &'static str = "float";
+    const EPSILON: f64 = f32::EPSILON as f64;
+
+    fn nearest(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    const NAME: &'static str = "double";
+    const EPSILON: f64 = f64::EPSILON;
+
+    fn nearest(value: f64) -> Self {
+        value
+    }
+}

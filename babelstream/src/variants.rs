@@ -1,0 +1,177 @@
+//! How each variant's kernels are built and launched.
+
+use crate::operation::{Elements, Operation};
+use crate::real::Real;
+use anyhow::Result;
+use common::args;
+use common::cl::{Arg, Buffer, Context, Grid, Launch, Mapped, Program, Timeline};
+use common::device::Device;
+use common::target::{Config, Knob, Target};
+
+const GROUP_SIZES: &[usize] = &[1, 32, 64, 128, 256, 512, 1024];
+const SCALAR_ARGUMENT: usize = 3;
+
+pub const KNOBS: &[Knob] = &[
+    ("width", &[1, 2, 4, 8, 16]),
+    ("span", &[1, 2, 4, 256, 4096]),
+    ("work_group", GROUP_SIZES),
+    ("streaming_stores", &[0, 1]),
+    ("dot_group", GROUP_SIZES),
+    ("dot_unroll", &[1, 2, 4, 8]),
+    ("dot_chain", &[4, 8, 16, 32, 64]),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Baseline,
+    Tuned,
+}
+
+impl common::cli::Variant for Variant {
+    const ALL: &'static [(Self, &'static str)] = &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned")];
+}
+
+#[derive(Clone, Copy)]
+pub struct Reduction {
+    pub groups: usize,
+    pub group_size: usize,
+    /// The most roundings between a term and its group's sum.
+    pub depth: usize,
+}
+
+/// The three arrays on a device, with one variant's kernels.
+pub struct Stream<'a, T: Real> {
+    pub context: &'a Context,
+    pub size: usize,
+    pub arrays: [Buffer<T>; 3],
+    pub reduction: Reduction,
+    program: Program,
+    /// In the order of `Operation::ALL`.
+    launches: Vec<Launch>,
+    pub partial_sums: Buffer<T>,
+    partial_sums_on_host: Mapped<T>,
+}
+
+fn baseline(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
+    let device = target.device;
+    let program = target.build_tuned(&["fill.cl", "baseline.cl"], config)?;
+    let allowed = program.largest_group("stream_dot")?.min(device.local_memory / 8).max(1);
+    let (groups, group_size) =
+        baseline_reduction(device.is_cpu(), device.compute_units(), device.f64_width, allowed);
+    let depth = 1 + size.div_ceil(groups * group_size) + group_size.next_power_of_two().ilog2() as usize;
+    Ok((program, Grid::ungrouped(size), Reduction { groups, group_size, depth }))
+}
+
+fn baseline_reduction(
+    on_cpu: bool,
+    compute_units: usize,
+    f64_width: usize,
+    allowed: usize,
+) -> (usize, usize) {
+    if on_cpu { (compute_units, (2 * f64_width.max(1)).min(allowed)) } else { (4 * compute_units, allowed) }
+}
+
+pub fn fits_in_cache(device: &Device, array_bytes: u64) -> bool {
+    array_bytes.saturating_mul(3) <= device.cache
+}
+
+fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
+    let device = target.device;
+    let for_cpu = target.choose_shape(config);
+    let vector_bytes = if for_cpu { 4 * device.simd_width() } else { 16 };
+    let width = config.knob("width", vector_bytes / size_of::<T>());
+    let vectors = (size / width).max(1);
+    let cpu_span = if vectors >= 16 * 4096 * device.compute_units() { 4096 } else { 256 };
+    let span = config.knob("span", if for_cpu { cpu_span } else { 1 });
+    let group = config.knob("work_group", if for_cpu { 1 } else { device.group_up_to(256) });
+    let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
+    config.knob("streaming_stores", usize::from(for_cpu && beyond_cache && !target.portable));
+
+    let group_size = config.knob("dot_group", if for_cpu { 1 } else { device.group_up_to(512) });
+    let unroll = config.knob("dot_unroll", if for_cpu { 8 } else { 2 });
+    let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
+    let chain = config.knob(
+        "dot_chain",
+        if for_cpu { 64 } else { [32, 16, 8].into_iter().find(fills_device).unwrap_or(4) },
+    );
+    let reduction = Reduction {
+        groups: vectors.div_ceil(chain * unroll * group_size),
+        group_size,
+        depth: 1 + chain + unroll + 2 * width + group_size.ilog2() as usize,
+    };
+    device.require_group(group.max(group_size))?;
+    let program = target.build_tuned(&["fill.cl", "tuned.cl"], config)?;
+    Ok((program, Grid::groups(vectors.div_ceil(span * group), group), reduction))
+}
+
+impl<'a, T: Real> Stream<'a, T> {
+    pub fn new(target: &'a Target, variant: Variant, size: usize, config: &mut Config) -> Result<Self> {
+        let context = &target.context;
+        config.define("REAL", T::NAME);
+        let (program, grid, reduction) = match variant {
+            Variant::Baseline => baseline(target, size, config)?,
+            Variant::Tuned => tuned::<T>(target, size, config)?,
+        };
+        let Reduction { groups, group_size, .. } = reduction;
+        config.note("dot_groups", groups);
+        config.note("dot_group", group_size);
+
+        let array =
+            || if variant == Variant::Tuned { context.fast_buffer(size) } else { context.buffer(size) };
+        let arrays = [array()?, array()?, array()?];
+        let ([a, b, c], partial_sums) = (&arrays, context.buffer(groups)?);
+        let launch = |operation: &Operation| {
+            let name = format!("stream_{}", operation.name());
+            if *operation != Operation::Dot {
+                return program.launch(&name, grid, args![a, b, c, T::argument(0.0), size]);
+            }
+            let sums = Arg::Local(group_size * size_of::<T>());
+            program.launch(&name, Grid::groups(groups, group_size), args![a, b, &partial_sums, size, sums])
+        };
+        let launches = Operation::ALL.iter().map(launch).collect::<Result<_>>()?;
+        let partial_sums_on_host = context.mapped(groups, &context.queue)?;
+        Ok(Self { context, size, arrays, reduction, program, launches, partial_sums, partial_sums_on_host })
+    }
+
+    /// Fills the arrays with these values, or with the pattern, and sets the kernels' scalar.
+    pub fn fill(&mut self, values: Option<Elements>, scalar: f64) -> Result<()> {
+        let [a, b, c] = &self.arrays;
+        let mut arguments = args![a, b, c, self.size].to_vec();
+        arguments.extend(values.into_iter().flatten().map(T::argument));
+        let name = if values.is_some() { "fill_uniform" } else { "fill_pattern" };
+        let grid = Grid::covering(self.size, self.context.device.group_up_to(256));
+        self.program.launch(name, grid, &arguments)?.enqueue(&self.context.queue)?;
+        for operation in Operation::ALL.into_iter().filter(|&operation| operation != Operation::Dot) {
+            self.launches[operation as usize].set(SCALAR_ARGUMENT, T::argument(scalar))?;
+        }
+        self.context.queue.finish()
+    }
+
+    /// Starts one kernel. Dot also waits, and returns its sum.
+    pub fn call(&mut self, operation: Operation, timeline: &mut Timeline) -> Result<Option<f64>> {
+        timeline.kernel(self.launches[operation as usize].enqueue(&self.context.queue)?)?;
+        if operation != Operation::Dot {
+            return Ok(None);
+        }
+        self.partial_sums.read(0, self.partial_sums_on_host.values_mut())?;
+        Ok(Some(pairwise_sum(self.partial_sums_on_host.values())))
+    }
+}
+
+/// The most roundings that `pairwise_sum` adds to a term, for any length.
+pub const HOST_SUM_DEPTH: usize = 16 + 40;
+
+fn pairwise_sum<T: Real>(terms: &[T]) -> f64 {
+    if terms.len() <= 16 {
+        return terms.iter().map(|term| term.widen()).sum();
+    }
+    let (first, second) = terms.split_at(terms.len() / 2);
+    pairwise_sum(first) + pairwise_sum(second)
+}
+
+#[test]
+fn baseline_reduction_follows_upstream_and_survives_a_width_of_zero() {
+    assert_eq!(baseline_reduction(true, 6, 4, 4096), (6, 8));
+    assert_eq!(baseline_reduction(true, 6, 0, 4096), (6, 2));
+    assert_eq!(baseline_reduction(false, 10, 1, 768), (40, 768));
+}

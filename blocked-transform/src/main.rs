@@ -1,0 +1,16 @@
+//! Overlap of transfers and many small kernels, after SYCL-Bench's `blocked_transform`.
+
+mod args;
+mod benchmark;
+mod in_place;
+mod legacy;
+mod pipeline;
+mod problem;
+mod reference;
+mod staged;
+mod variants;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { common::app::main::<benchmark::BlockedTransform>() }
+}

@@ -1,0 +1,61 @@
+//! What the ways of moving blocks through a device have in common.
+
+use crate::problem::Complex;
+use anyhow::Result;
+use common::args;
+use common::cl::{Buffer, Grid, Launch, Program, Queue, Timeline};
+
+/// A way from host data to host results.
+pub trait Pipeline {
+    /// Writes the input and poisons the output.
+    fn prepare(&mut self);
+    fn run(&mut self, timeline: &mut Timeline) -> Result<()>;
+    /// The results, in order, in pieces that each start at a block.
+    fn output(&self) -> Vec<&[Complex]>;
+}
+
+/// How a block's elements are dealt to work-items.
+#[derive(Clone, Copy)]
+pub struct Dealing {
+    pub per_item: usize,
+    /// `None` lets the runtime choose.
+    pub group: Option<usize>,
+}
+
+/// The kernel, bound to one buffer.
+pub struct BlockKernel {
+    launch: Launch,
+    dealing: Dealing,
+    block: usize,
+}
+
+impl Dealing {
+    fn grid(self, count: usize) -> Grid {
+        let items = count.div_ceil(self.per_item);
+        self.group.map_or(Grid::ungrouped(items), |group| Grid::covering(items, group))
+    }
+}
+
+impl BlockKernel {
+    pub fn new(program: &Program, dealing: Dealing, block: usize, data: &Buffer<Complex>) -> Result<Self> {
+        let launch = program.launch("transform", dealing.grid(block), args![data, 0usize, 0usize, 0usize])?;
+        Ok(Self { launch, dealing, block })
+    }
+
+    /// Launches a kernel for the block at `first` among `length` elements, with results `shift` further on.
+    pub fn launch(
+        &mut self,
+        queue: &Queue,
+        first: usize,
+        length: usize,
+        shift: usize,
+        timeline: &mut Timeline,
+    ) -> Result<()> {
+        let count = self.block.min(length - first);
+        self.launch.grid = self.dealing.grid(count);
+        self.launch.set(1, first)?;
+        self.launch.set(2, first + shift)?;
+        self.launch.set(3, count)?;
+        timeline.kernel(self.launch.enqueue(queue)?)
+    }
+}

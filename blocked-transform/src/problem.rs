@@ -1,0 +1,101 @@
+//! The cases and their input.
+
+use crate::args::{Args, Input};
+use anyhow::{Result, bail, ensure};
+use common::fields;
+use common::record::{PLAIN_FLOPS, Work};
+use common::report::Case;
+use rayon::prelude::*;
+
+pub type Complex = [f32; 2];
+
+const MOST_BLOCKS: u64 = 1 << 20;
+/// Three products, a doubling and three sums.
+const FLOPS_PER_ROUND: u64 = 7;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Problem {
+    pub size: usize,
+    pub block: usize,
+    pub rounds: usize,
+    pub input: Input,
+}
+
+impl Problem {
+    pub fn all(args: &Args) -> Result<Vec<Self>> {
+        let Args { size, local, input, .. } = *args;
+        let mut blocks = args.block_size.clone();
+        if blocks.is_empty() {
+            ensure!(local < size, "there is no case to run: --local ({local}) must be below --size ({size})");
+            let doublings = std::iter::successors(Some(local), |block| block.checked_mul(2));
+            blocks.extend(doublings.take_while(|&block| block < size));
+        }
+        let mut problems = Vec::new();
+        for block in blocks {
+            ensure!(
+                block <= size,
+                "there is no case to run: --block-size ({block}) must not exceed --size ({size})"
+            );
+            for &rounds in &args.iterations {
+                let problem =
+                    Self { size: size as usize, block: block as usize, rounds: rounds as usize, input };
+                if !problems.contains(&problem) {
+                    problems.push(problem);
+                }
+            }
+        }
+        Ok(problems)
+    }
+
+    pub fn check_block_count(&self) -> Result<()> {
+        let (size, block) = (self.size as u64, self.block as u64);
+        if size.div_ceil(block) > MOST_BLOCKS {
+            bail!(common::exit::BadInput(format!(
+                "blocks of {block} make {} kernels a run, and the limit is {MOST_BLOCKS}; raise --local or \
+                 --block-size to at least {}",
+                size.div_ceil(block),
+                size.div_ceil(MOST_BLOCKS)
+            )));
+        }
+        Ok(())
+    }
+
+    pub fn case(&self, variant: &'static str) -> Case {
+        let size = self.size as u64;
+        let flops = size.saturating_mul(FLOPS_PER_ROUND * self.rounds as u64);
+        let mut params = fields! { "size" => size, "iterations" => self.rounds, "block_size" => self.block };
+        if self.input == Input::Original {
+            params.extend(fields! { "input" => "original" });
+        }
+        Case {
+            name: format!("Runtime_BlockedTransform_iter_{}_blocksize_{}", self.rounds, self.block),
+            variant,
+            params,
+            work: Work { bytes: size.saturating_mul(2 * size_of::<Complex>() as u64), flops },
+            rated: (flops, PLAIN_FLOPS),
+        }
+    }
+
+    pub fn value(&self, index: usize) -> Complex {
+        if self.input == Input::Original {
+            return [0.8, 0.0];
+        }
+        // c = mu/2 - mu^2/4 has an attracting fixed point wherever |mu| < 1.
+        let (sine, cosine) = (std::f64::consts::TAU * index as f64 / self.size as f64).sin_cos();
+        let (real, imaginary) = (0.995 * cosine, 0.995 * sine);
+        let c = [
+            real / 2.0 - (real * real - imaginary * imaginary) / 4.0,
+            imaginary / 2.0 - real * imaginary / 2.0,
+        ];
+        c.map(|part| part as f32)
+    }
+
+    /// Writes the input from element `first` on, and NaN over the output.
+    pub fn prepare(&self, first: usize, input: &mut [Complex], output: &mut [Complex]) {
+        input.par_iter_mut().zip(output).enumerate().with_min_len(1 << 14).for_each(
+            |(i, (input, output))| {
+                (*input, *output) = (self.value(first + i), [f32::NAN; 2]);
+            },
+        );
+    }
+}

@@ -1,0 +1,101 @@
+//! Copying blocks to the device and back, on queues that take turns.
+
+use crate::pipeline::{BlockKernel, Dealing, Pipeline};
+use crate::problem::{Complex, Problem};
+use anyhow::Result;
+use common::cl::{Buffer, Context, Mapped, Program, Queue, Timeline, transfer};
+
+enum HostArray {
+    Ordinary(Vec<Complex>),
+    Pinned(Mapped<Complex>),
+}
+
+impl HostArray {
+    fn values(&self) -> &[Complex] {
+        match self {
+            Self::Ordinary(values) => values,
+            Self::Pinned(mapped) => mapped.values(),
+        }
+    }
+
+    fn values_mut(&mut self) -> &mut [Complex] {
+        match self {
+            Self::Ordinary(values) => values,
+            Self::Pinned(mapped) => mapped.values_mut(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Staging {
+    pub queues: usize,
+    pub blocks_per_transfer: usize,
+    pub pinned: bool,
+}
+
+pub struct Staged {
+    problem: Problem,
+    per_transfer: usize,
+    input: HostArray,
+    output: HostArray,
+    queues: Vec<Queue>,
+    /// Each queue has a buffer to itself, so that no command waits on another queue.
+    slots: Vec<(Buffer<Complex>, BlockKernel)>,
+}
+
+impl Staged {
+    pub fn new(
+        context: &Context,
+        problem: Problem,
+        program: &Program,
+        dealing: Dealing,
+        staging: Staging,
+    ) -> Result<Self> {
+        let per_transfer = (problem.block * staging.blocks_per_transfer).min(problem.size);
+        let lanes = 0..staging.queues.min(problem.size.div_ceil(per_transfer));
+        let host_array = || match staging.pinned {
+            true => context.mapped(problem.size, &context.queue).map(HostArray::Pinned),
+            false => Ok(HostArray::Ordinary(vec![[0.0; 2]; problem.size])),
+        };
+        let slot = |lane: usize| {
+            let buffer = context.buffer(per_transfer.min(problem.size - lane * per_transfer))?;
+            let kernel = BlockKernel::new(program, dealing, problem.block, &buffer)?;
+            Ok((buffer, kernel))
+        };
+        Ok(Self {
+            problem,
+            per_transfer,
+            input: host_array()?,
+            output: host_array()?,
+            queues: lanes.clone().map(|_| context.new_queue()).collect::<Result<_>>()?,
+            slots: lanes.map(slot).collect::<Result<_>>()?,
+        })
+    }
+}
+
+impl Pipeline for Staged {
+    fn prepare(&mut self) {
+        self.problem.prepare(0, self.input.values_mut(), self.output.values_mut());
+    }
+
+    fn run(&mut self, timeline: &mut Timeline) -> Result<()> {
+        let inputs = self.input.values().chunks(self.per_transfer);
+        let outputs = self.output.values_mut().chunks_mut(self.per_transfer);
+        transfer(&self.queues, |transfers| {
+            for ((input, output), lane) in inputs.zip(outputs).zip((0..self.queues.len()).cycle()) {
+                let (queue, (buffer, kernel)) = (&self.queues[lane], &mut self.slots[lane]);
+                timeline.transfer(transfers.upload(lane, input, buffer)?)?;
+                for first in (0..input.len()).step_by(self.problem.block) {
+                    kernel.launch(queue, first, input.len(), 0, timeline)?;
+                }
+                timeline.transfer(transfers.download(lane, buffer, output)?)?;
+                queue.flush()?;
+            }
+            Ok(())
+        })
+    }
+
+    fn output(&self) -> Vec<&[Complex]> {
+        vec![self.output.values()]
+    }
+}

@@ -1,0 +1,76 @@
+//! Each variant's kernel and pipeline.
+
+use crate::in_place::InPlace;
+use crate::pipeline::{Dealing, Pipeline};
+use crate::problem::Problem;
+use crate::staged::{Staged, Staging};
+use anyhow::Result;
+use common::target::{Config, Knob, Target};
+
+/// Copies of fewer elements than this do not fill a GPU's link.
+const FULL_TRANSFER: usize = 1 << 19;
+
+pub const KNOBS: &[Knob] = &[
+    ("width", &[2, 4, 8, 16]),
+    ("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]),
+    ("round_unroll", &[1, 2, 4, 16]),
+    ("work_group", &[1, 32, 64, 128, 256, 512]),
+    ("queues", &[1, 2, 3, 4, 6, 8, 16, 32]),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Baseline,
+    Tuned,
+    Serial,
+}
+
+impl common::cli::Variant for Variant {
+    const ALL: &'static [(Self, &'static str)] =
+        &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned"), (Self::Serial, "serial")];
+}
+
+impl Variant {
+    pub fn pipeline(
+        self,
+        target: &Target,
+        problem: Problem,
+        config: &mut Config,
+    ) -> Result<Box<dyn Pipeline>> {
+        let (context, device) = (&target.context, target.device);
+        config.define("ROUNDS", problem.rounds);
+        // A CPU runs as many small kernels at once as it has cores; a GPU has two copy engines to feed.
+        let enough_queues = if device.is_cpu() { device.compute_units().clamp(4, 32) } else { 4 };
+        if self == Self::Baseline {
+            config.note("queues", enough_queues);
+            config.note("host_memory", "ordinary");
+            let program = target.build(&["baseline.cl"], config)?;
+            let staging = Staging { queues: enough_queues, blocks_per_transfer: 1, pinned: false };
+            return Ok(Box::new(Staged::new(
+                context,
+                problem,
+                &program,
+                Dealing { per_item: 1, group: None },
+                staging,
+            )?));
+        }
+
+        let for_cpu = target.choose_shape(config);
+        let width = config.knob("width", if for_cpu { device.simd_width() } else { 2 });
+        let unroll = config.knob("unroll", if for_cpu { 6 } else { 1 });
+        config.knob("round_unroll", if for_cpu { 1 } else { 16 });
+        let group = config.host_knob("work_group", if for_cpu { 1 } else { device.group_up_to(128) });
+        let queues = if self == Self::Serial { 1 } else { config.host_knob("queues", enough_queues) };
+        config.note("queues", queues);
+        config.note("host_memory", if for_cpu { "shared" } else { "pinned" });
+        let program = target.build_tuned(&["tuned.cl"], config)?;
+        let dealing = Dealing { per_item: width * unroll, group: Some(group) };
+        if for_cpu {
+            return Ok(Box::new(InPlace::new(context, problem, &program, dealing, queues)?));
+        }
+        let blocks_per_transfer = (FULL_TRANSFER.min(problem.size / enough_queues) / problem.block).max(1);
+        config.note("blocks_per_transfer", blocks_per_transfer);
+        let staging = Staging { queues, blocks_per_transfer, pinned: true };
+        Ok(Box::new(Staged::new(context, problem, &program, dealing, staging)?))
+    }
+}

@@ -1,0 +1,126 @@
+//! The course of every benchmark executable: parse, choose devices, run, report, exit.
+
+use crate::cli::CommonArgs;
+use crate::device::{self, Device};
+use crate::exit::{self, BadInput, Unsupported};
+use crate::output::result_file::ResultWriter;
+use crate::output::{console, table};
+use crate::record::{ResultFile, SCHEMA_VERSION, Tool};
+use crate::report::{Case, Report};
+use crate::target::{Config, Knob, Sources, Target};
+use crate::{host, say};
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+use std::process::ExitCode;
+
+pub trait Benchmark: Sized {
+    /// The command line. The command's name is the benchmark's.
+    type Args: Parser;
+    const KERNELS: &'static [(&'static str, &'static str)];
+    const KNOBS: &'static [Knob];
+    const ATTRIBUTION: Option<&'static str> = None;
+
+    fn common(args: &Self::Args) -> &CommonArgs;
+    /// Checks the arguments together. An error is the user's.
+    fn new(args: Self::Args) -> Result<Self>;
+    /// Answers a question that needs no device, and says whether there was one.
+    fn answer(_args: &Self::Args) -> bool {
+        false
+    }
+    /// Everything that `run` records on a device.
+    fn cases(&self) -> Vec<Case>;
+    /// Refuses a device that cannot hold the problem, without allocating.
+    fn admit(&self, device: &Device) -> Result<()>;
+    fn run(&mut self, target: &Target, report: &Report) -> Result<()>;
+    fn wants_table(&self) -> bool {
+        true
+    }
+    /// Whether a wrong result, though recorded as one, leaves the exit status alone.
+    fn forgives_wrong_results(&self) -> bool {
+        false
+    }
+}
+
+/// Runs a benchmark.
+///
+/// # Safety
+/// It may change the environment, so the process must have no other thread yet.
+pub unsafe fn main<B: Benchmark>() -> ExitCode {
+    let args = B::Args::parse();
+    if let Some(shell) = B::common(&args).completions {
+        console::print_completions(shell, B::Args::command());
+        return exit::conclude(Ok(exit::PASSED));
+    }
+    // SAFETY: the caller has started no thread, and neither has parsing.
+    unsafe { device::ensure_pocl_cache() };
+    exit::conclude(execute::<B>(args))
+}
+
+fn chosen_devices(choice: &str) -> Result<Vec<&'static Device>> {
+    let all = device::all()?;
+    let records: Vec<_> = all.iter().map(|device| &device.record).collect();
+    Ok(device::select(&records, choice)?.into_iter().map(|index| &all[index]).collect())
+}
+
+fn empty_file<B: Benchmark>(common: &CommonArgs) -> ResultFile {
+    let benchmark = B::Args::command().get_name().to_owned();
+    let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
+    ResultFile {
+        schema_version: SCHEMA_VERSION,
+        tool: Tool { version: env!("CARGO_PKG_VERSION").into(), commit: env!("CLMARK_COMMIT").into() },
+        command: std::iter::once(benchmark.clone()).chain(arguments).collect(),
+        benchmark,
+        started: format!("{:.0}", jiff::Timestamp::now()),
+        complete: false,
+        aborted: None,
+        attribution: B::ATTRIBUTION.map(str::to_owned),
+        host: host::describe(common.label.as_deref()),
+        results: Vec::new(),
+    }
+}
+
+fn execute<B: Benchmark>(args: B::Args) -> Result<u8> {
+    let common = B::common(&args).clone();
+    if common.list {
+        for device in chosen_devices(common.device.as_deref().unwrap_or("all"))? {
+            say!("{}", device::line(&device.record));
+        }
+        return Ok(exit::PASSED);
+    }
+    if B::answer(&args) {
+        return Ok(exit::PASSED);
+    }
+    let checked = common.check_settings(B::KNOBS).and_then(|()| B::new(args));
+    let mut benchmark = checked.map_err(|error| BadInput(format!("{error:#}")))?;
+    let sources = Sources::load(B::KERNELS, &common)?;
+    let report = Report::new(ResultWriter::new(empty_file::<B>(&common), common.json.as_deref())?);
+    report.guard_against_interruption()?;
+
+    let devices = chosen_devices(common.device.as_deref().unwrap_or("default"))?;
+    let mut targets: Vec<_> = devices
+        .iter()
+        .map(|device| benchmark.admit(device).and_then(|()| Target::open(device, &sources, &common)))
+        .collect();
+    let excused = |error: &anyhow::Error| common.allow_unsupported && error.is::<Unsupported>();
+    if targets.iter().all(|target| target.as_ref().is_err_and(|error| !excused(error))) {
+        return targets.swap_remove(0).map(|_| exit::SYSTEM_ERROR);
+    }
+
+    let mut outcome = Ok(());
+    for (device, target) in devices.into_iter().zip(targets) {
+        match target {
+            Ok(target) => outcome = outcome.and(benchmark.run(&target, &report)),
+            Err(error) => {
+                for case in benchmark.cases() {
+                    report.add(&case, device, Config::default(), Err(exit::duplicate(&error)));
+                }
+            }
+        }
+    }
+    if benchmark.wants_table() && !report.writer().records().is_empty() {
+        say!("\n{}", table::results(report.writer().records()));
+    }
+    report.warn_of_flags();
+    let saved = report.writer().close(outcome.is_ok());
+    outcome.and(saved).map(|()| report.exit_status(benchmark.forgives_wrong_results()))
+}

@@ -1,0 +1,125 @@
+//! Device memory, and the transfers that wait for their end.
+
+use super::{Context, Queue};
+use crate::output::format;
+use anyhow::{Context as _, Result, anyhow, ensure};
+use bytemuck::Pod;
+use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
+use opencl3::types::CL_BLOCKING;
+use std::marker::PhantomData;
+use std::rc::Rc;
+
+pub(super) type RawBuffer = opencl3::memory::Buffer<u8>;
+
+/// What `Buffer::inspect` holds on the host at a time.
+const INSPECTION_BYTES: usize = 16 << 20;
+
+pub struct Buffer<T> {
+    pub(super) raw: Rc<RawBuffer>,
+    pub(super) queue: Queue,
+    length: usize,
+    element: PhantomData<T>,
+}
+
+impl Context {
+    pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        // Otherwise PoCL allocates at first use, and aborts there if memory is short.
+        self.allocate(length, self.device.is_cpu())
+    }
+
+    /// A buffer on the largest pages that the system grants, which spare a CPU its address translations.
+    pub fn fast_buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        if !self.device.is_cpu() {
+            return self.buffer(length);
+        }
+        self.mapped(length, &self.queue)?.into_buffer()
+    }
+
+    pub fn buffer_from<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let buffer = self.buffer(values.len())?;
+        buffer.write(values)?;
+        Ok(buffer)
+    }
+
+    pub(super) fn allocate<T: Pod>(&self, length: usize, on_host: bool) -> Result<Buffer<T>> {
+        let bytes = length.checked_mul(size_of::<T>()).context("a buffer's size overflows")?;
+        let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
+        // SAFETY: these flags take no host pointer.
+        let raw =
+            unsafe { RawBuffer::create(&self.raw, flags, bytes, std::ptr::null_mut()) }.map_err(|error| {
+                anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128))
+            })?;
+        Ok(Buffer { raw: Rc::new(raw), queue: self.queue.clone(), length, element: PhantomData })
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    pub(super) fn share(&self) -> Self {
+        Self { raw: Rc::clone(&self.raw), queue: self.queue.clone(), ..*self }
+    }
+
+    /// The byte offset of `count` elements from `first`, if they lie in the buffer.
+    pub(super) fn offset(&self, first: usize, count: usize) -> Result<usize> {
+        ensure!(
+            first <= self.length && count <= self.length - first,
+            "a transfer passes the end of its buffer"
+        );
+        Ok(first * size_of::<T>())
+    }
+
+    /// Copies `values` to the start of the buffer.
+    pub fn write(&self, values: &[T]) -> Result<()> {
+        super::transfer(std::slice::from_ref(&self.queue), |transfers| {
+            transfers.upload(0, values, self).map(drop)
+        })
+    }
+
+    pub fn read(&self, first: usize, values: &mut [T]) -> Result<()> {
+        let (offset, bytes) = (self.offset(first, values.len())?, bytemuck::cast_slice_mut(values));
+        // SAFETY: the read is in bounds and ends before the borrow of `values` does.
+        let read = unsafe { self.queue.0.enqueue_read_buffer(&self.raw, CL_BLOCKING, offset, bytes, &[]) };
+        read.map(drop).context("cannot read from the device")
+    }
+
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); self.length];
+        self.read(0, &mut values)?;
+        Ok(values)
+    }
+
+    /// Shows `visit` the first `count` elements a piece at a time, with the index at which each piece starts.
+    pub fn inspect(&self, context: &Context, count: usize, mut visit: impl FnMut(usize, &[T])) -> Result<()> {
+        let step = count.min(INSPECTION_BYTES / size_of::<T>());
+        let mut staging = context.mapped::<T>(step, &context.queue)?;
+        for first in (0..count).step_by(step) {
+            let piece = &mut staging.values_mut()[..step.min(count - first)];
+            self.read(first, piece)?;
+            visit(first, piece);
+        }
+        Ok(())
+    }
+
+    /// Sets every bit, which makes every float a NaN.
+    pub fn poison(&self) -> Result<()> {
+        // Some drivers count a fill's bytes in 32 bits.
+        const STEP: usize = 1 << 30;
+        let bytes = self.length * size_of::<T>();
+        for offset in (0..bytes).step_by(STEP) {
+            let size = STEP.min(bytes - offset);
+            // SAFETY: the range is in bounds, and OpenCL copies the pattern before it returns.
+            let fill =
+                unsafe { self.queue.0.enqueue_fill_buffer(&mut self.alias(), &[0xff; 4], offset, size, &[]) };
+            fill.context("cannot fill a buffer")?;
+        }
+        self.queue.finish()
+    }
+
+    /// A second handle that does not release the buffer, for the calls of opencl3 that want `&mut`.
+    pub(super) fn alias(&self) -> std::mem::ManuallyDrop<RawBuffer> {
+        std::mem::ManuallyDrop::new(RawBuffer::new(opencl3::memory::ClMem::get(&*self.raw)))
+    }
+}

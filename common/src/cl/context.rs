@@ -1,0 +1,86 @@
+//! Contexts, queues and programs.
+
+use crate::device::Device;
+use anyhow::{Context as _, Result, anyhow};
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use opencl3::program::Program as RawProgram;
+use std::rc::Rc;
+
+pub struct Context {
+    pub(super) raw: opencl3::context::Context,
+    pub device: &'static Device,
+    /// The queue for work that needs no other.
+    pub queue: Queue,
+}
+
+/// An in-order queue with profiling.
+#[derive(Clone)]
+pub struct Queue(pub(super) Rc<CommandQueue>);
+
+pub struct Program {
+    pub(super) raw: RawProgram,
+    pub(super) device: &'static Device,
+}
+
+impl Queue {
+    fn new(context: &opencl3::context::Context) -> Result<Self> {
+        let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE);
+        Ok(Self(Rc::new(queue.context("cannot create a command queue")?)))
+    }
+
+    pub fn flush(&self) -> Result<()> {
+        self.0.flush().context("the device refused its commands")
+    }
+
+    pub fn finish(&self) -> Result<()> {
+        self.0.finish().context("the device failed while running")
+    }
+}
+
+impl Context {
+    pub fn new(device: &'static Device) -> Result<Self> {
+        let raw = opencl3::context::Context::from_device(&device.handle).map_err(|error| {
+            anyhow!(
+                "cannot open {}: {error}; check that it is free, or choose another --device",
+                device.record.name
+            )
+        })?;
+        Ok(Self { queue: Queue::new(&raw)?, raw, device })
+    }
+
+    pub fn new_queue(&self) -> Result<Queue> {
+        Queue::new(&self.raw)
+    }
+
+    pub fn build(&self, source: &str, options: &str) -> Result<Program> {
+        self.compile(
+            RawProgram::create_from_source(&self.raw, source).context("cannot load a kernel")?,
+            options,
+        )
+    }
+
+    /// Builds a program again from its compiled text after `edit`. NVIDIA's binaries are PTX text.
+    pub fn rebuild(
+        &self,
+        program: &Program,
+        options: &str,
+        edit: impl Fn(&str) -> String,
+    ) -> Result<Program> {
+        let binary = program.raw.get_binaries()?.into_iter().next().unwrap_or_default();
+        let text = edit(str::from_utf8(&binary).context("the driver's compiled program is not text")?);
+        // SAFETY: the device is this context's only one, and there is one binary for it.
+        let raw = unsafe {
+            RawProgram::create_from_binary(&self.raw, &[self.device.handle.id()], &[text.as_bytes()])
+        };
+        self.compile(raw.context("the driver refused the edited program")?, options)
+    }
+
+    fn compile(&self, mut raw: RawProgram, options: &str) -> Result<Program> {
+        let id = self.device.handle.id();
+        raw.build(&[id], options).map_err(|error| {
+            let log = raw.get_build_log(id).unwrap_or_default();
+            anyhow!("the kernel did not build ({error})\noptions: {options}\ncompiler log:\n{}", log.trim())
+        })?;
+        Ok(Program { raw, device: self.device })
+    }
+}

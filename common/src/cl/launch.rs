@@ -1,0 +1,150 @@
+//! A kernel with its arguments and its grid.
+
+use super::buffer::RawBuffer;
+use super::{Buffer, Event, Program, Queue};
+use crate::unsupported;
+use anyhow::{Context as _, Result, ensure};
+use opencl3::kernel::Kernel;
+use opencl3::memory::ClMem;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub enum Arg {
+    Buffer(Rc<RawBuffer>),
+    /// Local memory, in bytes.
+    Local(usize),
+    Word(u32),
+    DoubleWord(u64),
+}
+
+impl<T> From<&Buffer<T>> for Arg {
+    fn from(buffer: &Buffer<T>) -> Self {
+        Self::Buffer(Rc::clone(&buffer.raw))
+    }
+}
+
+impl From<u32> for Arg {
+    fn from(value: u32) -> Self {
+        Self::Word(value)
+    }
+}
+
+/// A `usize` is a `ulong` in kernels.
+impl From<usize> for Arg {
+    fn from(value: usize) -> Self {
+        Self::DoubleWord(value as u64)
+    }
+}
+
+impl From<f32> for Arg {
+    fn from(value: f32) -> Self {
+        Self::Word(value.to_bits())
+    }
+}
+
+impl From<f64> for Arg {
+    fn from(value: f64) -> Self {
+        Self::DoubleWord(value.to_bits())
+    }
+}
+
+/// Builds a kernel's argument list.
+#[macro_export]
+macro_rules! args {
+    ($($value:expr),* $(,)?) => { &[$($crate::cl::Arg::from($value)),*] };
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub items: [usize; 3],
+    /// `None` lets the runtime choose.
+    pub group: Option<[usize; 3]>,
+}
+
+impl Grid {
+    pub fn groups(count: usize, size: usize) -> Self {
+        Self { items: [count * size, 1, 1], group: Some([size, 1, 1]) }
+    }
+
+    /// Enough whole groups for `items`.
+    pub fn covering(items: usize, size: usize) -> Self {
+        Self::groups(items.div_ceil(size), size)
+    }
+
+    pub fn ungrouped(items: usize) -> Self {
+        Self { items: [items, 1, 1], group: None }
+    }
+}
+
+pub struct Launch {
+    kernel: Kernel,
+    /// A kernel does not keep its buffers alive.
+    arguments: Vec<Arg>,
+    pub grid: Grid,
+}
+
+impl Program {
+    fn kernel(&self, name: &str) -> Result<Kernel> {
+        Kernel::create(&self.raw, name).with_context(|| format!("cannot create the kernel {name}"))
+    }
+
+    /// The largest work-group that the driver allows this kernel.
+    pub fn largest_group(&self, name: &str) -> Result<usize> {
+        let largest = self.kernel(name)?.get_work_group_size(self.device.handle.id())?;
+        Ok(largest.min(self.device.largest_item_counts[0]).max(1))
+    }
+
+    pub fn launch(&self, name: &str, grid: Grid, arguments: &[Arg]) -> Result<Launch> {
+        let kernel = self.kernel(name)?;
+        ensure!(
+            kernel.num_args()? as usize == arguments.len(),
+            "{name} does not take {} arguments",
+            arguments.len()
+        );
+        if let Some(group) = grid.group {
+            // NVIDIA answers 256 for every kernel, and runs larger groups.
+            let allowed = match self.device.nvidia_capability {
+                Some(_) => self.device.largest_group,
+                None => kernel.get_work_group_size(self.device.handle.id())?,
+            };
+            let items: usize = group.iter().product();
+            if items > allowed
+                || group.iter().zip(&self.device.largest_item_counts).any(|(side, most)| side > most)
+            {
+                unsupported!("it needs work-groups of {group:?}, and the device allows {allowed} items");
+            }
+        }
+        let mut launch = Launch { kernel, arguments: arguments.to_vec(), grid };
+        for (index, argument) in arguments.iter().enumerate() {
+            launch.set(index, argument.clone()).with_context(|| format!("argument {index} of {name}"))?;
+        }
+        Ok(launch)
+    }
+}
+
+impl Launch {
+    pub fn set(&mut self, index: usize, argument: impl Into<Arg>) -> Result<()> {
+        let (argument, position) = (argument.into(), index as u32);
+        // SAFETY: OpenCL copies each value and checks its size; a buffer is passed as its handle, and
+        // `arguments` keeps it alive.
+        unsafe {
+            match &argument {
+                Arg::Buffer(buffer) => self.kernel.set_arg(position, &buffer.get()),
+                Arg::Local(bytes) => self.kernel.set_arg_local_buffer(position, *bytes),
+                Arg::Word(value) => self.kernel.set_arg(position, value),
+                Arg::DoubleWord(value) => self.kernel.set_arg(position, value),
+            }
+        }?;
+        self.arguments[index] = argument;
+        Ok(())
+    }
+
+    pub fn enqueue(&self, queue: &Queue) -> Result<Event> {
+        let (items, none) = (self.grid.items.as_ptr(), std::ptr::null());
+        let group = self.grid.group.as_ref().map_or(none, |group| group.as_ptr());
+        // SAFETY: every argument is set and alive, and both size arrays have three dimensions.
+        unsafe { queue.0.enqueue_nd_range_kernel(self.kernel.get(), 3, none, items, group, &[]) }
+            .map(Event)
+            .context("cannot launch a kernel")
+    }
+}

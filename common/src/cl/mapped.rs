@@ -1,0 +1,98 @@
+//! Host memory that the driver allocated: pinned for a GPU, and usable in place by a CPU device.
+
+use super::{Buffer, Context, Queue};
+use anyhow::{Context as _, Result};
+use bytemuck::Pod;
+use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, ClMem};
+use opencl3::types::CL_BLOCKING;
+use std::ptr::NonNull;
+
+/// A buffer that belongs to the host, except between `lend` and `reclaim`.
+pub struct Mapped<T: Pod> {
+    buffer: Buffer<T>,
+    queue: Queue,
+    pointer: Option<NonNull<T>>,
+}
+
+impl Context {
+    /// Zeroed memory, which will be lent to and reclaimed from `queue`.
+    pub fn mapped<T: Pod>(&self, length: usize, queue: &Queue) -> Result<Mapped<T>> {
+        let mut mapped = Mapped { buffer: self.allocate(length, true)?, queue: queue.clone(), pointer: None };
+        mapped.reclaim()?;
+        if let Some(pointer) = mapped.pointer {
+            if self.device.is_cpu() {
+                ask_for_huge_pages(pointer.as_ptr() as usize, length * size_of::<T>());
+            }
+            // SAFETY: the mapping holds `length` elements, and zeros are a valid `Pod`.
+            unsafe { pointer.write_bytes(0, length) };
+        }
+        Ok(mapped)
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(address: usize, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = address.next_multiple_of(HUGE_PAGE);
+    // SAFETY: the range lies within a live allocation, and the advice does not change its contents.
+    // A refusal only leaves the pages small.
+    unsafe { libc::madvise(start as *mut _, (address + bytes).saturating_sub(start), libc::MADV_HUGEPAGE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_address: usize, _bytes: usize) {}
+
+impl<T: Pod> Mapped<T> {
+    /// The contents; empty while lent.
+    pub fn values(&self) -> &[T] {
+        // SAFETY: the pointer maps the whole initialised buffer until `lend`, which needs `&mut self`.
+        self.pointer
+            .map_or(&[], |first| unsafe { std::slice::from_raw_parts(first.as_ptr(), self.buffer.length()) })
+    }
+
+    pub fn values_mut(&mut self) -> &mut [T] {
+        let length = self.buffer.length();
+        // SAFETY: as in `values`, and `&mut self` makes the borrow unique.
+        self.pointer
+            .map_or(&mut [], |first| unsafe { std::slice::from_raw_parts_mut(first.as_ptr(), length) })
+    }
+
+    /// Hands the buffer to the device, for kernels on this buffer's queue until `reclaim`.
+    pub fn lend(&mut self) -> Result<&Buffer<T>> {
+        if let Some(pointer) = self.pointer.take() {
+            // SAFETY: the pointer came from mapping this buffer, and no slice of it is borrowed.
+            unsafe {
+                self.queue.0.enqueue_unmap_mem_object(self.buffer.raw.get(), pointer.as_ptr().cast(), &[])
+            }
+            .context("cannot hand memory to the device")?;
+        }
+        Ok(&self.buffer)
+    }
+
+    /// Waits for the queue's work and takes the buffer back.
+    pub fn reclaim(&mut self) -> Result<()> {
+        if self.pointer.is_none() {
+            let (mut pointer, bytes) = (std::ptr::null_mut(), self.buffer.length() * size_of::<T>());
+            let (queue, access) = (&self.queue.0, CL_MAP_READ | CL_MAP_WRITE);
+            // SAFETY: the range is the whole buffer, and the call blocks until the pointer is valid.
+            unsafe {
+                queue.enqueue_map_buffer(&self.buffer.raw, CL_BLOCKING, access, 0, bytes, &mut pointer, &[])
+            }
+            .context("cannot map host memory; use a smaller size")?;
+            self.pointer = Some(NonNull::new(pointer.cast()).context("the driver mapped a null pointer")?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn into_buffer(mut self) -> Result<Buffer<T>> {
+        Ok(self.lend()?.share())
+    }
+}
+
+impl<T: Pod> Drop for Mapped<T> {
+    fn drop(&mut self) {
+        // A device that has failed has said so through an earlier call.
+        let _ = self.lend();
+        let _ = self.queue.finish();
+    }
+}

@@ -1,0 +1,18 @@
+//! A small layer over OpenCL 1.2 that owns its unsafe calls.
+//!
+//! It keeps host memory and handles valid. It cannot vouch for a kernel's own indexing, which the
+//! Oclgrind tests check.
+
+mod buffer;
+mod context;
+mod launch;
+mod mapped;
+mod timeline;
+mod transfer;
+
+pub use buffer::Buffer;
+pub use context::{Context, Program, Queue};
+pub use launch::{Arg, Grid, Launch};
+pub use mapped::Mapped;
+pub use timeline::{DeviceTime, Event, Timeline};
+pub use transfer::{Transfers, transfer};

@@ -1,0 +1,67 @@
+//! The device's own account of a stretch of work.
+
+use anyhow::{Context as _, Result};
+use std::collections::VecDeque;
+
+/// More commands in flight than this gain nothing, and each holds memory in the driver.
+const MOST_IN_FLIGHT: usize = 4096;
+
+pub struct Event(pub(super) opencl3::event::Event);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceTime {
+    /// The sum of the kernels' durations.
+    pub kernels_s: f64,
+    /// From the first command's start to the last one's end.
+    pub span_s: f64,
+}
+
+#[derive(Default)]
+pub struct Timeline {
+    in_flight: VecDeque<(Event, bool)>,
+    kernels_ns: u64,
+    span_ns: Option<(u64, u64)>,
+}
+
+impl Timeline {
+    pub fn kernel(&mut self, event: Event) -> Result<()> {
+        self.add(event, true)
+    }
+
+    pub fn transfer(&mut self, event: Event) -> Result<()> {
+        self.add(event, false)
+    }
+
+    fn add(&mut self, event: Event, is_kernel: bool) -> Result<()> {
+        self.in_flight.push_back((event, is_kernel));
+        if self.in_flight.len() > MOST_IN_FLIGHT { self.retire(MOST_IN_FLIGHT / 2) } else { Ok(()) }
+    }
+
+    fn retire(&mut self, count: usize) -> Result<()> {
+        // Newest first, so that the host sleeps once and not for every command.
+        for (Event(event), is_kernel) in self.in_flight.drain(..count).rev() {
+            event.wait().context("a command failed on the device")?;
+            // A timer that cannot be read counts as one that reads zero, which the harness flags.
+            let (start, end) = event
+                .profiling_command_start()
+                .ok()
+                .zip(event.profiling_command_end().ok())
+                .unwrap_or_default();
+            if is_kernel {
+                self.kernels_ns = self.kernels_ns.saturating_add(end.saturating_sub(start));
+            }
+            let (first, last) = self.span_ns.unwrap_or((start, end));
+            self.span_ns = Some((first.min(start), last.max(end)));
+        }
+        Ok(())
+    }
+
+    /// Waits for every command. `None` if there was none, as in work on the host.
+    pub fn close(mut self) -> Result<Option<DeviceTime>> {
+        self.retire(self.in_flight.len())?;
+        Ok(self.span_ns.map(|(first, last)| DeviceTime {
+            kernels_s: self.kernels_ns as f64 * 1e-9,
+            span_s: last.saturating_sub(first) as f64 * 1e-9,
+        }))
+    }
+}

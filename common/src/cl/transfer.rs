@@ -1,0 +1,66 @@
+//! Transfers that run while the host goes on.
+
+use super::{Buffer, Event, Queue};
+use anyhow::{Context as _, Result};
+use bytemuck::Pod;
+use opencl3::types::CL_NON_BLOCKING;
+use std::marker::PhantomData;
+
+/// Starts transfers whose host memory stays borrowed for `'host`, which outlasts them.
+pub struct Transfers<'host> {
+    queues: &'host [Queue],
+    invariant: PhantomData<&'host mut &'host ()>,
+}
+
+/// Lets `submit` start transfers on the queues, then waits for them all, however it ends.
+pub fn transfer<'host>(
+    queues: &'host [Queue],
+    submit: impl FnOnce(&Transfers<'host>) -> Result<()>,
+) -> Result<()> {
+    let mut transfers = Transfers { queues, invariant: PhantomData };
+    submit(&transfers)?;
+    queues.iter().try_for_each(Queue::flush)?;
+    queues.iter().try_for_each(Queue::finish)?;
+    transfers.queues = &[];
+    Ok(())
+}
+
+impl<'host> Transfers<'host> {
+    /// Copies `values` to the start of `buffer`, on the queue with this index.
+    pub fn upload<T: Pod>(&self, queue: usize, values: &'host [T], buffer: &Buffer<T>) -> Result<Event> {
+        let (offset, bytes) = (buffer.offset(0, values.len())?, bytemuck::cast_slice(values));
+        // SAFETY: the write is in bounds, and `transfer` finishes the queue before `'host` ends.
+        unsafe {
+            self.queues[queue].0.enqueue_write_buffer(
+                &mut buffer.alias(),
+                CL_NON_BLOCKING,
+                offset,
+                bytes,
+                &[],
+            )
+        }
+        .map(Event)
+        .context("cannot write to the device")
+    }
+
+    /// Fills `values` from the start of `buffer`, on the queue with this index.
+    pub fn download<T: Pod>(
+        &self,
+        queue: usize,
+        buffer: &Buffer<T>,
+        values: &'host mut [T],
+    ) -> Result<Event> {
+        let (offset, bytes) = (buffer.offset(0, values.len())?, bytemuck::cast_slice_mut(values));
+        // SAFETY: the read is in bounds, and `transfer` finishes the queue before `'host` ends.
+        unsafe { self.queues[queue].0.enqueue_read_buffer(&buffer.raw, CL_NON_BLOCKING, offset, bytes, &[]) }
+            .map(Event)
+            .context("cannot read from the device")
+    }
+}
+
+impl Drop for Transfers<'_> {
+    fn drop(&mut self) {
+        // Only a failure leaves queues here, and that failure is the one to report.
+        self.queues.iter().for_each(|queue| drop(queue.finish()));
+    }
+}

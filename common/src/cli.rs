@@ -1,0 +1,102 @@
+//! The flags of every benchmark.
+
+use crate::target::Knob;
+use anyhow::{Result, bail, ensure};
+use clap::{Args, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Shape {
+    Auto,
+    Cpu,
+    Gpu,
+}
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Options of every benchmark")]
+pub struct CommonArgs {
+    /// List the devices of every platform (with --device: those that it selects)
+    #[arg(long)]
+    pub list: bool,
+    /// An index from --list, cpu, gpu, default, all, or part of a device's or platform's name
+    /// [default: the GPU with the most compute units, else the first device]
+    #[arg(long, value_name = "DEVICE")]
+    pub device: Option<String>,
+    /// The variants to run, in that order [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub variant: Vec<String>,
+    /// Write the result file; with -, standard output holds it and nothing else
+    #[arg(long, value_name = "PATH")]
+    pub json: Option<PathBuf>,
+    /// What to call this machine in comparisons [default: the host name]
+    #[arg(long, value_name = "TEXT")]
+    pub label: Option<String>,
+    /// Record a problem that does not fit the device as unsupported, and exit 0
+    #[arg(long)]
+    pub allow_unsupported: bool,
+    /// Which form the tuned kernels take; either runs on any device
+    #[arg(long, value_name = "SHAPE", value_enum, ignore_case = true, default_value = "auto")]
+    pub kernel_shape: Shape,
+    /// Use no vendor built-ins or inline PTX
+    #[arg(long)]
+    pub portable: bool,
+    /// Override parameters of the tuned kernels, by their names in a result's config
+    #[arg(long, value_name = "NAME=N,...", value_delimiter = ',', value_parser = parse_setting)]
+    pub set: Vec<(String, usize)>,
+    /// Use the .cl files in this folder in place of the embedded ones of the same name
+    #[arg(long, value_name = "DIR")]
+    pub kernel_dir: Option<PathBuf>,
+    /// Print the completion script for a shell
+    #[arg(long, value_name = "SHELL", ignore_case = true)]
+    pub completions: Option<clap_complete::Shell>,
+}
+
+fn parse_setting(text: &str) -> Result<(String, usize), String> {
+    let parsed =
+        text.split_once('=').and_then(|(name, value)| Some((name.to_lowercase(), value.parse().ok()?)));
+    parsed.ok_or_else(|| "write a name and a whole number, as in width=8".into())
+}
+
+/// One of a benchmark's ways to do its work.
+pub trait Variant: Copy + PartialEq + 'static {
+    /// Every variant with its name, in the default order.
+    const ALL: &'static [(Self, &'static str)];
+
+    fn name(self) -> &'static str {
+        Self::ALL.iter().find(|(variant, _)| *variant == self).map_or("", |(_, name)| name)
+    }
+}
+
+impl CommonArgs {
+    /// The variants that the user named, each once, or else all of them.
+    pub fn variants<V: Variant>(&self) -> Result<Vec<V>> {
+        let mut chosen = Vec::new();
+        for wanted in self.variant.iter().map(String::as_str).chain(self.variant.is_empty().then_some("all"))
+        {
+            let is = |name: &str| wanted.trim().eq_ignore_ascii_case(name);
+            let named: Vec<V> =
+                V::ALL.iter().filter(|(_, name)| is(name) || is("all")).map(|entry| entry.0).collect();
+            if named.is_empty() {
+                let names: Vec<_> = V::ALL.iter().map(|entry| entry.1).collect();
+                bail!("no variant is called {wanted:?}; choose from {}", names.join(", "));
+            }
+            for variant in named {
+                if !chosen.contains(&variant) {
+                    chosen.push(variant);
+                }
+            }
+        }
+        Ok(chosen)
+    }
+
+    pub(crate) fn check_settings(&self, knobs: &[Knob]) -> Result<()> {
+        for (name, value) in &self.set {
+            let Some((_, values)) = knobs.iter().find(|knob| knob.0 == name) else {
+                let names: Vec<_> = knobs.iter().map(|knob| knob.0).collect();
+                bail!("--set knows no {name:?}; choose from {}", names.join(", "));
+            };
+            ensure!(values.contains(value), "--set {name} cannot be {value}; choose from {values:?}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! Finding the devices of every platform.
+
+use super::Device;
+use crate::record::DeviceRecord;
+use crate::{host, warn};
+use anyhow::{Result, anyhow};
+use opencl3::device::{self as raw, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_FMA};
+use opencl3::error_codes::{
+    CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
+};
+use opencl3::platform::{Platform, get_platforms};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+const INSTALL_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install \
+    pocl-opencl-icd; Fedora, Arch: pocl)";
+
+/// Every usable device, in platform order. Never empty.
+pub fn all() -> Result<&'static [Device]> {
+    // PoCL crashes or loses devices when it is enumerated from several threads.
+    static DEVICES: OnceLock<Result<Vec<Device>, String>> = OnceLock::new();
+    DEVICES.get_or_init(enumerate).as_deref().map_err(|message| anyhow!("{message}"))
+}
+
+fn enumerate() -> Result<Vec<Device>, String> {
+    let platforms = match get_platforms() {
+        Ok(platforms) if !platforms.is_empty() => platforms,
+        Ok(_) | Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => {
+            return Err(format!(
+                "no OpenCL platform was found; {INSTALL_DRIVER}. If one is installed, check OCL_ICD_VENDORS \
+                 and ulimit -v"
+            ));
+        }
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
+            return Err(
+                "the OpenCL loader (libOpenCL.so.1) was not found; install it and a driver (Debian, \
+                Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd; Fedora, Arch: ocl-icd pocl)"
+                    .into(),
+            );
+        }
+        Err(error) => return Err(format!("OpenCL could not list its platforms ({error}); {INSTALL_DRIVER}")),
+    };
+    let mut devices = Vec::new();
+    for platform in &platforms {
+        let name = platform.name().unwrap_or_else(|_| "unnamed".into());
+        if let Err(error) = add_devices(platform, &name, &mut devices) {
+            warn!(
+                "passing over the platform \"{name}\", which failed with {error}; reinstall or remove its driver"
+            );
+        }
+    }
+    if devices.is_empty() {
+        return Err(format!(
+            "no OpenCL platform has a device; {INSTALL_DRIVER}. PoCL also needs a writable POCL_CACHE_DIR"
+        ));
+    }
+    Ok(devices)
+}
+
+fn add_devices(platform: &Platform, name: &str, devices: &mut Vec<Device>) -> Result<(), ClError> {
+    let ids = match platform.get_devices(CL_DEVICE_TYPE_ALL) {
+        Err(ClError(CL_DEVICE_NOT_FOUND)) => return Ok(()),
+        ids => ids?,
+    };
+    for id in ids {
+        devices.push(describe(raw::Device::new(id), name, devices.len())?);
+    }
+    Ok(())
+}
+
+fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device, ClError> {
+    let kind = match handle.dev_type()? {
+        bits if bits & CL_DEVICE_TYPE_GPU != 0 => "gpu",
+        bits if bits & CL_DEVICE_TYPE_CPU != 0 => "cpu",
+        _ => "other",
+    };
+    let extensions = handle.extensions()?;
+    let capability =
+        || Some(handle.compute_capability_major_nv().ok()? * 10 + handle.compute_capability_minor_nv().ok()?);
+    let mut largest_item_counts = handle.max_work_item_sizes()?;
+    largest_item_counts.resize(3, 1);
+    Ok(Device {
+        handle,
+        record: DeviceRecord {
+            name: handle.name()?.trim().to_owned(),
+            kind: kind.into(),
+            platform: platform.trim().to_owned(),
+            driver: handle.driver_version()?.trim().to_owned(),
+            compute_units: handle.max_compute_units()?,
+            index: index as u32,
+        },
+        vendor: handle.vendor()?,
+        version: handle.version()?,
+        memory: handle.global_mem_size()?,
+        largest_buffer: handle.max_mem_alloc_size()?,
+        local_memory: handle.local_mem_size()? as usize,
+        cache: handle.global_mem_cache_size().unwrap_or(0),
+        shares_host_memory: kind == "cpu" || handle.host_unified_memory().unwrap_or(false),
+        largest_group: handle.max_work_group_size()?,
+        largest_item_counts,
+        f32_width: handle.native_vector_width_float().unwrap_or(0) as usize,
+        f64_width: handle.native_vector_width_double().unwrap_or(0) as usize,
+        has_f64: handle.double_fp_config().is_ok_and(|config| config != 0),
+        has_fma: handle.single_fp_config().is_ok_and(|config| config & CL_FP_FMA != 0),
+        advertises_group_collectives: handle.work_group_collective_functions_support().unwrap_or(false)
+            || handle.opencl_c_version().is_ok_and(|version| version.starts_with("OpenCL C 2.")),
+        nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
+        extensions,
+    })
+}
+
+fn is_writable(folder: &Path) -> bool {
+    fs::create_dir_all(folder).is_ok() && tempfile::tempfile_in(folder).is_ok()
+}
+
+/// A folder in the temporary directory that no other user can plant compiled kernels in.
+#[cfg(unix)]
+fn private_folder() -> Option<PathBuf> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    let user = tempfile::tempfile().ok()?.metadata().ok()?.uid();
+    let folder = env::temp_dir().join(format!("clmark-pocl-{user}"));
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+    let found = fs::symlink_metadata(&folder).ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
+}
+
+#[cfg(not(unix))]
+fn private_folder() -> Option<PathBuf> {
+    Some(env::temp_dir().join("clmark-pocl"))
+}
+
+/// Moves PoCL's kernel cache if it is not writable, since PoCL then hides its device or fails every build.
+///
+/// # Safety
+/// It may change the environment, so the process must have no other thread.
+pub unsafe fn ensure_pocl_cache() {
+    let chosen = host::path_from_env("POCL_CACHE_DIR");
+    let usual = chosen.clone().or_else(|| host::cache_folder().map(|cache| cache.join("pocl/kcache")));
+    if usual.is_some_and(|folder| is_writable(&folder)) {
+        return;
+    }
+    let Some(folder) = private_folder() else {
+        return warn!("PoCL has nowhere to keep its kernels; set POCL_CACHE_DIR to a writable folder");
+    };
+    if let Some(chosen) = chosen {
+        warn!("POCL_CACHE_DIR ({}) is not writable; using {}", chosen.display(), folder.display());
+    }
+    // SAFETY: the caller promises that no other thread can be reading the environment.
+    unsafe { env::set_var("POCL_CACHE_DIR", folder) };
+}

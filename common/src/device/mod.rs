@@ -1,0 +1,67 @@
+//! OpenCL devices: what they report, and which of them the user means.
+
+mod discovery;
+mod selection;
+
+pub use discovery::{all, ensure_pocl_cache};
+pub use selection::{line, select};
+
+use crate::record::DeviceRecord;
+use crate::unsupported;
+use anyhow::Result;
+
+#[derive(Clone, Debug)]
+pub struct Device {
+    pub(crate) handle: opencl3::device::Device,
+    pub record: DeviceRecord,
+    pub vendor: String,
+    pub version: String,
+    pub extensions: String,
+    pub memory: u64,
+    pub largest_buffer: u64,
+    pub local_memory: usize,
+    pub cache: u64,
+    pub shares_host_memory: bool,
+    pub largest_group: usize,
+    pub largest_item_counts: Vec<usize>,
+    /// The native vector widths, in elements. Devices may report 0.
+    pub f32_width: usize,
+    pub f64_width: usize,
+    pub has_f64: bool,
+    /// False where `fma` would be a slow library call.
+    pub has_fma: bool,
+    pub advertises_group_collectives: bool,
+    /// The compute capability, on NVIDIA's own driver: 90 for 9.0.
+    pub nvidia_capability: Option<u32>,
+}
+
+impl Device {
+    pub fn is_cpu(&self) -> bool {
+        self.record.kind == "cpu"
+    }
+
+    pub fn compute_units(&self) -> usize {
+        self.record.compute_units.max(1) as usize
+    }
+
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.split_whitespace().any(|extension| extension == name)
+    }
+
+    /// The f32 lanes of a CPU's vector register, as a width that OpenCL C has a type for.
+    pub fn simd_width(&self) -> usize {
+        1 << self.f32_width.clamp(4, 16).ilog2()
+    }
+
+    /// The largest power-of-two work-group that is no more than `wanted` or the device's limit.
+    pub fn group_up_to(&self, wanted: usize) -> usize {
+        1 << wanted.min(self.largest_group).min(self.largest_item_counts[0]).max(1).ilog2()
+    }
+
+    pub fn require_group(&self, items: usize) -> Result<()> {
+        if items > self.largest_group {
+            unsupported!("it needs work-groups of {items}, and the device allows {}", self.largest_group);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,54 @@
+//! The meaning of `--device`.
+
+use crate::exit::BadInput;
+use crate::output::format::printable;
+use crate::record::DeviceRecord;
+use anyhow::{Result, bail};
+use std::cmp::Reverse;
+
+/// A device's line in `--list`.
+pub fn line(device: &DeviceRecord) -> String {
+    let DeviceRecord { index, name, kind, platform, driver, compute_units } = device;
+    printable(&format!(
+        "[{index}] {name} ({kind}, {compute_units} compute units; {platform}, driver {driver})"
+    ))
+}
+
+/// The positions in `devices` that `choice` names.
+pub fn select(devices: &[&DeviceRecord], choice: &str) -> Result<Vec<usize>> {
+    let wanted = choice.trim().to_lowercase();
+    let matching = |test: &dyn Fn(&DeviceRecord) -> bool| -> Vec<usize> {
+        (0..devices.len()).filter(|&index| test(devices[index])).collect()
+    };
+    let largest = |kind: &str| {
+        let of_kind = matching(&|device| device.kind == kind);
+        of_kind.into_iter().min_by_key(|&index| Reverse(devices[index].compute_units))
+    };
+    let found = match (wanted.as_str(), wanted.parse::<u32>()) {
+        ("all", _) => return Ok(matching(&|_| true)),
+        ("default", _) => vec![largest("gpu").unwrap_or(0)],
+        ("cpu" | "gpu", _) => largest(&wanted).into_iter().collect(),
+        // Larger numbers are model names, as in "4090".
+        (_, Ok(index)) if index < 100 => matching(&|device| device.index == index),
+        _ => match matching(&|device| device.name.to_lowercase() == wanted) {
+            exact if exact.len() == 1 => exact,
+            _ => matching(&|device| {
+                // Nobody calls PoCL by the name that it reports.
+                let alias = if device.platform == "Portable Computing Language" { "pocl" } else { "" };
+                [&device.name, &device.platform, alias]
+                    .iter()
+                    .any(|name| name.to_lowercase().contains(&wanted))
+            }),
+        },
+    };
+    let choices: String = devices.iter().map(|device| format!("\n  {}", line(device))).collect();
+    let refusal = |problem: &str| format!("{problem}; give --device the index of one of these:{choices}");
+    match found.len() {
+        1 => Ok(found),
+        0 if matches!(wanted.as_str(), "cpu" | "gpu") => {
+            bail!(refusal(&format!("there is no {wanted} device")))
+        }
+        0 => bail!(BadInput(refusal(&format!("no device matches {choice:?}")))),
+        _ => bail!(BadInput(refusal(&format!("several devices match {choice:?}")))),
+    }
+}

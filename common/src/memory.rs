@@ -1,0 +1,119 @@
+//! Refusing a problem that will not fit, before anything is allocated: drivers abort rather than fail.
+
+use crate::device::Device;
+use crate::output::format::bytes;
+use crate::{host, unsupported};
+use anyhow::Result;
+use std::fs;
+use std::path::Path;
+
+/// Room for the kernel compiler, staging buffers and the rest of the process.
+const RESIDENT_RESERVE: u128 = 192 << 20;
+/// Address space goes faster: each thread reserves a stack and an allocator arena.
+const ADDRESS_RESERVE_PER_THREAD: u128 = 72 << 20;
+
+/// The bytes that a problem needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand {
+    pub largest_buffer: u128,
+    pub device: u128,
+    pub host: u128,
+}
+
+/// One limit on memory, with the words that describe it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limit {
+    pub bytes: u128,
+    pub name: &'static str,
+}
+
+fn kibibytes(path: &str, name: &str) -> Option<u128> {
+    Some(host::field(path, name)?.split_whitespace().next()?.parse::<u128>().ok()? * 1024)
+}
+
+fn ulimit_room(limit: &str, usage: &str) -> Option<u128> {
+    let limits = fs::read_to_string("/proc/self/limits").ok()?;
+    let soft = limits.lines().find_map(|line| line.strip_prefix(limit))?.split_whitespace().next()?;
+    Some(soft.parse::<u128>().ok()?.saturating_sub(kibibytes("/proc/self/status", usage)?))
+}
+
+/// The least room in the process's control group or any above it, given `/proc/self/cgroup`.
+pub fn cgroup_room(mount: &Path, membership: &str) -> Option<u128> {
+    let room = |folder: &Path, [limit, usage, cache]: [&str; 3]| {
+        let read = |file: &str| fs::read_to_string(folder.join(file)).ok();
+        let number = |file: &str| read(file)?.trim().parse::<u128>().ok();
+        let stat = read("memory.stat").unwrap_or_default();
+        let reclaimable = stat.lines().find_map(|line| line.strip_prefix(cache)?.trim().parse().ok());
+        let used = number(usage).unwrap_or(0).saturating_sub(reclaimable.unwrap_or(0));
+        Some(number(limit)?.saturating_sub(used))
+    };
+    let least_in_hierarchy = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (root, files) = match controllers {
+            "" => (mount.to_owned(), ["memory.max", "memory.current", "inactive_file"]),
+            _ if controllers.split(',').any(|controller| controller == "memory") => (
+                mount.join("memory"),
+                ["memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"],
+            ),
+            _ => return None,
+        };
+        Path::new(group.trim_start_matches('/'))
+            .ancestors()
+            .filter_map(|up| room(&root.join(up), files))
+            .min()
+    };
+    membership.lines().filter_map(least_in_hierarchy).min()
+}
+
+/// The tightest limit on what this process may still allocate, where the system tells.
+fn host_limit() -> Option<Limit> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from) as u128;
+    let address_reserve = RESIDENT_RESERVE + 2 * threads * ADDRESS_RESERVE_PER_THREAD;
+    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    [
+        (kibibytes("/proc/meminfo", "MemAvailable"), RESIDENT_RESERVE, "the host has free"),
+        (cgroup_room(Path::new("/sys/fs/cgroup"), &membership), RESIDENT_RESERVE, "the cgroup limit leaves"),
+        (ulimit_room("Max address space", "VmSize"), address_reserve, "ulimit -v leaves"),
+        (ulimit_room("Max data size", "VmData"), RESIDENT_RESERVE, "ulimit -d leaves"),
+    ]
+    .into_iter()
+    .filter_map(|(room, reserve, name)| Some(Limit { bytes: room?.saturating_sub(reserve), name }))
+    .min_by_key(|limit| limit.bytes)
+}
+
+/// The first limit that the demand passes, with how much it needs and where.
+fn shortfall(demand: Demand, device: &Device, host: Option<Limit>) -> Option<(u128, &'static str, Limit)> {
+    let on_host = demand.host.saturating_add(if device.shares_host_memory { demand.device } else { 0 });
+    let of_device = |bytes: u64, name| Some(Limit { bytes: bytes.into(), name });
+    [
+        (demand.largest_buffer, "in one buffer", of_device(device.largest_buffer, "the device allows")),
+        (demand.device, "of device memory", of_device(device.memory, "the device has")),
+        (on_host, "of host memory", host),
+    ]
+    .into_iter()
+    .find_map(|(need, place, limit)| {
+        limit.filter(|limit| need > limit.bytes).map(|limit| (need, place, limit))
+    })
+}
+
+/// Fails if `demand` does not fit. The message gives the largest size for which `demand_at` does.
+pub fn require(device: &Device, demand: Demand, demand_at: impl Fn(u64) -> Demand) -> Result<()> {
+    let host = host_limit();
+    let Some((need, place, limit)) = shortfall(demand, device, host) else { return Ok(()) };
+    // Free memory drifts, and the size named here should still fit when the user tries it.
+    let cautious = host.map(|host| Limit { bytes: host.bytes / 50 * 49, ..host });
+    let largest = (0..u64::BITS).rev().fold(0, |size, bit| {
+        let larger = size | 1 << bit;
+        if shortfall(demand_at(larger), device, cautious).is_none() { larger } else { size }
+    });
+    let cure = match largest {
+        0 => "no size fits, so free some memory or raise the limit".to_owned(),
+        _ => format!("the largest size that fits is {largest}"),
+    };
+    unsupported!(
+        "this size needs {} {place}, more than the {} that {}; {cure}",
+        bytes(need),
+        bytes(limit.bytes),
+        limit.name
+    )
+}

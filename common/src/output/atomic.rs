@@ -1,0 +1,50 @@
+//! Replacing a file so that a reader, or a crash, finds the old contents or the new.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// Whether the path is a pipe or a device, which can be written once and not replaced.
+pub fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Whether the path is one of the names of standard output.
+pub fn is_stdout(path: &Path) -> bool {
+    ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+}
+
+/// Tries the path without touching what it holds.
+pub fn check_writable(path: &Path) -> io::Result<()> {
+    if path.is_dir() || path.file_name().is_none() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        return Err(io::Error::new(ErrorKind::IsADirectory, "it names a folder, not a file"));
+    }
+    if is_stream(path) { Ok(()) } else { stage(&follow_links(path), b"\n").map(drop) }
+}
+
+pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    if is_stream(path) {
+        return fs::write(path, contents);
+    }
+    let path = follow_links(path);
+    stage(&path, contents)?.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// Renaming onto a link would replace the link and not the file. The file need not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    let hop = |link: &PathBuf| fs::read_link(link).ok().map(|to| link.with_file_name("").join(to));
+    std::iter::successors(Some(path.to_owned()), hop).take(40).last().unwrap_or_default()
+}
+
+fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let create = |name: &Path| fs::File::create_new(name);
+    let mut staged = tempfile::Builder::new().prefix(".clmark-").suffix(".tmp").make_in(folder, create)?;
+    if let Ok(earlier) = fs::metadata(path) {
+        staged.as_file().set_permissions(earlier.permissions())?;
+    }
+    staged.as_file_mut().write_all(contents)?;
+    staged.as_file().sync_all()?;
+    Ok(staged)
+}

@@ -1,0 +1,10 @@
+//! Everything that is shown or saved.
+
+pub mod atomic;
+pub mod console;
+pub mod format;
+#[cfg(feature = "opencl")]
+pub mod progress;
+#[cfg(feature = "opencl")]
+pub mod result_file;
+pub mod table;

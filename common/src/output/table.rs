@@ -1,0 +1,71 @@
+//! Terminal tables, and the one that ends every benchmark's output.
+
+use super::format::{printable, seconds, significant};
+use crate::record::{FMA_PEAK, PLAIN_FLOPS, Record, Status};
+use crate::stats;
+use comfy_table::{CellAlignment, Table, TableComponent, presets};
+
+/// Lays out rows under a header. Empty columns are left out, and columns of figures align right.
+pub fn layout(header: &[&str], rows: &[Vec<String>]) -> String {
+    let filled = |column: usize| rows.iter().map(move |row| &row[column]).filter(|cell| !cell.is_empty());
+    let shown: Vec<usize> = (0..header.len()).filter(|&column| filled(column).next().is_some()).collect();
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_style(TableComponent::HeaderLines, '-');
+    table.set_header(shown.iter().map(|&column| printable(header[column])));
+    table.add_rows(rows.iter().map(|row| shown.iter().map(|&column| printable(&row[column]))));
+    for (drawn, &column) in table.column_iter_mut().zip(&shown) {
+        drawn.set_padding((0, 2));
+        if filled(column).all(|cell| cell.starts_with(|c: char| c.is_ascii_digit())) {
+            drawn.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
+}
+
+/// Whether speed-ups are measured from this variant.
+pub fn is_reference(variant: &str) -> bool {
+    matches!(variant, "baseline" | "naive")
+}
+
+fn speed_up(record: &Record, all: &[Record]) -> Option<f64> {
+    let peers = || {
+        all.iter().filter(|other| {
+            (&other.name, &other.params, &other.device) == (&record.name, &record.params, &record.device)
+                && other.rate.is_some()
+        })
+    };
+    let reference = peers().find(|other| is_reference(&other.variant)).or_else(|| peers().next())?;
+    Some(record.rate.as_ref()?.value / reference.rate.as_ref()?.value)
+}
+
+fn share_of_peak(record: &Record, all: &[Record]) -> Option<f64> {
+    let peak = all.iter().find(|other| other.name == FMA_PEAK && other.device == record.device)?;
+    Some(record.rate.as_ref().filter(|rate| rate.unit == PLAIN_FLOPS)?.value / peak.rate.as_ref()?.value)
+}
+
+fn row(record: &Record, all: &[Record]) -> Vec<String> {
+    let several_devices = all.iter().any(|other| other.device != record.device);
+    let median = record.median_s.filter(|_| record.status != Status::Fail);
+    let mut notes = record.flags.clone();
+    notes.extend(record.emulated.then(|| "emulated".to_owned()));
+    notes.extend(record.reason.iter().filter_map(|reason| reason.lines().next().map(str::to_owned)));
+    let cells = [
+        several_devices.then(|| format!("[{}] {}", record.device.index, record.device.name)),
+        Some(record.name.clone()),
+        Some(record.variant.clone()),
+        median.map(seconds),
+        record.rate.as_ref().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
+        median.map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
+        Some(record.status.name().to_owned()),
+        speed_up(record, all).map(|ratio| format!("{ratio:.2}x")),
+        share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
+        Some(notes.join("; ")),
+    ];
+    cells.map(Option::unwrap_or_default).into()
+}
+
+pub fn results(records: &[Record]) -> String {
+    let header =
+        ["Device", "Name", "Variant", "Median", "Rate", "Spread", "Check", "Speed-up", "Of peak", "Notes"];
+    layout(&header, &records.iter().map(|record| row(record, records)).collect::<Vec<_>>())
+}

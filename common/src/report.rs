@@ -1,0 +1,144 @@
+//! Turning measurements into records, and collecting them.
+
+use crate::device::Device;
+use crate::exit::{self, Unsupported};
+use crate::harness::Measurement;
+use crate::output::console;
+use crate::output::result_file::ResultWriter;
+use crate::record::{Fields, Rate, Record, Status, Work};
+use crate::target::Config;
+use crate::verify::Verdict;
+use crate::{stats, warn};
+use anyhow::{Context as _, Result};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A piece of work, whatever device runs it.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub name: String,
+    pub variant: &'static str,
+    pub params: Fields,
+    pub work: Work,
+    /// The rate is this amount over the median time, in billions, with this unit.
+    pub rated: (u64, &'static str),
+}
+
+impl Case {
+    pub fn title(&self) -> String {
+        format!("{} {}", self.name, self.variant)
+    }
+
+    pub fn record(&self, device: &Device, config: Config, outcome: &Result<Measurement>) -> Record {
+        let mut record = Record {
+            name: self.name.clone(),
+            variant: self.variant.into(),
+            params: self.params.clone(),
+            device: device.record.clone(),
+            config: config.fields,
+            emulated: config.emulated,
+            work: self.work,
+            ..Record::default()
+        };
+        match outcome {
+            Ok(measurement) => self.fill(&mut record, measurement),
+            Err(error) => {
+                record.status = if error.is::<Unsupported>() { Status::Unsupported } else { Status::Error };
+                record.reason = Some(format!("{error:#}"));
+            }
+        }
+        record
+    }
+
+    fn fill(&self, record: &mut Record, Measurement { timings, verdict }: &Measurement) {
+        record.samples_s = timings.wall_s();
+        record.median_s = Some(timings.median_s());
+        match timings.device_s() {
+            Some(device_s) => record.device_samples_s = device_s,
+            None => record.flags.push("device-timer".into()),
+        }
+        let uncertainty = stats::median_uncertainty(&record.samples_s);
+        if uncertainty > stats::NOISY {
+            record.flags.push(if uncertainty > stats::TOO_NOISY { "too-noisy" } else { "noisy" }.into());
+        }
+        (record.status, record.check, record.reason) = match verdict {
+            Verdict::Pass(passed) => {
+                let (amount, unit) = self.rated;
+                record.rate = (uncertainty <= stats::TOO_NOISY)
+                    .then(|| Rate { value: amount as f64 / timings.median_s() / 1e9, unit: unit.into() });
+                (Status::Pass, Some(passed.check()), None)
+            }
+            Verdict::Fail(check, reason) => (Status::Fail, Some(*check), Some(reason.clone())),
+            Verdict::Unverified(reason) => (Status::Unverified, None, Some(reason.clone())),
+        };
+    }
+}
+
+/// The records of this run, shared with the thread that answers Ctrl-C.
+#[derive(Clone)]
+pub struct Report(Arc<Mutex<ResultWriter>>);
+
+impl Report {
+    pub(crate) fn new(writer: ResultWriter) -> Self {
+        Self(Arc::new(Mutex::new(writer)))
+    }
+
+    pub(crate) fn writer(&self) -> MutexGuard<'_, ResultWriter> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Records how a case ended, and passes on its measurement if it ran.
+    pub fn add(
+        &self,
+        case: &Case,
+        device: &Device,
+        config: Config,
+        outcome: Result<Measurement>,
+    ) -> Option<Measurement> {
+        let record = case.record(device, config, &outcome);
+        if let (Status::Fail | Status::Error, Some(reason)) = (record.status, &record.reason) {
+            console::to_stderr(format_args!("error: {}: {reason}", case.title()));
+        }
+        self.writer().add(record);
+        outcome.ok()
+    }
+
+    /// Saves what has finished and leaves at once on Ctrl-C or SIGTERM: a running kernel cannot be stopped.
+    pub(crate) fn guard_against_interruption(&self) -> Result<()> {
+        let report = self.clone();
+        let save_and_leave = move || {
+            let mut writer = report.writer();
+            if let Err(error) = writer.close(false) {
+                warn!("{error:#}");
+            }
+            console::to_stderr(format_args!("\ninterrupted after {} results", writer.records().len()));
+            // SAFETY: `_exit` has no preconditions. Exit handlers would tear the driver down under its threads.
+            unsafe { libc::_exit(exit::INTERRUPTED.into()) }
+        };
+        ctrlc::set_handler(save_and_leave).context("cannot watch for Ctrl-C")
+    }
+
+    pub(crate) fn warn_of_flags(&self) {
+        let writer = self.writer();
+        let flagged =
+            |flag: &str| writer.records().iter().any(|record| record.flags.iter().any(|has| has == flag));
+        if flagged("device-timer") {
+            warn!(
+                "the device's timer reads zero or disagrees with the wall clock, so its times are left out"
+            );
+        }
+        if flagged("too-noisy") {
+            warn!(
+                "some samples vary too much for a rate; stop other work on this machine or take more samples"
+            );
+        }
+    }
+
+    pub(crate) fn exit_status(&self, forgive_wrong_results: bool) -> u8 {
+        let counts = |status: &Status| !(forgive_wrong_results && *status == Status::Fail);
+        match self.writer().records().iter().map(|record| record.status).filter(counts).max() {
+            Some(Status::Fail) => exit::WRONG_RESULT,
+            Some(Status::Error) => exit::SYSTEM_ERROR,
+            _ => exit::PASSED,
+        }
+    }
+}

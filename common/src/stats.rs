@@ -1,0 +1,53 @@
+//! Summaries of samples, and the rule for when to stop taking them. Empty input gives NaN.
+
+/// The median's standard error, relative to it, above which a result is flagged.
+pub const NOISY: f64 = 0.05;
+/// The same, above which a result has no rate.
+pub const TOO_NOISY: f64 = 0.5;
+
+pub fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+/// The sample standard deviation; zero for a single value.
+pub fn standard_deviation(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
+    (squares / (values.len().max(2) - 1) as f64).sqrt()
+}
+
+pub fn quantile(values: &[f64], share: f64) -> f64 {
+    if values.is_empty() {
+        return f64::NAN;
+    }
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let position = share * (sorted.len() - 1) as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    below + (above - below) * position.fract()
+}
+
+pub fn median(values: &[f64]) -> f64 {
+    quantile(values, 0.5)
+}
+
+/// The interquartile range over the median.
+pub fn spread(values: &[f64]) -> f64 {
+    (quantile(values, 0.75) - quantile(values, 0.25)) / median(values)
+}
+
+/// The median's standard error relative to it. For normal data that is 1.253 σ / √n, and the
+/// interquartile range is 1.349 σ.
+pub fn median_uncertainty(values: &[f64]) -> f64 {
+    1.253 / 1.349 * spread(values) / (values.len() as f64).sqrt()
+}
+
+/// Whether sampling may end: once the median is known to 1%, or when time is up.
+pub fn enough(samples: &[f64], elapsed_s: f64) -> bool {
+    match samples.len() {
+        0..3 => false,
+        3..5 => elapsed_s >= 10.0,
+        5..10 => elapsed_s >= 2.0,
+        _ => elapsed_s >= 2.0 || (elapsed_s >= 0.25 && median_uncertainty(samples) <= 0.01),
+    }
+}

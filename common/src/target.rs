@@ -1,0 +1,167 @@
+//! An open device with the kernel sources and the user's choices: what a variant is built against.
+
+use crate::cl::{Context, Program};
+use crate::cli::{CommonArgs, Shape};
+use crate::device::Device;
+use crate::exit::BadInput;
+use crate::record::Fields;
+use anyhow::{Context as _, Result, bail};
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::fs;
+
+/// A parameter of the tuned kernels that `--set` may override, with the values that it can take.
+pub type Knob = (&'static str, &'static [usize]);
+
+/// Kernel files by name: the embedded ones, except where `--kernel-dir` has one of the same name.
+#[derive(Clone)]
+pub struct Sources(BTreeMap<&'static str, String>);
+
+/// Lists files of the calling crate's `kernels` folder for `Benchmark::KERNELS`.
+#[macro_export]
+macro_rules! kernels {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name)))),*]
+    };
+}
+
+impl Sources {
+    pub fn load(embedded: &[(&'static str, &str)], args: &CommonArgs) -> Result<Self> {
+        let mut files: BTreeMap<_, _> =
+            embedded.iter().map(|&(name, text)| (name, text.to_owned())).collect();
+        files.insert("vectors.cl", include_str!("../kernels/vectors.cl").to_owned());
+        let Some(folder) = &args.kernel_dir else { return Ok(Self(files)) };
+        let mut replaced = false;
+        for (name, text) in files.iter_mut().filter(|(name, _)| folder.join(name).is_file()) {
+            let path = folder.join(name);
+            *text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            replaced = true;
+        }
+        if !replaced {
+            let names: Vec<_> = files.into_keys().collect();
+            bail!(BadInput(format!(
+                "{} holds none of {}; check --kernel-dir",
+                folder.display(),
+                names.join(", ")
+            )));
+        }
+        Ok(Self(files))
+    }
+}
+
+/// How one variant is built and launched. It becomes the compiler's options and the result's `config`.
+#[derive(Clone, Default)]
+pub struct Config {
+    overrides: BTreeMap<String, usize>,
+    options: String,
+    pub fields: Fields,
+    pub emulated: bool,
+}
+
+impl Config {
+    /// Chooses a knob's value, which the kernel sees as a macro in capitals.
+    pub fn knob(&mut self, name: &str, default: usize) -> usize {
+        let value = self.host_knob(name, default);
+        self.define(&name.to_uppercase(), value);
+        value
+    }
+
+    /// Chooses the value of a knob that the kernel does not see.
+    pub fn host_knob(&mut self, name: &str, default: usize) -> usize {
+        let value = self.overrides.get(name).copied().unwrap_or(default);
+        self.note(name, value);
+        value
+    }
+
+    /// Takes these values for the knobs that the user did not set.
+    pub fn prefer(&mut self, knobs: &BTreeMap<String, usize>) {
+        for (name, &value) in knobs {
+            self.overrides.entry(name.clone()).or_insert(value);
+        }
+    }
+
+    pub fn define(&mut self, name: &str, value: impl Display) {
+        self.option(&format!("-D{name}={value}"));
+    }
+
+    pub fn option(&mut self, option: &str) {
+        self.options += " ";
+        self.options += option;
+    }
+
+    /// `-w` keeps PoCL from printing warning counts.
+    pub fn options(&self) -> String {
+        format!("-w{}", self.options)
+    }
+
+    pub fn note(&mut self, name: &str, value: impl Into<serde_json::Value>) {
+        self.fields.insert(name.to_owned(), value.into());
+    }
+}
+
+pub struct Target {
+    pub context: Context,
+    pub device: &'static Device,
+    /// Whether tuned variants take their CPU form.
+    pub cpu_shaped: bool,
+    /// The compute capability, if kernels may use NVIDIA's own instructions.
+    pub ptx: Option<u32>,
+    /// Whether kernels must keep to standard OpenCL C.
+    pub portable: bool,
+    sources: Sources,
+    blank: Config,
+}
+
+impl Target {
+    pub fn open(device: &'static Device, sources: &Sources, args: &CommonArgs) -> Result<Self> {
+        let mut blank = Config { overrides: args.set.iter().cloned().collect(), ..Config::default() };
+        if let Some(folder) = &args.kernel_dir {
+            blank.note("kernel_dir", folder.display().to_string());
+        }
+        Ok(Self {
+            context: Context::new(device)?,
+            device,
+            cpu_shaped: args.kernel_shape.is_cpu_on(device),
+            ptx: device.nvidia_capability.filter(|_| !args.portable),
+            portable: args.portable,
+            sources: sources.clone(),
+            blank,
+        })
+    }
+
+    pub fn config(&self) -> Config {
+        self.blank.clone()
+    }
+
+    /// Records which form a tuned variant takes, and returns whether it is the CPU's.
+    pub fn choose_shape(&self, config: &mut Config) -> bool {
+        config.note("kernel_shape", if self.cpu_shaped { "cpu" } else { "gpu" });
+        self.cpu_shaped
+    }
+
+    /// Builds the named files as one program.
+    pub fn build(&self, files: &[&str], config: &mut Config) -> Result<Program> {
+        let mut source = String::new();
+        for file in files {
+            let text =
+                self.sources.0.get(file).with_context(|| format!("no kernel file is called {file}"))?;
+            source += &format!("#line 1 \"{file}\"\n{text}\n");
+        }
+        config.note("build_options", config.options());
+        self.context.build(&source, &config.options())
+    }
+
+    /// Builds the named files after `vectors.cl`, with the helpers that tuned kernels share.
+    pub fn build_tuned(&self, files: &[&str], config: &mut Config) -> Result<Program> {
+        // A CPU runtime that has the instruction does not always say so, but contracts to it.
+        config.define("HAS_FMA", u8::from(self.device.has_fma));
+        config.define("PORTABLE", u8::from(self.portable));
+        self.build(&[&["vectors.cl"], files].concat(), config)
+    }
+}
+
+impl Shape {
+    pub fn is_cpu_on(self, device: &Device) -> bool {
+        self == Self::Cpu || (self == Self::Auto && device.is_cpu())
+    }
+}

@@ -1,0 +1,103 @@
+//! The clocks, and the samples that they leave.
+
+use crate::cl::{DeviceTime, Queue, Timeline};
+use crate::stats;
+use anyhow::Result;
+use std::time::Instant;
+
+/// Past this many, neighbouring samples are averaged in pairs, so that memory and files stay small.
+pub const MOST_SAMPLES: usize = 10_000;
+
+/// The time that some iterations took together.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub iterations: u64,
+    pub wall_s: f64,
+    pub device: Option<DeviceTime>,
+}
+
+impl Sample {
+    /// Times `iterations` calls of `enqueue` and the wait for the queue to empty.
+    pub fn take(
+        queue: &Queue,
+        iterations: u64,
+        mut enqueue: impl FnMut(&mut Timeline) -> Result<()>,
+    ) -> Result<Self> {
+        let mut timeline = Timeline::default();
+        let start = Instant::now();
+        (0..iterations).try_for_each(|_| enqueue(&mut timeline))?;
+        queue.finish()?;
+        let wall_s = start.elapsed().as_secs_f64().max(1e-9);
+        Ok(Self { iterations, wall_s, device: timeline.close()? })
+    }
+
+    fn join(self, other: Self) -> Self {
+        Self {
+            iterations: self.iterations + other.iterations,
+            wall_s: self.wall_s + other.wall_s,
+            device: self.device.zip(other.device).map(|(first, second)| DeviceTime {
+                kernels_s: first.kernels_s + second.kernels_s,
+                span_s: first.span_s + second.span_s,
+            }),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Timings {
+    samples: Vec<Sample>,
+    /// Each kept sample stands for 2 to this power of those taken.
+    halvings: u32,
+    taken: u64,
+    extremes_s: Option<(f64, f64)>,
+}
+
+impl Timings {
+    pub fn push(&mut self, sample: Sample) {
+        let each_s = sample.wall_s / sample.iterations as f64;
+        let (least, most) = self.extremes_s.unwrap_or((each_s, each_s));
+        self.extremes_s = Some((least.min(each_s), most.max(each_s)));
+        if self.taken == (MOST_SAMPLES as u64) << self.halvings {
+            self.samples = self.samples.chunks_exact(2).map(|pair| pair[0].join(pair[1])).collect();
+            self.halvings += 1;
+        }
+        match self.samples.last_mut() {
+            Some(last) if !self.taken.is_multiple_of(1 << self.halvings) => *last = last.join(sample),
+            _ => self.samples.push(sample),
+        }
+        self.taken += 1;
+    }
+
+    /// Wall seconds per iteration.
+    pub fn wall_s(&self) -> Vec<f64> {
+        self.samples.iter().map(|sample| sample.wall_s / sample.iterations as f64).collect()
+    }
+
+    /// Kernel seconds per iteration, unless the device's timer cannot be believed.
+    pub fn device_s(&self) -> Option<Vec<f64>> {
+        let timed = || self.samples.iter().filter_map(|sample| Some((sample, sample.device?)));
+        // A short call is mostly overhead, so the timer may read far less than the wall clock there.
+        let absurd = timed().filter(|(sample, device)| {
+            device.kernels_s <= 0.0
+                || device.span_s > 1.5 * sample.wall_s + 1e-5
+                || device.span_s < (sample.wall_s - 0.02) / 10.0
+        });
+        (2 * absurd.count() <= timed().count())
+            .then(|| timed().map(|(sample, device)| device.kernels_s / sample.iterations as f64).collect())
+    }
+
+    /// The least and the most that an iteration took, before any averaging in pairs.
+    pub fn extremes_s(&self) -> (f64, f64) {
+        self.extremes_s.unwrap_or_default()
+    }
+
+    /// All the wall time over all the iterations.
+    pub fn average_s(&self) -> f64 {
+        let total = self.samples.iter().copied().reduce(Sample::join);
+        total.map_or(0.0, |total| total.wall_s / total.iterations as f64)
+    }
+
+    pub fn median_s(&self) -> f64 {
+        stats::median(&self.wall_s())
+    }
+}

@@ -1,0 +1,120 @@
+// The three-product sum on Hopper's wgmma; follows tensor_split.cl. Two warpgroups each own 64 rows of
+// a 128 x (128 * PANELS_N) tile, and one thread feeds them with bulk copies.
+//
+// The compiler rejects wgmma under its own target, so those lines are PTX comments, which the host
+// uncomments in the compiled text.
+
+#define HOPPER "//sm_90a "
+#define BLOCK_BYTES (BLOCK_CHUNKS * 16)
+#define STAGE_BYTES ((1 + PANELS_N) * BLOCK_BYTES)
+#define LOW_BYTES (LOW_CHUNKS * 16)
+#define STEP_BYTES (2 * PANEL * 16)
+
+#define EIGHT(d, i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), \
+                    "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
+#define ALL(d) EIGHT(d, 0), EIGHT(d, 8), EIGHT(d, 16), EIGHT(d, 24), EIGHT(d, 32), EIGHT(d, 40), EIGHT(d, 48), EIGHT(d, 56)
+#define WGMMA(shape, tail)                                                                        \
+    asm volatile(HOPPER "{ .reg .pred keep; setp.ne.b32 keep, %66, 0; wgmma.mma_async.sync.aligned." shape \
+                 " {%0,%1,%2,%3,%4,%5,%6,%7,%8,%9,%10,%11,%12,%13,%14,%15,%16,%17,%18,%19,%20,%21,"  \
+                 "%22,%23,%24,%25,%26,%27,%28,%29,%30,%31,%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,"  \
+                 "%42,%43,%44,%45,%46,%47,%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,"  \
+                 "%62,%63}, %64, %65, keep, 1, 1" tail "; }\n"                                      \
+                 : ALL(partial) : "l"(describe(a)), "l"(describe(b)), "r"(keep))
+
+// An unswizzled operand: the next chunk along k is 2048 bytes on, and the next eight lines 128.
+INLINE ulong describe(const uint address) { return upsample(128u / 16, (PANEL << 16) | (address / 16)); }
+
+INLINE void multiply_add(float *partial, const uint a, const uint b, const int keep, const bool tf32) {
+    if (tf32) WGMMA("m64n128k8.f32.tf32.tf32", "");
+    else WGMMA("m64n128k16.f32.f16.f16", ", 0, 0");
+}
+
+INLINE void await_phase(const uint gate, const uint phase) {
+    uint done;
+    do {
+        asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
+                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(gate), "r"(phase) : "memory");
+    } while (!done);
+}
+
+INLINE void copy_block(const uint to, global const uint4 *from, const uint gate) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                 ::"r"(to), "l"(from), "r"(BLOCK_BYTES), "r"(gate) : "memory");
+}
+
+#define FILLED(stage) (ring + STAGES * STAGE_BYTES + 16 * (stage))
+#define DRAINED(stage) (FILLED(stage) + 8)
+
+INLINE void fill_stage(const uint ring, global const uint4 *packed, const uint2 tile, const uint m, const uint n,
+                       const uint block, const uint block_count) {
+    const uint stage = block % STAGES, to = ring + stage * STAGE_BYTES;
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(FILLED(stage)), "r"(STAGE_BYTES) : "memory");
+    UNROLLED (int i = 0; i <= PANELS_N; i++) {
+        const uint panel = i == 0 ? tile.x : panels(m) + min(tile.y * PANELS_N + i - 1, panels(n) - 1);
+        copy_block(to + i * BLOCK_BYTES, packed + ((size_t)panel * block_count + block) * BLOCK_CHUNKS, FILLED(stage));
+    }
+}
+
+INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const Line *lines, global float *c,
+                          const uint m, const uint k, const uint n, const bool tf32) {
+    const uint id = get_local_id(0), block_count = blocks(k, tf32);
+    const uint2 tile = tile_position(panels(m), (panels(n) + PANELS_N - 1) / PANELS_N);
+    // The shuffle tells the assembler that the value is uniform, so descriptors stay in uniform registers.
+    uint warpgroup;
+    asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(id / 128));
+    if (id == 0)
+        for (uint block = 0; block < min((uint)STAGES, block_count); block++)
+            fill_stage(ring, packed, tile, m, n, block, block_count);
+
+    float sum[PANELS_N][64], partial[64];
+    UNROLLED (int i = 0; i < 64; i++) {
+        partial[i] = 0.0f;
+        UNROLLED (int p = 0; p < PANELS_N; p++) sum[p][i] = 0.0f;
+    }
+    _Pragma("unroll 1") for (uint block = 0; block < block_count; block++) {
+        const uint stage = block % STAGES, a = ring + stage * STAGE_BYTES + warpgroup * 64 * 16;
+        await_phase(FILLED(stage), block / STAGES % 2);
+        UNROLLED (int p = 0; p < PANELS_N; p++) {
+            const uint b = ring + stage * STAGE_BYTES + (1 + p) * BLOCK_BYTES;
+            // Tensor cores truncate as they add: small products go first, and the chain ends with the block.
+            asm volatile(HOPPER "wgmma.fence.sync.aligned;\n" : ALL(partial)::"memory");
+            UNROLLED (int step = 0; step < 2; step++) {
+                multiply_add(partial, a + step * STEP_BYTES + LOW_BYTES, b + step * STEP_BYTES, step, tf32);
+                multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES + LOW_BYTES, 1, tf32);
+            }
+            UNROLLED (int step = 0; step < 2; step++)
+                multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES, 1, tf32);
+            asm volatile(HOPPER "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;\n" : ALL(partial)::"memory");
+            UNROLLED (int i = 0; i < 64; i++) sum[p][i] += partial[i];
+        }
+        if (id % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(DRAINED(stage)) : "memory");
+        // Refilling the stage before this one rarely has to wait for the other warpgroup.
+        if (id == 0 && block > 0 && block - 1 + STAGES < block_count) {
+            await_phase(DRAINED((block - 1) % STAGES), (block - 1) / STAGES % 2);
+            fill_stage(ring, packed, tile, m, n, block - 1 + STAGES, block_count);
+        }
+        asm volatile("bar.warp.sync -1;");
+    }
+
+    const uint row = tile.x * PANEL + id / 32 * 16 + id % 32 / 4, column = tile.y * PANELS_N * PANEL + id % 4 * 2;
+    UNROLLED (int p = 0; p < PANELS_N; p++)
+        UNROLLED (int i = 0; i < 32; i++)
+            write_pair(c, lines, tf32, m, n, row + i % 2 * 8, column + p * PANEL + i / 2 * 8,
+                       (float2)(sum[p][2 * i], sum[p][2 * i + 1]));
+}
+
+kernel __attribute__((reqd_work_group_size(256, 1, 1)))
+void gemm(global const uint4 *restrict packed, global const Line *restrict lines, global const uint *use_tf32,
+          global float *restrict c, const uint m, const uint k, const uint n) {
+    local uint4 storage[STAGES * (STAGE_BYTES / 16 + 1) + 8];
+    const uint ring = ((uint)(size_t)storage + 127) & ~127u;
+    if (get_local_id(0) == 0) {
+        UNROLLED (int stage = 0; stage < STAGES; stage++)
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], 8;"
+                         ::"r"(FILLED(stage)), "r"(DRAINED(stage)) : "memory");
+        asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (*use_tf32) multiply_tile(ring, packed, lines, c, m, k, n, true);
+    else multiply_tile(ring, packed, lines, c, m, k, n, false);
+}

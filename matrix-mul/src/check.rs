@@ -1,0 +1,99 @@
+//! Judging C: in full where that is quick, and otherwise by a sample and by probes of all of it.
+
+use crate::problem::{Matrices, Shape};
+use crate::reference::{Exact, Probes, Strip, exact};
+use common::output::progress;
+use common::verify::{Comparison, Verdict, Worst, sample_indices};
+use rayon::prelude::*;
+
+/// The multiply-adds that the sample, and again the probes, may cost: about a second each.
+const BUDGET: f64 = (1u64 << 31) as f64;
+/// Keeps the stored sample within 64 MiB.
+const MOST_SAMPLED: usize = 1 << 22;
+const STRIP_COLUMNS: usize = 512;
+const SUSPECTS: usize = 32;
+
+pub struct Checker<'a> {
+    matrices: &'a Matrices,
+    sample: Vec<Exact>,
+    probes: Option<Probes>,
+}
+
+/// The original's 1e-5, widened past k = 8192 as a random walk of roundings is.
+fn tolerance(matrices: &Matrices) -> f64 {
+    1e-5 * (matrices.shape.k as f64 / 8192.0).sqrt().max(1.0)
+}
+
+fn probes_per_row(Shape { m, k, n }: Shape) -> usize {
+    ((BUDGET / (2 * m * k) as f64) as usize).min(n / 128).clamp(1, 32)
+}
+
+/// What the probes hold for each row of A and of B.
+pub fn host_bytes(shape: Shape) -> u128 {
+    let per_row = (shape.n / 128).clamp(1, 32) as u128;
+    per_row * (32 * shape.m as u128 + 16 * shape.k as u128) + 8 * shape.n as u128
+}
+
+impl<'a> Checker<'a> {
+    pub fn new(matrices: &'a Matrices) -> Self {
+        let shape @ Shape { m, k, n } = matrices.shape;
+        let (per_row, width) = (n.div_ceil(STRIP_COLUMNS), n.min(STRIP_COLUMNS));
+        // Each strip costs some bookkeeping however narrow it is.
+        let affordable = ((BUDGET / (k * width) as f64) as usize).min(MOST_SAMPLED / width.max(16)).max(4);
+        // Numbered down the columns, so that the two ends take in the corners and B is reused from cache.
+        let chosen = sample_indices(m * per_row, affordable);
+        let sampled = chosen.len() < m * per_row;
+        let bar =
+            progress::bar("computing the reference", (chosen.len() + if sampled { m } else { 0 }) as u64);
+        let strip = |index: usize| {
+            let first = index / m * STRIP_COLUMNS;
+            Strip { row: index % m, columns: first..n.min(first + STRIP_COLUMNS) }
+        };
+        let sample = chosen
+            .into_par_iter()
+            .inspect(|_| bar.inc(1))
+            .map(|index| exact(matrices, strip(index)))
+            .collect();
+        let probes = sampled.then(|| Probes::new(matrices, probes_per_row(shape), || bar.inc(1)));
+        Self { matrices, sample, probes }
+    }
+
+    fn compare(&self, c: &[f32], exact: &Exact) -> Worst {
+        let first = exact.strip.row * self.matrices.shape.n + exact.strip.columns.start;
+        let tolerance = tolerance(self.matrices);
+        let compare = |(offset, &expected): (usize, &f64)| {
+            let index = first + offset;
+            Comparison {
+                array: "C",
+                index,
+                found: c[index].into(),
+                expected,
+                scale: exact.magnitude(offset),
+                tolerance,
+            }
+        };
+        exact.values.iter().enumerate().map(compare).collect()
+    }
+
+    /// Probes only point at suspects, and the exact values decide, so rounding cannot fail a right answer.
+    pub fn judge(&self, c: &[f32]) -> Verdict {
+        let suspects = self.probes.iter().flat_map(|probes| probes.suspects(c, SUSPECTS)).collect::<Vec<_>>();
+        let suspects: Vec<Exact> =
+            suspects.into_par_iter().map(|strip| exact(self.matrices, strip)).collect();
+        let worst = (self.sample.par_iter().chain(&suspects))
+            .map(|exact| self.compare(c, exact))
+            .reduce(Worst::default, Worst::merge);
+        let covered: usize = self.sample.iter().map(|exact| exact.values.len()).sum();
+        worst.verdict(covered as f64 / c.len() as f64, mean(c))
+    }
+}
+
+pub fn mean(values: &[f32]) -> f64 {
+    values.par_iter().with_min_len(1 << 16).map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64
+}
+
+#[test]
+fn reference_has_the_originals_corner() {
+    let matrices = Matrices::generate(Shape::square(512), crate::problem::Input::Positive);
+    assert!((exact(&matrices, Strip { row: 0, columns: 0..1 }).values[0] - 126.998749).abs() < 1e-4);
+}

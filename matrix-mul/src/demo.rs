@@ -1,0 +1,42 @@
+//! The oneAPI sample's lines and its exact check.
+
+use crate::check::mean;
+use crate::problem::Shape;
+use anyhow::Result;
+use common::device::{self, Device};
+use common::say;
+use common::verify::{Comparison, Verdict, Worst};
+
+pub fn introduce(chosen: &Device, Shape { m, k, n }: Shape) -> Result<()> {
+    say!("Initializing");
+    say!("Devices:");
+    for Device { record, version, vendor, .. } in device::all()? {
+        say!("[{}] {}, {version}, {}, {vendor}", record.index, record.name, record.driver);
+    }
+    say!("Computing");
+    say!("Device: {}", chosen.record.name);
+    say!("Device compute units: {}", chosen.record.compute_units);
+    let sides: Vec<_> = chosen.largest_item_counts.iter().map(usize::to_string).collect();
+    say!("Device max work item size: {}", sides.join(", "));
+    say!("Device max work group size: {}", chosen.largest_group);
+    say!("Problem size: c({m},{n}) = a({m},{k}) * b({k},{n})");
+    Ok(())
+}
+
+pub fn judge(shape: Shape, c: &[f32]) -> Verdict {
+    // This is k (k + 1) / 2 while that is below 2^24, and then what adding in order rounds it to.
+    let expected: f32 = (1..=shape.k).map(|term| term as f32).sum();
+    for (index, found) in c.iter().enumerate().filter(|&(_, &found)| found != expected).take(5) {
+        let (row, column) = (index / shape.n, index % shape.n);
+        say!(
+            "Fail - The result is incorrect for element: [{row}, {column}], expected: {expected}, but found: {found}"
+        );
+    }
+    let worst =
+        Worst::over(c.len(), |index| Comparison::relative("C", index, c[index].into(), expected.into(), 0.0));
+    say!(
+        "{}",
+        if worst.passed() { "Success - The results are correct!" } else { "Fail - The results mismatch!" }
+    );
+    worst.verdict(1.0, mean(c))
+}

@@ -1,0 +1,20 @@
+//! The f32 matrix product, from a triple loop to tensor cores.
+
+mod args;
+mod benchmark;
+mod check;
+mod demo;
+mod peak;
+mod problem;
+mod reference;
+mod teaching;
+mod tensor;
+mod tuned;
+mod tuning;
+mod variant;
+mod workload;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { common::app::main::<benchmark::MatrixMul>() }
+}

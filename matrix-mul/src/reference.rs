@@ -1,0 +1,118 @@
+//! Products in f64.
+
+use crate::problem::{Input, Matrices};
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// Part of one row of C.
+pub struct Strip {
+    pub row: usize,
+    pub columns: Range<usize>,
+}
+
+/// A strip's exact values, and what their errors are measured against.
+pub struct Exact {
+    pub strip: Strip,
+    pub values: Vec<f64>,
+    /// The same strip of |A||B|, where that differs.
+    magnitudes: Option<Vec<f64>>,
+}
+
+impl Exact {
+    pub fn magnitude(&self, offset: usize) -> f64 {
+        self.magnitudes.as_ref().unwrap_or(&self.values)[offset]
+    }
+}
+
+/// The sum of `weights[i]` times row i of a matrix, over some columns, with `view` applied to each factor.
+fn combine_rows<T: Copy + Into<f64>>(
+    weights: &[f32],
+    matrix: &[T],
+    columns: Range<usize>,
+    view: impl Fn(f64) -> f64,
+) -> Vec<f64> {
+    let mut sums = vec![0.0; columns.len()];
+    for (&weight, row) in weights.iter().zip(matrix.chunks_exact(matrix.len() / weights.len())) {
+        let weight = view(weight.into());
+        sums.iter_mut()
+            .zip(&row[columns.clone()])
+            .for_each(|(sum, &entry)| *sum += weight * view(entry.into()));
+    }
+    sums
+}
+
+fn has_signs(matrices: &Matrices) -> bool {
+    matches!(matrices.input, Input::Signed | Input::Wide)
+}
+
+pub fn exact(matrices: &Matrices, strip: Strip) -> Exact {
+    let weights = &matrices.a[strip.row * matrices.shape.k..][..matrices.shape.k];
+    Exact {
+        values: combine_rows(weights, &matrices.b, strip.columns.clone(), |value| value),
+        magnitudes: has_signs(matrices)
+            .then(|| combine_rows(weights, &matrices.b, strip.columns.clone(), f64::abs)),
+        strip,
+    }
+}
+
+/// Random-vector products that cover all of C: each row is cut into stretches, and each stretch is
+/// summed with seeded weights. A (B x) gives those sums without the full product.
+pub struct Probes {
+    pub stretch: usize,
+    weights: Vec<f64>,
+    /// For each row and stretch, the weighted sum and the sum of |A||B|.
+    expected: Vec<(f64, f64)>,
+}
+
+impl Probes {
+    pub fn new(matrices: &Matrices, per_row: usize, row_done: impl Fn() + Sync) -> Self {
+        use rand::{Rng, SeedableRng, rngs::SmallRng};
+        let (k, n) = (matrices.shape.k, matrices.shape.n);
+        let mut random = SmallRng::seed_from_u64(n as u64);
+        // Unequal sizes as well as signs, so that swapped columns never cancel.
+        let weights: Vec<f64> = (0..n)
+            .map(|_| random.random_range(1.0..2.0) * if random.random() { 1.0 } else { -1.0 })
+            .collect();
+        let stretch = n.div_ceil(per_row);
+        let (count, mut probes) = (n.div_ceil(stretch), Self { stretch, weights, expected: Vec::new() });
+
+        let rows_of_b = || matrices.b.par_chunks(n);
+        let weighted: Vec<f64> = rows_of_b().flat_map_iter(|row| probes.sums(row)).collect();
+        let total = |part: &[f32]| part.iter().map(|entry| f64::from(entry.abs())).sum::<f64>();
+        let totals: Vec<f64> = rows_of_b().flat_map_iter(|row| row.chunks(stretch).map(total)).collect();
+        let of_row = |row: &[f32]| {
+            row_done();
+            let sums = combine_rows(row, &weighted, 0..count, |value| value);
+            sums.into_iter().zip(combine_rows(row, &totals, 0..count, f64::abs))
+        };
+        probes.expected = matrices.a.par_chunks(k).flat_map_iter(of_row).collect();
+        probes
+    }
+
+    fn sums<'a>(&'a self, row: &'a [f32]) -> impl Iterator<Item = f64> + 'a {
+        let dot = |(part, weights): (&[f32], &[f64])| {
+            part.iter().zip(weights).map(|(&x, w)| f64::from(x) * w).sum()
+        };
+        row.chunks(self.stretch).zip(self.weights.chunks(self.stretch)).map(dot)
+    }
+
+    /// The strips of `c` whose sums are furthest off, NaN first.
+    pub fn suspects(&self, c: &[f32], count: usize) -> Vec<Strip> {
+        let n = self.weights.len();
+        let per_row = n.div_ceil(self.stretch);
+        let mut scored: Vec<(f64, usize)> = (c.par_chunks(n).enumerate())
+            .flat_map_iter(|(row, values)| {
+                self.sums(values).zip(row * per_row..).map(|(found, probe)| {
+                    let (expected, magnitude) = self.expected[probe];
+                    (((found - expected) / magnitude.max(f64::MIN_POSITIVE)).abs(), probe)
+                })
+            })
+            .collect();
+        scored.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let strip = |&(_, probe): &(f64, usize)| {
+            let first = probe % per_row * self.stretch;
+            Strip { row: probe / per_row, columns: first..n.min(first + self.stretch) }
+        };
+        scored.iter().take(count).map(strip).collect()
+    }
+}

@@ -1,0 +1,42 @@
+//! The ways to multiply.
+
+use common::record::PLAIN_FLOPS;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Variant {
+    Host,
+    Teaching(Teaching),
+    Tuned,
+    Tensor,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Teaching {
+    Naive,
+    NdRange,
+    LocalTile,
+    GroupBroadcast,
+    SubgroupLocalTile,
+    SubgroupBroadcast,
+}
+
+impl common::cli::Variant for Variant {
+    const ALL: &'static [(Self, &'static str)] = &[
+        (Self::Host, "host"),
+        (Self::Teaching(Teaching::Naive), "naive"),
+        (Self::Teaching(Teaching::NdRange), "nd-range"),
+        (Self::Teaching(Teaching::LocalTile), "local-tile"),
+        (Self::Teaching(Teaching::GroupBroadcast), "group-broadcast"),
+        (Self::Teaching(Teaching::SubgroupLocalTile), "subgroup-local-tile"),
+        (Self::Teaching(Teaching::SubgroupBroadcast), "subgroup-broadcast"),
+        (Self::Tuned, "tuned"),
+        (Self::Tensor, "tensor"),
+    ];
+}
+
+impl Variant {
+    /// `tensor` counts the operations of the f32 product that it stands for, and not those that it does.
+    pub fn unit(self) -> &'static str {
+        if self == Self::Tensor { "tensor-equivalent GFLOP/s" } else { PLAIN_FLOPS }
+    }
+}
