@@ -57,8 +57,8 @@ impl Variant {
 
         let for_cpu = target.choose_shape(config);
         let width = config.knob("width", if for_cpu { device.simd_width() } else { 2 });
-        let unroll = config.knob("unroll", if for_cpu { 6 } else { 1 });
-        config.knob("round_unroll", if for_cpu { 1 } else { 16 });
+        let unroll = config.knob("unroll", if for_cpu { 5 } else { 1 });
+        config.knob("round_unroll", if for_cpu { 4 } else { 16 });
         let group = config.host_knob("work_group", if for_cpu { 1 } else { device.group_up_to(128) });
         let queues = if self == Self::Serial { 1 } else { config.host_knob("queues", enough_queues) };
         config.note("queues", queues);

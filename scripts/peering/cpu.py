@@ -1,0 +1,59 @@
+"""NumPy's versions of the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from peering.cases import Shape, Timer
+from peering.clock import wall_timer
+
+RANDOM = np.random.default_rng(1)
+
+
+def adam(size: int, steps: int) -> Timer:
+    p, m, v, g = RANDOM.random((4, size), np.float32)
+
+    def launch() -> None:
+        s = g / 256
+        for t in range(1, steps + 1):
+            m[:] = 0.9 * m + 0.1 * s
+            v[:] = 0.999 * v + 0.001 * s * s
+            p[:] -= 1e-3 * (m / (1 - 0.9**t) / np.sqrt(v / (1 - 0.999**t) + 1e-10) + 0.5 * p)
+
+    return wall_timer(launch)
+
+
+def stream(name: str, size: int) -> Timer:
+    a, b, c = np.full(size, 0.1), np.full(size, 0.2), np.full(size, 0.3)
+    kernels: dict[str, Callable[[], object]] = {
+        "copy": lambda: np.copyto(c, a),
+        "mul": lambda: np.multiply(c, 0.4, out=b),
+        "add": lambda: np.add(a, b, out=c),
+        "triad": lambda: np.add(np.multiply(c, 0.4, out=a), b, out=a),
+        "dot": lambda: np.dot(a, b),
+        "nstream": lambda: np.add(a, b + 0.4 * c, out=a),
+    }
+    return wall_timer(kernels[name])
+
+
+def transform(size: int) -> Timer:
+    mu = 0.995 * np.exp(2j * np.pi * np.arange(size) / size)
+    blocks = np.array_split((mu / 2 - mu**2 / 4).astype(np.complex64), size // 16384)
+
+    def run() -> None:
+        # Blocks this small stay in the cache through all of their rounds.
+        for c in blocks:
+            z = np.zeros_like(c)
+            for _ in range(512):
+                np.add(np.square(z, out=z), c, out=z)
+
+    return wall_timer(run)
+
+
+def gemm(shape: Shape) -> Timer:
+    m, k, n = shape
+    a, b = RANDOM.random((m, k), np.float32), RANDOM.random((k, n), np.float32)
+    c = np.empty((m, n), np.float32)
+    return wall_timer(lambda: np.matmul(a, b, out=c))

@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""Times clmark's tuned kernels and other libraries in turn, on the same shapes, and prints the ratios.
+
+Examples:
+  scripts/peers.py                              every case on the default device
+  scripts/peers.py --device cpu --only gemm --shapes 512,64x4096x4096
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import sys
+from pathlib import Path
+
+from peering import cases, ours
+from peering.cases import Match, Shape
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of at least 1")
+    return int(text)
+
+
+def shapes(text: str) -> list[Shape]:
+    parsed = [[positive(side) for side in shape.split("x")] for shape in text.split(",")]
+    if any(len(sides) not in (1, 3) for sides in parsed):
+        raise argparse.ArgumentTypeError("write each shape as N or MxKxN")
+    return [(sides[0], sides[1 % len(sides)], sides[2 % len(sides)]) for sides in parsed]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--device", default="default", help="as in the benchmarks")
+    parser.add_argument("--only", action="append", choices=cases.GROUPS, help="may be repeated")
+    parser.add_argument("--without", action="append", default=[], metavar="PEER", help="leave a peer out")
+    parser.add_argument("--rounds", type=positive, default=5, help="turns for each side (default 5)")
+    parser.add_argument("--shapes", type=shapes, help="matrix shapes, as N or MxKxN, with commas between")
+    parser.add_argument("--bin", type=Path, help="the executables' folder (default: build them)")
+    return parser.parse_args()
+
+
+def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]) -> None:
+    """Prints the matches that share one run of our executable."""
+    timers = []
+    for match in matches:
+        try:
+            timers += [] if match.peer.lower() in missing else [(match, match.prepare())]
+        except (ImportError, OSError) as error:
+            missing.add(match.peer.lower())
+            print(f"{match.peer} is left out: {error}")
+    turns = []
+    for _ in range(rounds if timers else 0):
+        results = suite.run(matches[0].command)
+        turns.append([(ours.seconds(results, match), timer()) for match, timer in timers])
+    for (match, _), pairs in zip(timers, zip(*turns)):
+        own, peer = (1e3 * statistics.median(side) for side in zip(*pairs))
+        ratios = [theirs / mine for mine, theirs in pairs]
+        print(
+            f"{match.title:<34}{match.peer:<22}{own:>10.4g}{peer:>10.4g}{statistics.median(ratios):>8.2f}x"
+            f"  {min(ratios):.2f} to {max(ratios):.2f}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    suite = ours.Suite(arguments.bin or ours.build(), arguments.device)
+    print(suite.description)
+    if not suite.on_gpu:
+        # OpenBLAS reads this once, when NumPy is first imported.
+        os.environ["OPENBLAS_NUM_THREADS"] = str(suite.compute_units)
+    print(f"{'case':<34}{'peer':<22}{'ours, ms':>10}{'peer, ms':>10}{'speed':>9}  range")
+    missing = {peer.lower() for peer in arguments.without}
+    for group in arguments.only or cases.GROUPS:
+        for matches in cases.matches(group, suite.on_gpu, suite.index, arguments.shapes):
+            play(suite, matches, arguments.rounds, missing)
+        if group == "tensor" and suite.on_gpu and "cublas" not in missing:
+            for shape in arguments.shapes or cases.TENSOR_SHAPES:
+                print(suite.tensor_errors(shape), flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except ours.Failure as failure:
+        print(f"error: {failure}", file=sys.stderr)
+        sys.exit(failure.status)
+    except KeyboardInterrupt:
+        sys.exit(130)
