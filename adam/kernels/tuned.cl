@@ -43,6 +43,14 @@ kernel void adam(global vector *restrict p_all, global vector *restrict m_all, g
     for (int turn = 0; turn < SPAN; turn++) {
         const size_t block = item * SPAN + turn, first = block * UNROLL;
         if (block >= blocks) return;
+#if AHEAD
+        // The arithmetic below is too long for the core to reach the next block's loads by itself.
+        const size_t next = min(block + AHEAD, (size_t)blocks - 1) * UNROLL;
+        UNROLLED (int line = 0; line < UNROLL * WIDTH; line += LINE_FLOATS) {
+            PREFETCH((global float *)(p_all + next) + line, 3), PREFETCH((global float *)(m_all + next) + line, 3);
+            PREFETCH((global float *)(v_all + next) + line, 3), PREFETCH((global const float *)(g_all + next) + line, 3);
+        }
+#endif
         vector p[UNROLL], m[UNROLL], v[UNROLL], m_inflow[UNROLL], v_inflow[UNROLL];
         UNROLLED (int u = 0; u < UNROLL; u++) {
             const vector g = g_all[first + u];

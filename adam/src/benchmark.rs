@@ -84,12 +84,7 @@ impl Benchmark for Adam {
             let outcome = variant.prepare(target, problem, &mut config).and_then(|(state, launch)| {
                 let mut optimiser =
                     Optimiser { context, problem, input, state, launch, checksums: &mut checksums };
-                harness::measure(
-                    &case.title(),
-                    &context.queue,
-                    &mut optimiser,
-                    Plan::Iterations(problem.repeat),
-                )
+                harness::measure(&case.title(), &mut optimiser, Plan::Iterations(problem.repeat))
             });
             if let Some(measurement) = report.add(&case, target.device, config, outcome)
                 && !std::mem::replace(&mut self.printed, true)

@@ -13,6 +13,7 @@ pub const KNOBS: &[Knob] = &[
     ("width", &[1, 2, 4, 8, 16]),
     ("unroll", &[1, 2, 3, 4, 6, 8]),
     ("step_unroll", &[1, 2, 4, 8, 16]),
+    ("ahead", &[0, 2, 4, 8, 16]),
     ("span", &[1, 4, 16, 64, 256]),
     ("work_group", &[1, 32, 64, 128, 256, 512, 1024]),
 ];
@@ -79,14 +80,23 @@ fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(Sta
     let (device, Problem { size, steps, constants, .. }) = (target.device, *problem);
     let for_cpu = target.choose_shape(config);
     // A small problem needs all of its elements as work-items to fill a GPU.
-    let gpu_width = if size >= 4096 * device.compute_units() { 4 } else { 1 };
+    let many_steps = steps >= 8;
+    let gpu_width = match size / device.compute_units() {
+        32768.. if many_steps => 8,
+        4096.. => 4,
+        _ => 1,
+    };
     let width = config.knob("width", if for_cpu { device.simd_width() } else { gpu_width });
     let unroll = config.knob("unroll", if for_cpu { 4 } else { 1 });
-    config.knob("step_unroll", if for_cpu || steps < 8 { 1 } else { 8 });
+    config.knob("step_unroll", if many_steps && !for_cpu { 8 } else { 1 });
     let blocks = size.div_ceil(width * unroll);
     let long_span = for_cpu && blocks >= 4096 * device.compute_units();
     let span = config.knob("span", if long_span { 64 } else { 1 });
-    let group = config.host_knob("work_group", if for_cpu { 1 } else { device.group_up_to(256) });
+    config.knob("ahead", if long_span { 8 } else { 0 });
+    let group = config.host_knob(
+        "work_group",
+        if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 256 }) },
+    );
     let use_ptx = target.ptx.is_some();
     config.define("USE_PTX", u8::from(use_ptx));
     config.define("REFINE", u8::from(for_cpu));

@@ -1,6 +1,6 @@
-// Each group takes one stretch of whole vectors, with its work-items side by side. On a CPU a group is
-// one work-item with a long stretch; on a GPU it is many with a short one. The few elements past the
-// last whole vector go to the first work-item.
+// Each group takes STREAMS runs of whole vectors side by side, SPAN to each work-item. On a CPU a group
+// is one work-item with several long runs, which its prefetcher follows separately; on a GPU it is many
+// with one vector each. The few elements past the last whole vector go to the first work-item.
 
 #ifdef __has_builtin
 #if STREAMING_STORES && !PORTABLE && __has_builtin(__builtin_nontemporal_store)
@@ -20,6 +20,7 @@
 #define FENCE()
 #endif
 
+#define RUN (SPAN * WORK_GROUP)
 #define VECTOR_OF(array) ((global vector *)array)[i]
 #define ELEMENT_OF(array) array[i]
 
@@ -28,13 +29,16 @@
     void name(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,                \
               const REAL scalar, const ulong size) {                                                    \
         const size_t vectors = size / WIDTH;                                                            \
-        const size_t first = get_group_id(0) * (SPAN * WORK_GROUP) + get_local_id(0);                   \
-        if (SPAN == 1) {                                                                                \
-            const size_t i = first;                                                                     \
-            if (i < vectors) WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                             \
-        } else {                                                                                        \
-            const size_t end = min(first + SPAN * WORK_GROUP, vectors);                                 \
-            for (size_t i = first; i < end; i += WORK_GROUP) WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output)); \
+        const size_t first = get_group_id(0) * (STREAMS * RUN) + get_local_id(0);                       \
+        if (first + STREAMS * RUN - WORK_GROUP < vectors) {                                             \
+            for (size_t turn = 0; turn < SPAN; turn++)                                                  \
+                UNROLLED (size_t stream = 0; stream < STREAMS; stream++) {                              \
+                    const size_t i = first + stream * RUN + turn * WORK_GROUP;                          \
+                    WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                      \
+                }                                                                                       \
+        } else if (STREAMS * SPAN > 1) {                                                                \
+            for (size_t i = first; i < vectors; i += WORK_GROUP)                                        \
+                WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                          \
         }                                                                                               \
         if (first == 0)                                                                                 \
             for (size_t i = vectors * WIDTH; i < size; i++) output[i] = FORMULA(ELEMENT_OF);            \
@@ -53,28 +57,26 @@ ELEMENTWISE(stream_add, c, ADD, STREAM)
 ELEMENTWISE(stream_triad, a, TRIAD, STREAM)
 ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP)
 
-// No accumulator takes more than DOT_CHAIN terms, which keeps an f32 sum within 1e-5 at any size.
+// The arrays are read as DOT_UNROLL streams far apart, each of which a CPU prefetches on its own. No
+// accumulator takes more than DOT_CHAIN terms, which keeps an f32 sum within 1e-5 at any size.
 kernel __attribute__((reqd_work_group_size(DOT_GROUP, 1, 1)))
 void stream_dot(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict partial,
                 const ulong size, local REAL *sums) {
     const size_t id = get_local_id(0), vectors = size / WIDTH;
-    const size_t first = get_group_id(0) * (DOT_CHAIN * DOT_UNROLL * DOT_GROUP) + id;
+    const size_t first = get_group_id(0) * (DOT_CHAIN * DOT_GROUP) + id;
+    const size_t apart = get_num_groups(0) * (DOT_CHAIN * DOT_GROUP);
     vector chains[DOT_UNROLL];
     UNROLLED (int u = 0; u < DOT_UNROLL; u++) chains[u] = 0;
-    const bool whole = first + (DOT_CHAIN * DOT_UNROLL - 1) * DOT_GROUP < vectors;
-    for (int link = 0; link < DOT_CHAIN; link++) {
-        const size_t start = first + link * (DOT_UNROLL * DOT_GROUP);
-        if (whole) {
-            UNROLLED (int u = 0; u < DOT_UNROLL; u++) {
-                const size_t i = start + u * DOT_GROUP;
-                chains[u] += VECTOR_OF(a) * VECTOR_OF(b);
-            }
-        } else {
-            UNROLLED (int u = 0; u < DOT_UNROLL; u++) {
-                const size_t i = start + u * DOT_GROUP;
-                if (i < vectors) chains[u] += VECTOR_OF(a) * VECTOR_OF(b);
-            }
+#define ACCUMULATE(WHERE)                                                  \
+    for (int link = 0; link < DOT_CHAIN; link++)                           \
+        UNROLLED (int u = 0; u < DOT_UNROLL; u++) {                        \
+            const size_t i = first + link * DOT_GROUP + u * apart;         \
+            if (WHERE) chains[u] += VECTOR_OF(a) * VECTOR_OF(b);           \
         }
+    if (first + (DOT_CHAIN - 1) * DOT_GROUP + (DOT_UNROLL - 1) * apart < vectors) {
+        _Pragma("unroll 4") ACCUMULATE(true)
+    } else {
+        ACCUMULATE(i < vectors)
     }
     UNROLLED (int u = 1; u < DOT_UNROLL; u++) chains[0] += chains[u];
     REAL lanes[WIDTH], sum = 0;

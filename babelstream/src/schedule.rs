@@ -58,15 +58,14 @@ impl<T: Real> Stretch<'_, '_, T> {
             self.start()?;
         }
         self.passes += 1;
-        let queue = &self.stream.context.queue;
+
         for (&operation, tally) in operations.iter().zip(tallies) {
             if operation == Operation::Dot {
                 self.stream.partial_sums.poison()?;
             }
             let mut sum = None;
-            let sample = Sample::take(queue, 1, |timeline| {
-                self.stream.call(operation, timeline).map(|got| sum = got)
-            })?;
+            let sample =
+                Sample::take(1, |timeline| self.stream.call(operation, timeline).map(|got| sum = got))?;
             if counts {
                 tally.timings.push(sample);
             }

@@ -10,10 +10,13 @@ use common::target::{Config, Knob, Target};
 
 const GROUP_SIZES: &[usize] = &[1, 32, 64, 128, 256, 512, 1024];
 const SCALAR_ARGUMENT: usize = 3;
+/// A CPU takes whole lines, in as many registers as that needs, so that a streaming store never splits one.
+const CACHE_LINE: usize = 64;
 
 pub const KNOBS: &[Knob] = &[
     ("width", &[1, 2, 4, 8, 16]),
-    ("span", &[1, 2, 4, 256, 4096]),
+    ("span", &[1, 2, 4, 256, 2000]),
+    ("streams", &[1, 2, 4]),
     ("work_group", GROUP_SIZES),
     ("streaming_stores", &[0, 1]),
     ("dot_group", GROUP_SIZES),
@@ -78,21 +81,25 @@ pub fn fits_in_cache(device: &Device, array_bytes: u64) -> bool {
 fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
     let device = target.device;
     let for_cpu = target.choose_shape(config);
-    let vector_bytes = if for_cpu { 4 * device.simd_width() } else { 16 };
+    let vector_bytes = if for_cpu { CACHE_LINE } else { 16 };
     let width = config.knob("width", vector_bytes / size_of::<T>());
     let vectors = (size / width).max(1);
-    let cpu_span = if vectors >= 16 * 4096 * device.compute_units() { 4096 } else { 256 };
+    let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
+    // Runs a power of two apart would evict each other's streaming stores.
+    let long_runs = vectors >= (1 << 16) * device.compute_units();
+    let cpu_span = if long_runs { 2000 } else { 256 };
+    let streams = config.knob("streams", if for_cpu && long_runs { 4 } else { 1 });
     let span = config.knob("span", if for_cpu { cpu_span } else { 1 });
     let group = config.knob("work_group", if for_cpu { 1 } else { device.group_up_to(256) });
-    let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
+
     config.knob("streaming_stores", usize::from(for_cpu && beyond_cache && !target.portable));
 
     let group_size = config.knob("dot_group", if for_cpu { 1 } else { device.group_up_to(512) });
-    let unroll = config.knob("dot_unroll", if for_cpu { 8 } else { 2 });
+    let unroll = config.knob("dot_unroll", if for_cpu { 4 } else { 1 });
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
     let chain = config.knob(
         "dot_chain",
-        if for_cpu { 64 } else { [32, 16, 8].into_iter().find(fills_device).unwrap_or(4) },
+        if for_cpu { 64 } else { [64, 32, 16, 8].into_iter().find(fills_device).unwrap_or(4) },
     );
     let reduction = Reduction {
         groups: vectors.div_ceil(chain * unroll * group_size),
@@ -101,7 +108,7 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     };
     device.require_group(group.max(group_size))?;
     let program = target.build_tuned(&["fill.cl", "tuned.cl"], config)?;
-    Ok((program, Grid::groups(vectors.div_ceil(span * group), group), reduction))
+    Ok((program, Grid::groups(vectors.div_ceil(streams * span * group), group), reduction))
 }
 
 impl<'a, T: Real> Stream<'a, T> {

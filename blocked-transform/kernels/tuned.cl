@@ -23,8 +23,21 @@ kernel void transform(global float *data, const ulong input, const ulong output,
         x[u] = 0.0f, y[u] = 0.0f;
     }
 
+#if PAIRED_ROUNDS
+    // Two rounds take seven operations and not eight if the first yields half of y. Powers of two
+    // scale exactly, so every round's values are the same.
 #pragma unroll ROUND_UNROLL
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int pair = 0; pair < ROUNDS / 2; pair++) {
+        UNROLLED (int u = 0; u < UNROLL; u++) {
+            const vector half_y = FMA(x[u], y[u], 0.5f * cy[u]), twice_y = 4.0f * half_y;
+            const vector between_x = FMA(x[u], x[u], FMA(-y[u], y[u], cx[u]));
+            x[u] = FMA(between_x, between_x, FMA(-twice_y, half_y, cx[u]));
+            y[u] = FMA(between_x, twice_y, cy[u]);
+        }
+    }
+#endif
+#pragma unroll ROUND_UNROLL
+    for (int round = PAIRED_ROUNDS ? ROUNDS / 2 * 2 : 0; round < ROUNDS; round++) {
         UNROLLED (int u = 0; u < UNROLL; u++) {
             const vector rest = FMA(-y[u], y[u], cx[u]);
             y[u] = FMA(x[u] + x[u], y[u], cy[u]);

@@ -98,7 +98,7 @@ impl Benchmark for BlockedTransform {
                 let outcome = variant.pipeline(target, problem, &mut config).and_then(|pipeline| {
                     let mut transform = Transform { problem, pipeline, reference };
                     let plan = Plan::Samples(self.args.num_runs);
-                    harness::measure(&case.title(), &target.context.queue, &mut transform, plan)
+                    harness::measure(&case.title(), &mut transform, plan)
                 });
                 let source = (variant, target.device.record.index);
                 if let Some(measurement) = report.add(&case, target.device, config, outcome)

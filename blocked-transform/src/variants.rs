@@ -14,6 +14,7 @@ pub const KNOBS: &[Knob] = &[
     ("width", &[2, 4, 8, 16]),
     ("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]),
     ("round_unroll", &[1, 2, 4, 16]),
+    ("paired_rounds", &[0, 1]),
     ("work_group", &[1, 32, 64, 128, 256, 512]),
     ("queues", &[1, 2, 3, 4, 6, 8, 16, 32]),
 ];
@@ -40,7 +41,7 @@ impl Variant {
         let (context, device) = (&target.context, target.device);
         config.define("ROUNDS", problem.rounds);
         // A CPU runs as many small kernels at once as it has cores; a GPU has two copy engines to feed.
-        let enough_queues = if device.is_cpu() { device.compute_units().clamp(4, 32) } else { 4 };
+        let enough_queues = if device.is_cpu() { device.compute_units().clamp(4, 32) } else { 8 };
         if self == Self::Baseline {
             config.note("queues", enough_queues);
             config.note("host_memory", "ordinary");
@@ -59,6 +60,8 @@ impl Variant {
         let width = config.knob("width", if for_cpu { device.simd_width() } else { 2 });
         let unroll = config.knob("unroll", if for_cpu { 5 } else { 1 });
         config.knob("round_unroll", if for_cpu { 4 } else { 16 });
+        // AMD's CPUs double on separate adders for free, and a GPU waits for its link either way.
+        config.knob("paired_rounds", usize::from(for_cpu && !device.record.name.contains("AMD")));
         let group = config.host_knob("work_group", if for_cpu { 1 } else { device.group_up_to(128) });
         let queues = if self == Self::Serial { 1 } else { config.host_knob("queues", enough_queues) };
         config.note("queues", queues);

@@ -29,3 +29,15 @@ typedef JOIN(REAL, WIDTH) vector;
 #define LOAD(from) JOIN(vload, WIDTH)(0, from)
 #define STORE(value, to) JOIN(vstore, WIDTH)(value, 0, to)
 #endif
+
+#define LINE_FLOATS 16
+
+#ifdef __has_builtin
+#if !PORTABLE && __has_builtin(__builtin_prefetch) && (defined(__x86_64__) || defined(__aarch64__))
+// OpenCL's own prefetch does nothing on PoCL.
+#define PREFETCH(address, locality) __builtin_prefetch((const void *)(size_t)(address), 0, locality)
+#endif
+#endif
+#ifndef PREFETCH
+#define PREFETCH(address, locality) prefetch(address, 1)
+#endif

@@ -1,6 +1,6 @@
 //! The method: warm up, restore the inputs, time, then check what the timed launches left.
 
-use crate::cl::{Queue, Timeline};
+use crate::cl::Timeline;
 use crate::output::progress;
 use crate::stats;
 use crate::timing::{Sample, Timings};
@@ -17,7 +17,7 @@ const LEAST_SAMPLES: u64 = 5;
 pub trait Workload {
     /// Restores the inputs and poisons the outputs.
     fn reset(&mut self) -> Result<()>;
-    /// Starts one iteration. Work on any queue but the context's own must have ended on return.
+    /// Starts one iteration. It must be over once the last command that it adds to the timeline is.
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()>;
     fn check(&mut self) -> Result<Verdict>;
 }
@@ -39,9 +39,9 @@ pub struct Measurement {
 }
 
 /// Runs the workload until it is compiled and warm, and returns how many iterations make a batch.
-fn warm_up(queue: &Queue, workload: &mut dyn Workload) -> Result<u64> {
+fn warm_up(workload: &mut dyn Workload) -> Result<u64> {
     let mut time =
-        |count| Sample::take(queue, count, |timeline| workload.enqueue(timeline)).map(|taken| taken.wall_s);
+        |count| Sample::take(count, |timeline| workload.enqueue(timeline)).map(|taken| taken.wall_s);
     // The first launch may include a compilation, so it can only show that batches are needless.
     if time(1)? > 3.0 {
         return Ok(1);
@@ -57,13 +57,13 @@ fn warm_up(queue: &Queue, workload: &mut dyn Workload) -> Result<u64> {
 }
 
 /// Shows progress under `title`. An empty one shows none, for a caller with a bar of its own.
-pub fn measure(title: &str, queue: &Queue, workload: &mut dyn Workload, plan: Plan) -> Result<Measurement> {
+pub fn measure(title: &str, workload: &mut dyn Workload, plan: Plan) -> Result<Measurement> {
     let bar = match title {
         "" => indicatif::ProgressBar::hidden(),
         _ => progress::bar(&format!("{title}: warming up"), 100),
     };
     workload.reset()?;
-    let batch = warm_up(queue, workload)?;
+    let batch = warm_up(workload)?;
     workload.reset()?;
 
     bar.set_message(format!("{title}: timing"));
@@ -83,7 +83,7 @@ pub fn measure(title: &str, queue: &Queue, workload: &mut dyn Workload, plan: Pl
             break;
         }
         bar.set_position((100.0 * share) as u64);
-        timings.push(Sample::take(queue, iterations, |timeline| workload.enqueue(timeline))?);
+        timings.push(Sample::take(iterations, |timeline| workload.enqueue(timeline))?);
         done += iterations;
     }
     drop(bar);

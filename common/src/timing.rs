@@ -1,6 +1,6 @@
 //! The clocks, and the samples that they leave.
 
-use crate::cl::{DeviceTime, Queue, Timeline};
+use crate::cl::{DeviceTime, Timeline};
 use crate::stats;
 use anyhow::Result;
 use std::time::Instant;
@@ -17,16 +17,12 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Times `iterations` calls of `enqueue` and the wait for the queue to empty.
-    pub fn take(
-        queue: &Queue,
-        iterations: u64,
-        mut enqueue: impl FnMut(&mut Timeline) -> Result<()>,
-    ) -> Result<Self> {
+    /// Times `iterations` calls of `enqueue` and the wait for the last command.
+    pub fn take(iterations: u64, mut enqueue: impl FnMut(&mut Timeline) -> Result<()>) -> Result<Self> {
         let mut timeline = Timeline::default();
         let start = Instant::now();
         (0..iterations).try_for_each(|_| enqueue(&mut timeline))?;
-        queue.finish()?;
+        timeline.wait()?;
         let wall_s = start.elapsed().as_secs_f64().max(1e-9);
         Ok(Self { iterations, wall_s, device: timeline.close()? })
     }

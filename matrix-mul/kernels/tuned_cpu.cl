@@ -11,17 +11,6 @@
 // The padding keeps the strips, and the rows, from sharing cache sets.
 #define STRIP_PITCH ((BLOCK_K + 1) * VECTORS)
 #define ROW_PITCH (BLOCK_K + 16)
-#define LINE_FLOATS 16
-
-#ifdef __has_builtin
-#if !PORTABLE && __has_builtin(__builtin_prefetch) && (defined(__x86_64__) || defined(__aarch64__))
-// OpenCL's own prefetch does nothing on PoCL.
-#define PREFETCH(address, locality) __builtin_prefetch((const void *)(size_t)(address), 0, locality)
-#endif
-#endif
-#ifndef PREFETCH
-#define PREFETCH(address, locality) prefetch(address, 1)
-#endif
 
 INLINE void pack_b(local vector *strips, global const float *b, const uint n, const uint depth, const uint columns) {
     const uint whole = columns / STRIP;

@@ -34,13 +34,8 @@ impl MatrixMul {
         self.shape.case(self.input, variant.name(), variant.unit())
     }
 
-    fn measure(&self, title: &str, target: &Target, workload: &mut dyn Workload) -> Result<Measurement> {
-        harness::measure(
-            title,
-            &target.context.queue,
-            workload,
-            self.args.repeat.map_or(Plan::UntilStable, Plan::Samples),
-        )
+    fn measure(&self, title: &str, workload: &mut dyn Workload) -> Result<Measurement> {
+        harness::measure(title, workload, self.args.repeat.map_or(Plan::UntilStable, Plan::Samples))
     }
 
     fn save(&self, name: &str, values: &[f32]) -> Result<()> {
@@ -62,7 +57,7 @@ impl MatrixMul {
         let title = variant.name();
         let steps = match variant {
             Variant::Host => {
-                return self.measure(title, target, &mut OnHost { matrices, c: Vec::new(), judge });
+                return self.measure(title, &mut OnHost { matrices, c: Vec::new(), judge });
             }
             Variant::Teaching(kernel) => teaching::steps(target, kernel, operands, config)?,
             Variant::Tuned if self.args.no_tuning_file => tuned::steps(target, operands, config)?,
@@ -70,11 +65,11 @@ impl MatrixMul {
             Variant::Tensor => {
                 let tensor = Tensor::new(target, operands, config)?;
                 let measurement =
-                    self.measure(title, target, &mut OnDevice { operands, steps: &tensor.steps, judge })?;
+                    self.measure(title, &mut OnDevice { operands, steps: &tensor.steps, judge })?;
                 return tensor.note_format(config).map(|()| measurement);
             }
         };
-        self.measure(title, target, &mut OnDevice { operands, steps: &steps, judge })
+        self.measure(title, &mut OnDevice { operands, steps: &steps, judge })
     }
 
     fn run_products(&self, target: &Target, report: &Report) -> Result<()> {
@@ -178,7 +173,7 @@ impl Benchmark for MatrixMul {
         if let Some(lanes) = self.args.peak {
             let (case, mut config) = (peak::case(lanes as usize), target.config());
             let outcome = Peak::new(target, lanes as usize, &mut config)
-                .and_then(|mut peak| self.measure(&case.name, target, &mut peak));
+                .and_then(|mut peak| self.measure(&case.name, &mut peak));
             report.add(&case, target.device, config, outcome);
         }
         if self.variants.is_empty() { Ok(()) } else { self.run_products(target, report) }

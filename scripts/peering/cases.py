@@ -55,14 +55,16 @@ def matches(group: str, on_gpu: bool, device: int, shapes: list[Shape] | None) -
         command = ["babelstream", "-s", str(size), "-n", "10", "-o", "All", "--variant=tuned"]
         yield [
             Match(f"{name} f64 {size}", command, name, clock, library, f"{module}.stream", (name, size))
-            for name in STREAM_KERNELS[:5 if on_gpu else 6]
+            for name in STREAM_KERNELS[: 5 if on_gpu else 6]
         ]
     elif group == "transform":
         size, block = (2**26, 2**20) if on_gpu else (2**20, 2**18)
         command = ["blocked-transform", f"--size={size}", f"--block-size={block}", "--iterations=512"]
         command.append("--variant=tuned")
         peer = "PyTorch two-way copy" if on_gpu else "NumPy"
-        yield [Match(f"transform {size}", command, "Runtime", "samples_s", peer, f"{module}.transform", (size,))]
+        yield [
+            Match(f"transform {size}", command, "Runtime", "samples_s", peer, f"{module}.transform", (size,))
+        ]
     elif group == "gemm" or on_gpu:
         variant = "tuned" if group == "gemm" else "tensor"
         squares = [(n, n, n) for n in ((512, 1024, 4096, 8192) if on_gpu else (512, 1024, 2048))]

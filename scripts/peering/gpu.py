@@ -61,7 +61,10 @@ def transform(size: int) -> Timer:
     """Moves the data both ways at once and computes nothing: the floor for any pipeline."""
     on_host = [torch.zeros(2 * size).pin_memory() for _ in range(2)]
     on_device = [torch.zeros(2 * size, device="cuda") for _ in range(2)]
-    copies = [(torch.cuda.Stream(), on_device[0], on_host[0]), (torch.cuda.Stream(), on_host[1], on_device[1])]
+    copies = [
+        (torch.cuda.Stream(), on_device[0], on_host[0]),
+        (torch.cuda.Stream(), on_host[1], on_device[1]),
+    ]
 
     def move() -> None:
         for queue, to, source in copies:
@@ -82,7 +85,9 @@ def gemm_errors(shape: Shape, folder: Path) -> tuple[float, float]:
     """The worst errors of our saved product and of cuBLAS's, against f64 and relative to |A||B|."""
     m, k, n = shape
     a, b, ours = (
-        torch.from_file(str(folder / f"{name}.f32"), size=rows * columns, dtype=torch.float32).view(rows, -1).cuda()
+        torch.from_file(str(folder / f"{name}.f32"), size=rows * columns, dtype=torch.float32)
+        .view(rows, -1)
+        .cuda()
         for name, rows, columns in (("a", m, k), ("b", k, n), ("c-tensor", m, n))
     )
     exact, scale = a.double() @ b.double(), a.abs().double() @ b.abs().double()

@@ -26,7 +26,9 @@ def output_of(command: list[str], folder: Path | None = None) -> str:
     try:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     except OSError as error:
-        raise Failure(f"cannot run {command[0]}: {error.strerror}; give --bin the executables' folder") from error
+        raise Failure(
+            f"cannot run {command[0]}: {error.strerror}; give --bin the executables' folder"
+        ) from error
     if done.returncode != 0:
         raise Failure(f"{' '.join(command)} failed:\n{done.stderr.strip()}", done.returncode)
     return done.stdout

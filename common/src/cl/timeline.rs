@@ -56,6 +56,14 @@ impl Timeline {
         Ok(())
     }
 
+    /// Waits for the latest command. Finishing its queue would cost a GPU another round trip.
+    pub fn wait(&self) -> Result<()> {
+        self.in_flight
+            .back()
+            .map_or(Ok(()), |(event, _)| event.0.wait())
+            .context("a command failed on the device")
+    }
+
     /// Waits for every command. `None` if there was none, as in work on the host.
     pub fn close(mut self) -> Result<Option<DeviceTime>> {
         self.retire(self.in_flight.len())?;

@@ -29,21 +29,20 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
     let (device, Operands { shape, a, b, c, .. }) = (target.device, operands);
     let width = config.knob("width", device.simd_width());
     // The sums take 12 of AVX's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
-    let many_registers = width == 16 || cfg!(target_arch = "aarch64");
-    let rows = config.knob("rows", 6);
-    let vectors = config.knob("vectors", if many_registers { 4 } else { 2 });
+    let rows = config.knob("rows", if width == 16 { 12 } else { 6 });
+    let vectors = config.knob("vectors", if cfg!(target_arch = "aarch64") { 4 } else { 2 });
     let strip = vectors * width;
 
     let block_bytes = |block_k: usize, block_n: usize| 4 * (block_k + 1) * block_n;
-    // PoCL gives the size of the L2 cache as its local memory; half is left for A and C.
-    let room = (device.local_memory / 2).max(device.local_memory.min(256 << 10)) + 4096;
-    let fits =
-        |&(block_k, block_n): &(usize, usize)| block_bytes(block_k, block_n) <= room.min(device.local_memory);
-    let blocks = [(384, 512), (256, 512), (256, 256), (192, 256), (128, 128), (64, 64)];
+    // PoCL gives the size of the L2 cache as its local memory; some is left for A and C.
+    let room = (device.local_memory / 5 * 3).max(device.local_memory.min(256 << 10));
+    let fits = |&(block_k, block_n): &(usize, usize)| block_bytes(block_k, block_n) <= room;
+    let blocks = [(384, 512), (384, 256), (384, 192), (256, 192), (128, 128), (64, 64)];
     let (block_k, block_n) = blocks.into_iter().find(fits).unwrap_or((32, 64));
     let block_k = config.knob("block_k", block_k);
     let block_n = config.host_knob("block_n", block_n) / strip * strip;
     config.define("BLOCK_N", block_n);
+
     if block_bytes(block_k, block_n) > device.local_memory {
         unsupported!("a block of {block_k} x {block_n} does not fit in the device's local memory");
     }

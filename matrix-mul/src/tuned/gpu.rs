@@ -24,6 +24,7 @@ pub struct Tiling {
     stages: usize,
     slices: usize,
     pack_a: bool,
+    a_quads: bool,
 }
 
 const MEDIUM: Tiling = Tiling {
@@ -34,6 +35,7 @@ const MEDIUM: Tiling = Tiling {
     stages: 3,
     slices: 1,
     pack_a: false,
+    a_quads: true,
 };
 const LARGE: Tiling =
     Tiling { name: "large", tile: [128, 128, 8], item: [8, 16], lanes_n: 4, pack_a: true, ..MEDIUM };
@@ -42,6 +44,8 @@ const LARGE_PORTABLE: Tiling = Tiling { name: "large", tile: [128, 128, 16], ..M
 /// For one tile on each compute unit, which then needs more work-items.
 const SLICED: Tiling = Tiling { name: "sliced", slices: 2, ..MEDIUM };
 const SMALL: Tiling = Tiling { name: "small", tile: [32, 64, 32], slices: 8, ..MEDIUM };
+/// So short a kernel gains from a short loop, and from copying A ahead one value at a time.
+const SMALL_ASYNC: Tiling = Tiling { tile: [32, 64, 16], stages: 6, a_quads: false, ..SMALL };
 /// For devices that allow little.
 const LEAST: Tiling = Tiling { name: "least", tile: [32, 32, 8], item: [4, 4], ..MEDIUM };
 
@@ -90,6 +94,7 @@ impl Tiling {
             stages: config.knob("stages", self.stages),
             slices: config.knob("slices", self.slices),
             pack_a: config.knob("pack_a", self.pack_a.into()) == 1,
+            a_quads: config.host_knob("a_quads", self.a_quads.into()) == 1,
         }
     }
 }
@@ -111,6 +116,7 @@ pub fn preset(target: &Target, shape: Shape) -> Tiling {
         tiles if tiles > units => MEDIUM,
         tiles if 2 * tiles > units => SLICED,
         _ if shape.k >= 8 * SHORTEST_PART => MEDIUM,
+        _ if async_copy => SMALL_ASYNC,
         _ => SMALL,
     };
     // Copies through registers run only one tile ahead.
@@ -142,7 +148,7 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
     config.note("work_group", tiling.group());
     config.note("inline_ptx", has_async_copy(target));
     config.define("ASYNC_COPY", u8::from(has_async_copy(target)));
-    config.define("A_QUADS", u8::from(tiling.pack_a || shape.k.is_multiple_of(4)));
+    config.define("A_QUADS", u8::from(tiling.pack_a || (tiling.a_quads && shape.k.is_multiple_of(4))));
     config.define("B_QUADS", u8::from(shape.n.is_multiple_of(4)));
     config.define("WHOLE_K", u8::from(shape.k.is_multiple_of(tile_k)));
     let program = target.build_tuned(&["tuned_gpu.cl"], config)?;

@@ -28,9 +28,10 @@ pub const KNOBS: &[Knob] = &[
     ("item_m", &[4, 8, 16]),
     ("item_n", &[4, 8, 16]),
     ("lanes_n", &[4, 8]),
-    ("stages", &[2, 3, 4]),
+    ("stages", &[2, 3, 4, 6]),
     ("slices", &[1, 2, 4, 8]),
     ("pack_a", &[0, 1]),
+    ("a_quads", &[0, 1]),
     ("parts", &[1, 2, 3, 4, 6, 8, 12, 16]),
     crate::tensor::KNOB,
 ];

@@ -36,7 +36,7 @@ impl Bench<'_> {
     fn time(&self, steps: &Steps) -> Result<f64> {
         let mut product =
             OnDevice { operands: self.operands, steps, judge: &mut |c| Ok(self.checker.judge(c)) };
-        let measurement = harness::measure("", &self.target.context.queue, &mut product, Plan::Samples(5))?;
+        let measurement = harness::measure("", &mut product, Plan::Samples(5))?;
         match measurement.verdict {
             Verdict::Pass(_) => Ok(measurement.timings.median_s()),
             Verdict::Fail(_, reason) | Verdict::Unverified(reason) => bail!("its result is wrong: {reason}"),

@@ -1,0 +1,80 @@
+//! The command line.
+
+use crate::comparison::Comparison;
+use crate::{export, html};
+use anyhow::Result;
+use clap::Parser;
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Exit status: 0 done, 1 --fail-slower found a regression, 2 bad arguments or files, 3 an output failed.
+
+Examples:
+  compare results                              a summary of one machine, or of each in the folder
+  compare before after --fail-slower 10        a gate for a driver change
+  compare laptop server --html report.html
+  compare before after --markdown              to standard output";
+
+/// Summarises clmark results, or compares them with the first.
+#[derive(Parser)]
+#[command(name = "compare", version, after_help = EXAMPLES, allow_negative_numbers = true)]
+pub struct Args {
+    /// Result files, or folders of them; the first is the base
+    #[arg(value_name = "RESULTS", required_unless_present_any = ["schema", "completions"])]
+    pub inputs: Vec<PathBuf>,
+    /// The smallest change of time that counts as faster or slower, in percent
+    #[arg(long, value_name = "PCT", default_value = "5", value_parser = percent)]
+    pub least_effect: f64,
+    /// Exit 1 if a row is confidently slower by more than this, or passed in the base and now fails
+    #[arg(long, value_name = "PCT", value_parser = percent)]
+    pub fail_slower: Option<f64>,
+    /// Leave the table of every row out of the terminal's output
+    #[arg(long)]
+    pub brief: bool,
+    /// Write the comparison as JSON; this and the next five go to standard output if given no file
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    json: Option<PathBuf>,
+    /// Write a CSV row for each case on each machine
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    csv: Option<PathBuf>,
+    /// Write the terminal's output as Markdown
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    markdown: Option<PathBuf>,
+    /// Write a self-contained page with charts
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    html: Option<PathBuf>,
+    /// Write the last machine's samples for Google Benchmark's compare.py
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    google_benchmark: Option<PathBuf>,
+    /// Write the last machine's times for github-action-benchmark (customSmallerIsBetter)
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    github_action_benchmark: Option<PathBuf>,
+    /// Print the JSON Schema of result files
+    #[arg(long)]
+    pub schema: bool,
+    /// Print the completion script for a shell
+    #[arg(long, value_name = "SHELL", ignore_case = true)]
+    pub completions: Option<clap_complete::Shell>,
+}
+
+type Render = fn(&Comparison) -> Result<String>;
+
+fn percent(text: &str) -> Result<f64, String> {
+    let value = text.trim_end_matches('%').parse().ok().filter(|value| (0.0..=1e6).contains(value));
+    value.ok_or_else(|| "use a percentage of 0 or more, such as 5".into())
+}
+
+impl Args {
+    /// The outputs that were asked for.
+    pub fn exports(&self) -> impl Iterator<Item = (&Path, Render)> {
+        let all: [(_, Render); 6] = [
+            (&self.json, export::json),
+            (&self.csv, export::csv),
+            (&self.markdown, export::markdown),
+            (&self.html, html::page),
+            (&self.google_benchmark, export::google_benchmark),
+            (&self.github_action_benchmark, export::github_action_benchmark),
+        ];
+        all.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render)))
+    }
+}

@@ -1,0 +1,217 @@
+//! What each chart shows.
+
+use super::svg::{self, Caption, Dot, Pen, Series, Style};
+use crate::comparison::Comparison;
+use crate::export::scorecard::{PEAK, TRIAD};
+use crate::machine::{Cell, Key, Machine};
+use common::output::table::is_reference;
+use common::record::{BABELSTREAM_LABEL, FMA_PEAK, PLAIN_FLOPS};
+use common::stats;
+use std::collections::BTreeMap;
+
+type Drawn<'a> = [(&'a Machine, Pen)];
+
+const LADDER: [&str; 9] = [
+    "host",
+    "naive",
+    "nd-range",
+    "local-tile",
+    "group-broadcast",
+    "subgroup-local-tile",
+    "subgroup-broadcast",
+    "tuned",
+    "tensor",
+];
+
+/// The value of `facet` that the most passing cases share; the largest, if several tie.
+fn commonest<T: Ord>(drawn: &Drawn, facet: impl Fn(&Key) -> Option<T>) -> Option<T> {
+    let mut counts = BTreeMap::<T, usize>::new();
+    for value in drawn.iter().flat_map(|(machine, _)| machine.rates()).filter_map(|(key, ..)| facet(key)) {
+        *counts.entry(value).or_default() += 1;
+    }
+    counts.into_iter().max_by_key(|entry| entry.1).map(|entry| entry.0)
+}
+
+/// A solid line for each machine's tuned variant, and a dashed one for its baseline.
+fn tuned_and_baseline(drawn: &Drawn, point: impl Fn(&Key, &Cell, f64) -> Option<(f64, f64)>) -> Vec<Series> {
+    let mut series = Vec::new();
+    for &(machine, pen) in drawn {
+        for (variant, style) in [("baseline", Style::Dashed), ("tuned", Style::Solid)] {
+            let own = machine.rates().filter(|(key, ..)| key.variant == variant);
+            let points = own.filter_map(|(key, cell, rate, _)| point(key, cell, rate)).collect();
+            series.push(Series { pen, name: format!("{}, {variant}", machine.name), style, points });
+        }
+    }
+    series
+}
+
+fn bandwidth(drawn: &Drawn) -> Option<String> {
+    let facet = |key: &Key| Some((key.name == "triad").then_some(key.text("precision")?)?.to_owned());
+    let precision = commonest(drawn, facet)?;
+    let series = tuned_and_baseline(drawn, |key, cell, rate| {
+        (facet(key)? == precision).then_some((cell.work.bytes as f64, rate))
+    });
+    let note = format!("Triad in {precision}, {BABELSTREAM_LABEL}. Solid is tuned, dashed is baseline.");
+    let caption = Caption { title: "Bandwidth against size", note: &note };
+    Some(svg::plot(&caption, ["size of the three arrays (bytes)", "bandwidth (GB/s)"], series))
+}
+
+fn block_sizes(drawn: &Drawn) -> Option<String> {
+    let facet = |key: &Key| key.number("block_size").and(key.number("size").zip(key.number("iterations")));
+    let (size, rounds) = commonest(drawn, facet)?;
+    let series = tuned_and_baseline(drawn, |key, cell, _| {
+        (facet(key)? == (size, rounds))
+            .then_some((key.number("block_size")? as f64, 1e3 * cell.timing?.seconds()))
+    });
+    let note = format!("{size} values, {rounds} rounds. Solid is tuned, dashed is baseline.");
+    let caption = Caption { title: "Blocked transform: time against block size", note: &note };
+    Some(svg::plot(&caption, ["block size (elements)", "time (ms)"], series))
+}
+
+/// A dot for each machine that has a value.
+fn row_of(drawn: &Drawn, value: impl Fn(&Machine) -> Option<f64>) -> Vec<Dot> {
+    let dot = |&(machine, pen): &(&Machine, Pen)| {
+        Some(Dot { pen, name: machine.name.clone(), value: value(machine)?, interval: None })
+    };
+    drawn.iter().filter_map(dot).collect()
+}
+
+fn ladder(drawn: &Drawn) -> Option<String> {
+    let shape =
+        commonest(drawn, |key| (key.name == "gemm").then(|| (key.number("m"), key.with_variant(""))))?.1;
+    let rung = |variant: &str| {
+        let key = shape.with_variant(variant);
+        let emulated =
+            drawn.iter().any(|(machine, _)| machine.cells.get(&key).is_some_and(|cell| cell.emulated));
+        let suffix = if variant == "tensor" {
+            " (equivalent)"
+        } else if emulated {
+            " *"
+        } else {
+            ""
+        };
+        (format!("{variant}{suffix}"), row_of(drawn, |machine| Some(machine.cells.get(&key)?.rate()?.0)))
+    };
+    let note =
+        format!("{}. A star marks a collective that is emulated on some machine.", shape.params_text());
+    let caption = Caption { title: "The ladder of matrix kernels", note: &note };
+    Some(svg::dots(&caption, "rate (GFLOP/s)", false, LADDER.map(rung).into()))
+}
+
+/// The geometric mean of tuned's speed-ups for each kernel.
+fn speed_ups(machine: &Machine) -> BTreeMap<String, f64> {
+    let mut logs = BTreeMap::<String, Vec<f64>>::new();
+    for (key, plain) in machine.cells.iter().filter(|(key, _)| is_reference(&key.variant)) {
+        let tuned = machine.cells.get(&key.with_variant("tuned")).and_then(|cell| cell.timing);
+        if let Some((plain, tuned)) = plain.timing.zip(tuned) {
+            logs.entry(key.short_name().into()).or_default().push(plain.over(tuned).ratio.ln());
+        }
+    }
+    logs.into_iter().map(|(name, logs)| (name, stats::mean(&logs).exp())).collect()
+}
+
+fn headroom(drawn: &Drawn) -> String {
+    let mut rows = BTreeMap::<String, Vec<Dot>>::new();
+    for &(machine, pen) in drawn {
+        for (kernel, value) in speed_ups(machine) {
+            rows.entry(kernel).or_default().push(Dot {
+                pen,
+                name: machine.name.clone(),
+                value,
+                interval: None,
+            });
+        }
+    }
+    let note = "What the driver leaves on the table: the geometric mean over all sizes.";
+    let caption = Caption { title: "Baseline against tuned", note };
+    svg::dots(&caption, "speed-up of tuned (times)", true, rows.into_iter().collect())
+}
+
+/// The largest tuned case of each kind of kernel, as (FLOP per byte, GFLOP/s).
+fn roofline_points(machine: &Machine) -> BTreeMap<String, (u64, (f64, f64))> {
+    let mut points = BTreeMap::<String, (u64, (f64, f64))>::new();
+    for (key, cell, _, unit) in
+        machine.rates().filter(|(key, ..)| key.variant == "tuned" && key.name != FMA_PEAK)
+    {
+        let name = match key.name.as_str() {
+            "adam" if unit != PLAIN_FLOPS => "adam, 1 step",
+            "copy" | "mul" | "add" | "dot" | "nstream" => continue,
+            _ => key.short_name(),
+        };
+        let (flops, seconds) =
+            (cell.work.flops as f64, cell.timing.map_or(f64::NAN, |timing| timing.seconds()));
+        let candidate = (cell.work.flops, (flops / cell.work.bytes as f64, 1e-9 * flops / seconds));
+        let held = points.entry(name.into()).or_insert(candidate);
+        if (candidate.0, candidate.1.1) > (held.0, held.1.1) {
+            *held = candidate;
+        }
+    }
+    points
+}
+
+fn roofline(drawn: &Drawn) -> String {
+    let mut series = Vec::new();
+    for &(machine, pen) in drawn {
+        let Some(((triad, _), (peak, _))) = TRIAD.of(machine).zip(PEAK.of(machine)) else { continue };
+        let (style, points) = (Style::Marks { named: series.is_empty() }, roofline_points(machine));
+        let furthest = points.values().fold(4.0 * peak / triad, |most, (_, point)| point.0.max(most));
+        let roof =
+            [0.04, peak / triad, 2.0 * furthest].map(|intensity| (intensity, peak.min(intensity * triad)));
+        series.push(Series { pen, name: machine.name.clone(), style: Style::LineOnly, points: roof.into() });
+        series.extend(points.into_iter().map(|(name, (_, point))| Series {
+            pen,
+            name,
+            style,
+            points: vec![point],
+        }));
+    }
+    let note =
+        "Each roof is the machine's own Triad bandwidth and f32 FMA peak. Marks are its largest tuned cases.";
+    svg::plot(&Caption { title: "Roofline", note }, ["intensity (FLOP/byte)", "rate (GFLOP/s)"], series)
+}
+
+pub fn overview(comparison: &Comparison, pens: &[Pen]) -> String {
+    let drawn: Vec<_> = comparison.machines.iter().zip(pens.iter().copied()).collect();
+    let charts = [
+        bandwidth(&drawn),
+        Some(roofline(&drawn)),
+        ladder(&drawn),
+        Some(headroom(&drawn)),
+        block_sizes(&drawn),
+    ];
+    charts.into_iter().flatten().collect()
+}
+
+/// Names a case by its values alone, with powers of two as such.
+fn compact_title(key: &Key) -> String {
+    let number = |name: &str| {
+        key.number(name)
+            .map(|n| if n.is_power_of_two() && n > 8192 { format!("2^{}", n.ilog2()) } else { n.to_string() })
+    };
+    let sizes: Vec<_> =
+        ["size", "m", "k", "n", "steps", "iterations", "block_size"].into_iter().filter_map(number).collect();
+    let words = ["precision", "input", "order"].map(|name| key.text(name).unwrap_or_default()).join(" ");
+    format!("{} {} {} {}", key.short_name(), key.variant, sizes.join("\u{d7}"), words.trim())
+}
+
+/// A chart for each benchmark, with a line for each case.
+pub fn ratios(comparison: &Comparison, pens: &[Pen]) -> String {
+    let mut benchmarks = BTreeMap::<&str, BTreeMap<&Key, Vec<Dot>>>::new();
+    for (machine, &pen) in comparison.others().iter().zip(&pens[1..]) {
+        for row in comparison.rows(machine) {
+            let Some((ratio, verdict)) = row.judged else { continue };
+            let name = format!("{}, {}", machine.name, verdict.name());
+            let dot = Dot { pen, name, value: ratio.ratio, interval: Some((ratio.low, ratio.high)) };
+            benchmarks.entry(&row.key.benchmark).or_default().entry(row.key).or_default().push(dot);
+        }
+    }
+    let chart = |(benchmark, rows): (&str, BTreeMap<&Key, Vec<Dot>>)| {
+        let caption = Caption {
+            title: benchmark,
+            note: "Ratios with 95% intervals. Left of the rule is faster than the base.",
+        };
+        let rows = rows.into_iter().map(|(key, dots)| (compact_title(key), dots)).collect();
+        svg::dots(&caption, "time over the base's time (ratio)", true, rows)
+    };
+    benchmarks.into_iter().map(chart).collect()
+}

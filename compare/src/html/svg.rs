@@ -1,0 +1,254 @@
+//! Two kinds of chart on logarithmic axes, drawn as SVG.
+
+use super::escape;
+use crate::comparison::Comparison;
+use common::output::format::significant;
+
+const WIDTH: f64 = 560.0;
+/// Okabe and Ito's palette, less the yellow that fades on white. Shapes tell the pens apart too.
+const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
+const SHAPES: [&str; 5] = [
+    "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+    "m-3.5-3.5h7v7h-7z",
+    "m0-5l4.5 8h-9z",
+    "m0-5l5 5-5 5-5-5z",
+    "m0 5l4.5-8h-9z",
+];
+
+/// How one machine is drawn.
+#[derive(Clone, Copy)]
+pub struct Pen {
+    colour: &'static str,
+    shape: &'static str,
+    opacity: f64,
+}
+
+impl Pen {
+    /// In a crowd, outliers keep their full strength and the others fade.
+    pub fn for_machines(comparison: &Comparison) -> Vec<Self> {
+        let crowded = comparison.machines.len() > COLOURS.len() && !comparison.outliers.is_empty();
+        let pen = |(index, machine): (usize, &crate::machine::Machine)| {
+            let stands_out = comparison.outliers.iter().any(|outlier| outlier.machine == machine.name);
+            let opacity = if crowded && !stands_out { 0.35 } else { 1.0 };
+            Self { colour: COLOURS[index % COLOURS.len()], shape: SHAPES[index % SHAPES.len()], opacity }
+        };
+        comparison.machines.iter().enumerate().map(pen).collect()
+    }
+
+    fn mark(self, (x, y): (f64, f64), tip: &str) -> String {
+        let Self { colour, shape, opacity } = self;
+        format!(
+            "<path d=\"M{x:.1} {y:.1}{shape}\" fill=\"{colour}\" opacity=\"{opacity}\"><title>{}</title></path>",
+            escape(tip)
+        )
+    }
+
+    fn stroke(self, points: impl IntoIterator<Item = (f64, f64)>, dashed: bool) -> String {
+        let points: Vec<_> = points.into_iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
+        format!(
+            "<polyline points=\"{}\" fill=\"none\" stroke=\"{}\" opacity=\"{}\" stroke-width=\"1.8\" stroke-dasharray=\"{}\"/>",
+            points.join(" "),
+            self.colour,
+            self.opacity,
+            if dashed { "5 4" } else { "none" }
+        )
+    }
+
+    /// The pen's entry in a legend.
+    pub fn key(self) -> String {
+        let drawing = self.stroke([(0.0, 7.0), (26.0, 7.0)], false) + &self.mark((13.0, 7.0), "");
+        format!("<svg class=\"key\" viewBox=\"0 0 26 14\" aria-hidden=\"true\">{drawing}</svg>")
+    }
+}
+
+struct Axis {
+    least: f64,
+    most: f64,
+    pixels: (f64, f64),
+}
+
+fn is_plottable(value: f64) -> bool {
+    (1e-30..1e30).contains(&value)
+}
+
+impl Axis {
+    fn spanning(values: impl Iterator<Item = f64>, pixels: (f64, f64)) -> Self {
+        let (least, most) =
+            values.fold((f64::MAX, 0.0), |(least, most), value| (value.min(least), value.max(most)));
+        let margin = (most / least).powf(0.05).max(1.15);
+        Self { least: least / margin, most: most * margin, pixels }
+    }
+
+    fn at(&self, value: f64) -> f64 {
+        self.pixels.0
+            + (self.pixels.1 - self.pixels.0) * (value / self.least).ln() / (self.most / self.least).ln()
+    }
+
+    /// The finest round values whose labels have room.
+    fn ticks(&self) -> Vec<f64> {
+        let ladders: [(&[f64], usize); 7] = [
+            (&[1.0, 1.1, 1.2, 1.4, 1.6, 1.8, 2.0, 2.5, 3.0, 3.5, 4.0, 4.5, 5.0, 6.0, 7.0, 8.0, 9.0], 1),
+            (&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0], 1),
+            (&[1.0, 2.0, 5.0], 1),
+            (&[1.0, 3.0], 1),
+            (&[1.0], 1),
+            (&[1.0], 2),
+            (&[1.0], 10),
+        ];
+        let rungs = |(steps, stride): (&[f64], usize)| -> Vec<f64> {
+            let all = (-30..=30)
+                .step_by(stride)
+                .flat_map(|power| steps.iter().map(move |step| step * 10f64.powi(power)));
+            all.filter(|value| (self.least..=self.most).contains(value)).collect()
+        };
+        let has_room = |ticks: &Vec<f64>| {
+            ticks.windows(2).all(|pair| (self.at(pair[1]) - self.at(pair[0])).abs() >= 34.0)
+        };
+        ladders.into_iter().map(rungs).find(has_room).unwrap_or_default()
+    }
+
+    /// Upright grid lines with their labels, and the axis's title below.
+    fn draw_across(&self, top: f64, bottom: f64, title: &str) -> String {
+        let tick = |value| {
+            rule((self.at(value), top), (self.at(value), bottom), "grid")
+                + &text((self.at(value), bottom + 15.0), "middle", &tick_label(value))
+        };
+        let ticks: String = self.ticks().into_iter().map(tick).collect();
+        ticks + &text(((self.pixels.0 + self.pixels.1) / 2.0, bottom + 33.0), "middle", title)
+    }
+}
+
+fn tick_label(value: f64) -> String {
+    let (scale, suffix) =
+        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|step| value >= step.0).unwrap_or((1.0, ""));
+    format!("{}{suffix}", (value / scale) as f32)
+}
+
+fn rule(from: (f64, f64), to: (f64, f64), class: &str) -> String {
+    format!("<path class=\"{class}\" d=\"M{:.1} {:.1}L{:.1} {:.1}\"/>", from.0, from.1, to.0, to.1)
+}
+
+fn text((x, y): (f64, f64), anchor: &str, words: &str) -> String {
+    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>", escape(words))
+}
+
+pub struct Caption<'a> {
+    pub title: &'a str,
+    pub note: &'a str,
+}
+
+fn figure(caption: &Caption, height: f64, drawing: &str) -> String {
+    let (title, note) = (escape(caption.title), escape(caption.note));
+    format!(
+        "<figure><figcaption>{title}</figcaption><p class=\"aside\">{note}</p>\
+         <svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{title}\">{drawing}</svg></figure>\n"
+    )
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Solid,
+    Dashed,
+    LineOnly,
+    /// Marks, each with its name beside it if there is room for that.
+    Marks {
+        named: bool,
+    },
+}
+
+pub struct Series {
+    pub pen: Pen,
+    pub name: String,
+    pub style: Style,
+    pub points: Vec<(f64, f64)>,
+}
+
+/// Empty if there is nothing to plot.
+pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Series>) -> String {
+    let (left, top, bottom) = (62.0, 8.0, 280.0);
+    for one in &mut series {
+        one.points.retain(|&(x, y)| is_plottable(x) && is_plottable(y));
+        one.points.sort_by(|a, b| a.0.total_cmp(&b.0));
+    }
+    let points = || series.iter().flat_map(|one| &one.points);
+    if points().next().is_none() {
+        return String::new();
+    }
+    let across = Axis::spanning(points().map(|point| point.0), (left, WIDTH - 12.0));
+    let up = Axis::spanning(points().map(|point| point.1), (bottom, top));
+    let mut drawing = across.draw_across(top, bottom, x_title);
+    for value in up.ticks() {
+        drawing += &rule((left, up.at(value)), (WIDTH - 12.0, up.at(value)), "grid");
+        drawing += &text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value));
+    }
+    drawing += &format!(
+        "<g transform=\"rotate(-90)\">{}</g>",
+        text((-(top + bottom) / 2.0, 13.0), "middle", y_title)
+    );
+    for Series { pen, name, style, points } in &series {
+        let place = |&(x, y): &(f64, f64)| (across.at(x), up.at(y));
+        if !matches!(style, Style::Marks { .. }) {
+            drawing += &pen.stroke(points.iter().map(place), *style == Style::Dashed);
+        }
+        for point in points.iter().filter(|_| *style != Style::LineOnly) {
+            let (x, y) = place(point);
+            drawing +=
+                &pen.mark((x, y), &format!("{name}: {} at {}", significant(point.1), significant(point.0)));
+            if *style == (Style::Marks { named: true }) {
+                drawing += &text((x, y + 18.0), "middle", name);
+            }
+        }
+    }
+    figure(caption, bottom + 40.0, &drawing)
+}
+
+pub struct Dot {
+    pub pen: Pen,
+    pub name: String,
+    pub value: f64,
+    pub interval: Option<(f64, f64)>,
+}
+
+/// A labelled line for each row, with its dots on a shared axis. Ratios get a rule at 1.
+pub fn dots(
+    caption: &Caption,
+    axis_title: &str,
+    are_ratios: bool,
+    mut rows: Vec<(String, Vec<Dot>)>,
+) -> String {
+    rows.iter_mut().for_each(|row| row.1.retain(|dot| is_plottable(dot.value)));
+    rows.retain(|row| !row.1.is_empty());
+    let Some(longest) = rows.iter().map(|row| row.0.chars().count()).max() else { return String::new() };
+    let (left, pitch) = (12.0 + 6.4 * longest.min(44) as f64, if rows.len() > 14 { 17.0 } else { 26.0 });
+    let bottom = pitch * rows.len() as f64;
+    // One wild interval must not squeeze the rest, so the axis reaches only so far for it.
+    let reach = |dot: &Dot| {
+        dot.interval
+            .map_or([dot.value; 2], |(low, high)| [low.max(dot.value / 2.0), high.min(dot.value * 2.0)])
+    };
+    let values = rows.iter().flat_map(|row| &row.1).flat_map(reach).chain(are_ratios.then_some(1.0));
+    let axis = Axis::spanning(values, (left, WIDTH - 44.0));
+    let mut drawing = axis.draw_across(0.0, bottom, axis_title);
+    if are_ratios {
+        drawing += &rule((axis.at(1.0), 0.0), (axis.at(1.0), bottom), "unity");
+    }
+    for (index, (label, dots)) in rows.iter().enumerate() {
+        let middle = pitch * (index as f64 + 0.5);
+        drawing += &rule((left, middle), (WIDTH - 44.0, middle), "grid");
+        drawing += &text((left - 8.0, middle + 4.0), "end", &label.chars().take(44).collect::<String>());
+        for (turn, dot) in dots.iter().enumerate() {
+            let y = middle + 0.5 * pitch * ((turn as f64 + 0.5) / dots.len() as f64 - 0.5);
+            if let Some((low, high)) = dot.interval {
+                drawing += &dot
+                    .pen
+                    .stroke([low, high].map(|end| (axis.at(end.clamp(axis.least, axis.most)), y)), false);
+            }
+            drawing +=
+                &dot.pen.mark((axis.at(dot.value), y), &format!("{}: {}", dot.name, significant(dot.value)));
+        }
+        if let [only] = &dots[..] {
+            drawing += &text((WIDTH, middle + 4.0), "end", &significant(only.value));
+        }
+    }
+    figure(caption, bottom + 40.0, &drawing)
+}

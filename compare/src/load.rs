@@ -1,0 +1,113 @@
+//! Finding the result files that the arguments name.
+
+use crate::parse::{self, Foreign};
+use anyhow::{Context, Result, anyhow, bail};
+use common::output::console;
+use common::output::format::printable;
+use common::record::ResultFile;
+use common::warn;
+use rayon::prelude::*;
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// What the sweep itself leaves beside its results.
+const SWEEP_FILES: [&str; 3] = ["report.html", "sweep.txt", "logs"];
+const MOST_NOTES: usize = 5;
+
+pub struct Loaded {
+    pub path: PathBuf,
+    pub file: ResultFile,
+}
+
+/// One argument and what it holds.
+pub struct Source {
+    pub argument: PathBuf,
+    pub files: Vec<Loaded>,
+}
+
+#[derive(Default)]
+struct Walk {
+    candidates: Vec<PathBuf>,
+    strays: Vec<PathBuf>,
+    visited: HashSet<PathBuf>,
+}
+
+impl Walk {
+    fn visit(&mut self, folder: &Path) -> Result<()> {
+        let list =
+            || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>();
+        let mut paths = list().with_context(|| format!("cannot list {}", folder.display()))?;
+        paths.sort();
+        for path in paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_own =
+                name.starts_with('.') || (SWEEP_FILES.contains(&&*name) && folder.join("sweep.txt").exists());
+            // Links may lead in circles, or to a file that is already counted.
+            if is_own || fs::canonicalize(&path).is_ok_and(|real| !self.visited.insert(real)) {
+                continue;
+            }
+            if path.is_dir() {
+                self.visit(&path)?;
+            } else if path.is_file() && name.to_lowercase().ends_with(".json") {
+                self.candidates.push(path);
+            } else {
+                self.strays.push(path);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn in_file(path: &Path, error: &anyhow::Error) -> anyhow::Error {
+    anyhow!("cannot use {}: {error:#}", path.display())
+}
+
+fn folder(root: &Path) -> Result<Vec<Loaded>> {
+    let mut walk = Walk { visited: fs::canonicalize(root).into_iter().collect(), ..Walk::default() };
+    walk.visit(root)?;
+    let parsed: Vec<_> = walk.candidates.into_par_iter().map(|path| (parse::read(&path), path)).collect();
+    let mut files = Vec::new();
+    for (outcome, path) in parsed {
+        match outcome {
+            Ok(file) => files.push(Loaded { path, file }),
+            Err(error) if error.is::<Foreign>() => walk.strays.push(path),
+            // Going on without it could hide the very row that got slower.
+            Err(error) => return Err(in_file(&path, &error)),
+        }
+    }
+    let note = |what: String| console::to_stderr(format_args!("note: passing over {}", printable(&what)));
+    for stray in walk.strays.iter().take(MOST_NOTES) {
+        note(format!("{}, which is not a result file", stray.display()));
+    }
+    if walk.strays.len() > MOST_NOTES {
+        note(format!("{} more such files in {}", walk.strays.len() - MOST_NOTES, root.display()));
+    }
+    if files.is_empty() {
+        bail!("{} holds no result files; make some with run_all.sh or a benchmark's --json", root.display());
+    }
+    Ok(files)
+}
+
+fn one(argument: &PathBuf) -> Result<Source> {
+    let files = if argument.is_dir() {
+        folder(argument)?
+    } else {
+        let file = parse::read(argument).map_err(|error| in_file(argument, &error))?;
+        vec![Loaded { path: argument.clone(), file }]
+    };
+    for Loaded { path, file } in files.iter().filter(|loaded| !loaded.file.complete) {
+        let problem = match &file.aborted {
+            Some(reason) => format!("{} records a run that {reason}", path.display()),
+            None => {
+                format!("{} is incomplete; using the {} results in it", path.display(), file.results.len())
+            }
+        };
+        warn!("{}", printable(&problem));
+    }
+    Ok(Source { argument: argument.clone(), files })
+}
+
+pub fn all(arguments: &[PathBuf]) -> Result<Vec<Source>> {
+    arguments.iter().map(one).collect()
+}

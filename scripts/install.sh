@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Usage: install.sh [--install] opencl|tests
+# Checks for the system packages that the suite, or its tests, need. Only --install installs any.
+set -euo pipefail
+
+consent=false
+[[ ${1:-} != --install ]] || { consent=true && shift; }
+[[ ${1:-} =~ ^(opencl|tests)$ ]] || { echo "usage: install.sh [--install] opencl|tests" >&2 && exit 2; }
+
+has_command() { command -v "$1" >/dev/null; }
+# Tests for the thing and not for its package, since it may have come from elsewhere.
+has_loader() { grep -q 'libOpenCL\.so\.1 ' <<<"$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null)"; }
+has_pocl() {
+    local library
+    library=$(cat /etc/OpenCL/vendors/*pocl*.icd 2>/dev/null) || return 1
+    # Removing the package leaves the file that names the library.
+    [[ -e $library ]] || grep -qF "${library%%.so*}.so" <<<"$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null)"
+}
+
+missing=()
+has_loader || missing+=(ocl-icd-libopencl1)
+has_pocl || missing+=(pocl-opencl-icd)
+# Rust links with the system's compiler.
+! has_command cargo || has_command cc || missing+=(gcc libc6-dev)
+if [[ $1 == tests ]]; then
+    has_command oclgrind || missing+=(oclgrind)
+    has_command shellcheck || missing+=(shellcheck)
+    python3 -c 'import ensurepip, venv' 2>/dev/null || missing+=(python3-venv)
+    has_command chromium || has_command chromium-browser || has_command google-chrome || missing+=(chromium)
+fi
+((${#missing[@]})) || exit 0
+
+if ! has_command apt-get; then
+    echo "error: install your system's packages for these Debian ones: ${missing[*]}" >&2
+    echo "(Fedora and Arch call the loader ocl-icd and the driver pocl.)" >&2
+    exit 3
+elif ! $consent; then
+    echo "error: these packages are missing: ${missing[*]}; install them, or run again with --install" >&2
+    exit 3
+fi
+
+as_root=()
+if ((EUID != 0)); then
+    has_command sudo || { echo "error: ask an administrator to install: ${missing[*]}" >&2 && exit 3; }
+    as_root=(sudo)
+fi
+echo "Installing with apt: ${missing[*]}" >&2
+# One dead package source need not stop an install from the others.
+"${as_root[@]}" apt-get update -qq || true
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2 ||
+    { echo "error: apt could not install ${missing[*]}; see above" >&2 && exit 3; }
