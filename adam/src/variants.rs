@@ -87,12 +87,13 @@ fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(Sta
         _ => 1,
     };
     let width = config.knob("width", if for_cpu { device.simd_width() } else { gpu_width });
-    let unroll = config.knob("unroll", if for_cpu { 4 } else { 1 });
+    let cpu_unroll = if many_steps { 4 } else { 2 };
+    let unroll = config.knob("unroll", if for_cpu { cpu_unroll } else { 1 });
     config.knob("step_unroll", if many_steps && !for_cpu { 8 } else { 1 });
     let blocks = size.div_ceil(width * unroll);
     let long_span = for_cpu && blocks >= 4096 * device.compute_units();
     let span = config.knob("span", if long_span { 64 } else { 1 });
-    config.knob("ahead", if long_span { 8 } else { 0 });
+    config.knob("ahead", if long_span { 16 } else { 0 });
     let group = config.host_knob(
         "work_group",
         if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 256 }) },

@@ -87,7 +87,8 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
     // Runs a power of two apart would evict each other's streaming stores.
     let long_runs = vectors >= (1 << 16) * device.compute_units();
-    let cpu_span = if long_runs { 2000 } else { 256 };
+    // The smallest arrays are done sooner than a second core could wake.
+    let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 256 };
     let streams = config.knob("streams", if for_cpu && long_runs { 4 } else { 1 });
     let span = config.knob("span", if for_cpu { cpu_span } else { 1 });
     let group = config.knob("work_group", if for_cpu { 1 } else { device.group_up_to(256) });
