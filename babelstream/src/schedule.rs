@@ -26,6 +26,8 @@ struct Tally {
 /// The arrays between one fill and the next.
 struct Stretch<'s, 'a, T: Real> {
     stream: &'s mut Stream<'a, T>,
+    /// What a fresh start restores.
+    origin: Elements,
     expected: Elements,
     passes: u64,
     worst: Worst,
@@ -37,8 +39,8 @@ impl<T: Real> Stretch<'_, '_, T> {
     }
 
     fn start(&mut self) -> Result<()> {
-        (self.expected, self.passes) = (START.map(|value| T::nearest(value).widen()), 0);
-        self.stream.fill(Some(START), SCALAR)
+        (self.expected, self.passes) = (self.origin.map(|value| T::nearest(value).widen()), 0);
+        self.stream.fill(Some(self.origin), SCALAR)
     }
 
     fn check(&mut self) -> Result<()> {
@@ -83,7 +85,7 @@ impl<T: Real> Stretch<'_, '_, T> {
 pub fn measure<T: Real>(title: &str, stream: &mut Stream<T>, args: &Args) -> Result<Vec<Measurement>> {
     let operations = args.operations();
     let bar = progress::bar(title, (args.numtimes + 2) * operations.len() as u64);
-    let mut stretch = Stretch { stream, expected: START, passes: 0, worst: Worst::default() };
+    let mut stretch = Stretch { stream, origin: START, expected: START, passes: 0, worst: Worst::default() };
     stretch.start()?;
     for &operation in operations {
         stretch.stream.call(operation, &mut Timeline::default())?;
@@ -97,8 +99,9 @@ pub fn measure<T: Real>(title: &str, stream: &mut Stream<T>, args: &Args) -> Res
             stretch.pass(operations, tallies, pass > 0)?;
             bar.inc(together as u64);
         }
-        // The next kernel may overwrite what these left.
+        // The next kernel starts from what these left, and may overwrite it.
         stretch.check()?;
+        stretch.origin = stretch.expected;
         for (operation, tally) in operations.iter().zip(tallies) {
             if let Some(output) = operation.output() {
                 tally.checksum = check::first_element(stretch.stream, output)?;

@@ -4,10 +4,10 @@
 use common::stats;
 use serde::Serialize;
 
-/// How much processes are assumed to differ where there is one round and so no evidence.
-const LONE_ROUND_DEVIATION: f64 = 0.04;
-/// A few rounds can agree by luck, so they are joined by one imagined round that differs this much.
-const PRIOR_DEVIATION: f64 = 0.015;
+/// The least that processes are assumed to differ where there is one round and so no evidence.
+const LONE_ROUND_DEVIATION: f64 = 0.03;
+/// The least that they are assumed to differ however well the rounds agree.
+const LEAST_DEVIATION: f64 = 0.005;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
@@ -27,7 +27,7 @@ pub enum Verdict {
     Inconclusive,
 }
 
-/// A time over the base's time, with its 95% confidence interval.
+/// A time over the base's time, with its 99% confidence interval.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Ratio {
     pub ratio: f64,
@@ -35,20 +35,23 @@ pub struct Ratio {
     pub high: f64,
 }
 
+/// How restless a machine is: the spread within a process that a tenth of its rounds exceed.
+pub fn restlessness<'a>(rounds: impl Iterator<Item = &'a Vec<f64>>) -> f64 {
+    stats::quantile(&rounds.map(|samples| stats::spread(samples)).collect::<Vec<_>>(), 0.9)
+}
+
 impl Timing {
-    pub fn from_rounds(rounds: &[Vec<f64>]) -> Self {
+    pub fn from_rounds(rounds: &[Vec<f64>], restlessness: f64) -> Self {
         let count = rounds.len() as f64;
         let medians: Vec<f64> = rounds.iter().map(|samples| stats::median(samples).ln()).collect();
-        let of_each = |measure: fn(&[f64]) -> f64| {
-            rounds.iter().map(|samples| measure(samples).powi(2)).sum::<f64>() / count
-        };
-        let (variance, freedom) = if rounds.len() == 1 {
-            // Whatever scatters one process's samples can shift a whole process as far.
-            (LONE_ROUND_DEVIATION.powi(2) + of_each(stats::spread), f64::INFINITY)
+        let (variance, freedom) = if let [samples] = rounds {
+            // Whatever scatters samples on this machine can shift a whole process, steady or not, as far.
+            (LONE_ROUND_DEVIATION.powi(2) + restlessness.max(stats::spread(samples)).powi(2), f64::INFINITY)
         } else {
-            let squares = (count - 1.0) * stats::standard_deviation(&medians).powi(2);
-            let between = (squares + PRIOR_DEVIATION.powi(2)) / count;
-            (between.max(of_each(stats::median_uncertainty)) / count, count)
+            let within =
+                rounds.iter().map(|samples| stats::median_uncertainty(samples).powi(2)).sum::<f64>() / count;
+            let between = stats::standard_deviation(&medians).max(LEAST_DEVIATION).powi(2);
+            (between.max(within) / count, count - 1.0)
         };
         Self { log_s: stats::mean(&medians), variance, freedom, rounds: rounds.len() }
     }
@@ -62,17 +65,19 @@ impl Timing {
         let variance = self.variance + base.variance;
         let freedom = variance.powi(2)
             / [self, base].iter().map(|side| side.variance.powi(2) / side.freedom).sum::<f64>();
-        let (centre, reach) = (self.log_s - base.log_s, (student_975(freedom) * variance.sqrt()).min(100.0));
+        let (centre, reach) = (self.log_s - base.log_s, (student_995(freedom) * variance.sqrt()).min(100.0));
         Ratio { ratio: centre.exp(), low: (centre - reach).exp(), high: (centre + reach).exp() }
     }
 }
 
-/// Student's 97.5% point by its expansion in 1/freedom, which is within 1% from two degrees up.
-fn student_975(freedom: f64) -> f64 {
-    [1.959_964, 2.372_272, 2.822_499, 2.555_850, 1.589_534]
-        .iter()
-        .rev()
-        .fold(0.0, |sum, term| sum / freedom + term)
+/// Student's 99.5% point. Between the tabled ones, its logarithm is near linear in 1/freedom.
+fn student_995(freedom: f64) -> f64 {
+    const POINTS: [(f64, f64); 6] =
+        [(1.0, 63.657), (2.0, 9.925), (3.0, 5.841), (5.0, 4.032), (10.0, 3.169), (f64::INFINITY, 2.576)];
+    let above = POINTS[1..].partition_point(|point| point.0 < freedom) + 1;
+    let (few, many) = (POINTS[above - 1], POINTS[above]);
+    let share = (few.0.recip() - freedom.recip()) / (few.0.recip() - many.0.recip());
+    few.1 * (many.1 / few.1).powf(share)
 }
 
 impl Ratio {
@@ -98,7 +103,8 @@ impl Verdict {
 
 #[test]
 fn students_points_match_the_tables() {
-    for (freedom, point) in [(2.0, 4.303), (4.0, 2.776), (10.0, 2.228), (f64::INFINITY, 1.960)] {
-        assert!((student_975(freedom) / point - 1.0).abs() < 0.01, "{freedom}");
+    for (freedom, point) in [(1.0, 63.657), (4.0, 4.604), (7.0, 3.499), (30.0, 2.750), (f64::INFINITY, 2.576)]
+    {
+        assert!((student_995(freedom) / point - 1.0).abs() < 0.01, "{freedom}");
     }
 }

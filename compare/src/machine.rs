@@ -1,6 +1,6 @@
 //! Results sorted into machines, and a machine's rounds of each case pooled.
 
-use crate::estimate::Timing;
+use crate::estimate::{self, Timing};
 use crate::load::{Loaded, Source};
 use anyhow::{Result, bail};
 use common::record::{DeviceRecord, Fields, Host, Record, ResultFile, Status, Tool, Work};
@@ -188,8 +188,9 @@ fn machines_in(Source { argument, files }: Source) -> Result<Vec<Machine>> {
         let own =
             deaths.iter().filter(|death| (&death.0, &death.1) == (&machine.source, &machine.host.label));
         machine.aborted = own.map(|death| (death.2.clone(), death.3.clone())).collect();
+        let restlessness = estimate::restlessness(machine.cells.values().flat_map(|cell| &cell.rounds));
         for cell in machine.cells.values_mut().filter(|cell| cell.status == Status::Pass) {
-            cell.timing = Some(Timing::from_rounds(&cell.rounds));
+            cell.timing = Some(Timing::from_rounds(&cell.rounds, restlessness));
         }
     }
     if machines.is_empty() {

@@ -1,0 +1,20 @@
+//! The kernels have no race and stay in bounds, on Oclgrind.
+
+use common::testing::Program;
+
+const ADAM: Program = common::program!("adam");
+
+#[test]
+fn every_kernel_is_clean() {
+    for choice in
+        ["", "--mode 1", "--kernel-shape gpu --set width=4", "--kernel-shape cpu --set span=4,ahead=2"]
+    {
+        ADAM.with(&format!("301 3 1 {choice}")).simulated().run().is_clean();
+    }
+}
+
+#[test]
+fn a_planted_overrun_is_reported() {
+    let run = ADAM.with("301 1 1 --variant baseline").mutate("baseline.cl", "i < size", "i <= size");
+    assert!(run.simulated().run().simulator_log().contains("Invalid write"));
+}

@@ -1,0 +1,56 @@
+//! The command line, the printed lines and faults.
+
+use common::testing::{Program, conventions::Subject};
+
+const STREAM: Program = common::program!("babelstream");
+
+common::conventions!(Subject {
+    program: STREAM,
+    small: "-s 4099 -n 3 -o Triad",
+    long: "-s 2^22 -n 300 -o Dot --variant tuned,baseline",
+    sized: "-s {}",
+    too_large: ["2^40", "2^28"],
+    tuned_kernel: "tuned.cl",
+});
+
+#[test]
+fn the_table_is_upstreams() {
+    let outcome = STREAM.run("-s 4099 -n 3 --mibibytes");
+    let lines: Vec<_> = outcome.stdout.lines().collect();
+    assert!(lines[0].contains("based on a variant of the BabelStream benchmark code"));
+    assert_eq!(lines[2..5], ["Precision: double", "Array size: 0.0 MiB", "Total size: 0.1 MiB"]);
+    assert!(lines[6].starts_with("Driver: ") && lines[7].starts_with("Reduction kernel config: "));
+    assert_eq!(lines[8], "Function    MiB/s       Min (sec)   Max         Average     ");
+    let names: Vec<_> = lines[9..14].iter().map(|line| line[..12].trim()).collect();
+    assert_eq!(names, ["Copy", "Mul", "Add", "Triad", "Dot"]);
+    assert!(outcome.stderr.contains("fit in the device's cache"));
+}
+
+#[test]
+fn csv_stands_alone_and_takes_bandwidth_from_the_minimum() {
+    let outcome = STREAM.run("-s 4099 -n 4 --csv --float --triad-only");
+    let lines: Vec<_> = outcome.stdout.lines().collect();
+    assert_eq!(
+        lines[0],
+        "function,num_times,n_elements,sizeof,max_MB_per_sec,min_runtime,max_runtime,avg_runtime"
+    );
+    let cells: Vec<_> = lines[1].split(',').collect();
+    assert_eq!((lines.len(), &cells[..4]), (2, &["Triad", "4", "4099", "4"][..]));
+    let least = outcome.passes()[0].samples_s.iter().copied().fold(f64::MAX, f64::min);
+    assert!((cells[4].parse::<f64>().unwrap() * least / (3.0 * 4099.0 * 4.0 / 1e6) - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn names_are_listed_and_bad_choices_refused() {
+    assert!(STREAM.run("--print-names").stdout.contains("Copy,Mul,Add,Triad,Dot,Nstream"));
+    STREAM.run("-n 1").is_refused(2, "from 2 to");
+    STREAM.run("-o Scale").is_refused(2, "Nstream");
+    STREAM.run("--csv --json=-").is_refused(2, "give --json a file");
+}
+
+#[test]
+fn the_baseline_tree_takes_a_group_that_is_no_power_of_two() {
+    let outcome =
+        STREAM.with("-s 4099 -n 2 -o Dot --variant baseline").env("POCL_MAX_WORK_GROUP_SIZE", "3").run();
+    assert_eq!(outcome.passes()[0].config["dot_group"], 3);
+}

@@ -1,0 +1,179 @@
+//! What every benchmark executable must do alike. [`conventions!`](crate::conventions) makes tests of it.
+
+use super::Program;
+use crate::record::{ResultFile, Status};
+use std::fs;
+
+pub struct Subject {
+    pub program: Program,
+    /// Arguments for a run of a moment, without `--variant`.
+    pub small: &'static str,
+    /// Arguments for a quick first result and then a long wait for the next.
+    pub long: &'static str,
+    /// Arguments with `{}` for a size.
+    pub sized: &'static str,
+    /// A size past any machine, and one past `ulimit -v 4000000`.
+    pub too_large: [&'static str; 2],
+    /// A kernel file of the `tuned` variant.
+    pub tuned_kernel: &'static str,
+}
+
+#[macro_export]
+macro_rules! conventions {
+    ($subject:expr) => {
+        $crate::conventions!(
+            $subject;
+            help_has_examples_and_list_has_devices,
+            bad_sizes_and_names_are_refused,
+            missing_opencl_names_the_cure,
+            a_broken_platform_is_passed_over,
+            an_unwritable_home_or_cache_is_worked_around,
+            oversized_problems_are_refused_with_a_size_that_fits,
+            json_can_have_standard_output_to_itself,
+            a_bad_json_path_loses_nothing,
+            a_closed_pipe_is_no_panic,
+            signals_leave_a_valid_file,
+            a_failed_build_shows_the_log_and_others_go_on,
+            small_device_limits_are_respected
+        );
+    };
+    ($subject:expr; $($test:ident),*) => {
+        $(#[test] fn $test() { $subject.$test() })*
+    };
+}
+
+impl Subject {
+    fn small(&self, more: &str) -> super::Run {
+        self.program.with(&format!("{} {more}", self.small))
+    }
+
+    fn sized(&self, size: &str) -> super::Run {
+        self.program.with(&self.sized.replace("{}", size))
+    }
+
+    pub fn help_has_examples_and_list_has_devices(&self) {
+        for (flag, words) in
+            [("--help", "Examples:"), ("--list", "compute units"), ("--completions bash", "--device")]
+        {
+            let outcome = self.program.run(flag);
+            assert!(outcome.code == Some(0) && outcome.stdout.contains(words), "{outcome}");
+        }
+    }
+
+    pub fn bad_sizes_and_names_are_refused(&self) {
+        for (size, words) in
+            [("0", "at least 1"), ("-5", "whole number"), ("lots", "whole number"), ("2^64", "too large")]
+        {
+            self.sized(size).run().is_refused(2, words);
+        }
+        self.small("--device=abacus").run().is_refused(2, "[0]");
+        self.small("--device=99").run().is_refused(2, "[0]");
+        self.small("--variant=fastest").run().is_refused(2, "tuned");
+        self.small("--set=width=7").run().is_refused(2, "choose from");
+        self.small("--kernel-dir=nowhere").run().is_refused(2, "--kernel-dir");
+    }
+
+    pub fn missing_opencl_names_the_cure(&self) {
+        self.small("")
+            .after("mkdir none; export OCL_ICD_VENDORS=$PWD/none/")
+            .run()
+            .is_refused(3, "pocl-opencl-icd");
+        let hide_loader = "touch libOpenCL.so libOpenCL.so.1; export LD_LIBRARY_PATH=$PWD";
+        self.small("").after(hide_loader).run().is_refused(3, "ocl-icd-libopencl1");
+    }
+
+    pub fn a_broken_platform_is_passed_over(&self) {
+        let run = self.small("--variant=tuned").after(
+            "set -e; mkdir icd; cp /etc/OpenCL/vendors/*.icd icd; cc -w -shared -fPIC -o broken.so broken.c; \
+             echo $PWD/broken.so >icd/a.icd; echo absent.so >icd/b.icd; export OCL_ICD_VENDORS=$PWD/icd/",
+        );
+        fs::write(run.path("broken.c"), include_str!("broken_platform.c")).unwrap();
+        let outcome = run.run();
+        outcome.passes();
+        assert!(outcome.stderr.contains("\"Broken\""), "{outcome}");
+    }
+
+    pub fn an_unwritable_home_or_cache_is_worked_around(&self) {
+        // Not even root can write there.
+        let unset = "unset XDG_CACHE_HOME POCL_CACHE_DIR; export HOME=/proc/none";
+        self.small("--variant=tuned").after(unset).env("TMPDIR", self.program.scratch).run().passes();
+        self.small("--variant=tuned")
+            .env("POCL_CACHE_DIR", "/proc")
+            .env("TMPDIR", self.program.scratch)
+            .run()
+            .passes();
+    }
+
+    pub fn oversized_problems_are_refused_with_a_size_that_fits(&self) {
+        let refused = self.sized(self.too_large[0]).after("echo earlier >out.json").run();
+        refused.is_refused(3, "the largest size that fits is");
+        assert_eq!(refused.text("out.json"), "earlier\n");
+        self.sized(self.too_large[1]).after("ulimit -v 4000000").run().is_refused(3, "ulimit -v");
+
+        let excused = self.sized(&format!("{} --allow-unsupported", self.too_large[0])).run();
+        assert!(excused.records().iter().all(|record| record.status == Status::Unsupported), "{excused}");
+    }
+
+    pub fn json_can_have_standard_output_to_itself(&self) {
+        for path in ["-", "/dev/stdout"] {
+            let outcome = self.small(&format!("--json={path} --label=rack-7 --variant=TUNED")).run();
+            let file: ResultFile = serde_json::from_str(&outcome.stdout).unwrap();
+            assert!(
+                file.complete && file.host.label == "rack-7" && file.results[0].variant == "tuned",
+                "{outcome}"
+            );
+        }
+    }
+
+    pub fn a_bad_json_path_loses_nothing(&self) {
+        for path in ["missing/out.json", "."] {
+            let outcome = self.small(&format!("--json={path}")).run();
+            outcome.is_refused(3, "--json");
+            assert_eq!(outcome.stdout, "", "the path must be tried before anything runs");
+        }
+        self.small("--variant=tuned --json=/dev/full").run().is_refused(3, "\"samples_s\"");
+        let linked = self.small("--variant=tuned --json=link").after("ln -s out.json link").run();
+        linked.passes();
+        assert!(linked.folder.path().join("link").is_symlink());
+    }
+
+    pub fn a_closed_pipe_is_no_panic(&self) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        self.small("--variant=tuned").stdout(writer).run().passes();
+    }
+
+    pub fn signals_leave_a_valid_file(&self) {
+        for (signal, code) in [("INT", Some(130)), ("KILL", None)] {
+            let outcome = self.program.with(self.long).start().signal_after_a_result(signal);
+            let file = outcome.file();
+            assert!(
+                outcome.code == code && !file.complete && file.results[0].status == Status::Pass,
+                "{outcome}"
+            );
+        }
+    }
+
+    pub fn a_failed_build_shows_the_log_and_others_go_on(&self) {
+        let outcome = self.small("").mutate(self.tuned_kernel, "UNROLLED", "no_such_word").run();
+        outcome.is_refused(3, "no_such_word");
+        let statuses: Vec<_> = outcome.file().results.iter().map(|record| record.status).collect();
+        assert!(statuses.contains(&Status::Pass) && statuses.contains(&Status::Error), "{outcome}");
+    }
+
+    pub fn small_device_limits_are_respected(&self) {
+        for shape in ["cpu", "gpu"] {
+            let run = self.small(&format!("--kernel-shape={shape}")).env("POCL_MAX_WORK_GROUP_SIZE", "64");
+            let outcome = run.env("POCL_MAX_PTHREAD_COUNT", "1").run();
+            for record in outcome.records() {
+                let excused = record.status == Status::Unsupported
+                    && record.reason.is_some()
+                    && record.variant != "tuned";
+                assert!(
+                    record.device.compute_units == 1 && (record.status == Status::Pass || excused),
+                    "{outcome}"
+                );
+            }
+        }
+    }
+}

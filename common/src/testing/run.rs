@@ -1,0 +1,154 @@
+//! Starting an executable, perhaps with a broken kernel or in a hostile setting.
+
+use super::Outcome;
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+use tempfile::TempDir;
+
+/// Only a hang takes this long.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy)]
+pub struct Program {
+    pub executable: &'static str,
+    pub package: &'static str,
+    pub scratch: &'static str,
+}
+
+/// A run that has not started. Its working folder is empty and its own.
+pub struct Run {
+    program: Program,
+    arguments: Vec<String>,
+    command: Command,
+    prelude: String,
+    folder: TempDir,
+}
+
+pub struct Running {
+    child: Child,
+    line: String,
+    folder: TempDir,
+}
+
+impl Program {
+    /// `--device` and `--json out.json` are added unless the arguments have them.
+    pub fn with(self, arguments: &str) -> Run {
+        let folder = TempDir::new().unwrap();
+        let mut command = Command::new("sh");
+        command.current_dir(&folder).stdin(Stdio::null());
+        command.stdout(File::create(folder.path().join("stdout")).unwrap());
+        command.stderr(File::create(folder.path().join("stderr")).unwrap());
+        // The user's tuning files stay out of it, while compiled kernels are shared.
+        command
+            .env("XDG_CACHE_HOME", folder.path())
+            .env("POCL_CACHE_DIR", Path::new(self.scratch).join("pocl"));
+        let arguments = arguments.split_whitespace().map(str::to_owned).collect();
+        Run { program: self, arguments, command, prelude: String::new(), folder }
+    }
+
+    pub fn run(self, arguments: &str) -> Outcome {
+        self.with(arguments).run()
+    }
+}
+
+fn oclgrind_library() -> PathBuf {
+    let folders = ["/usr/lib/oclgrind", "/usr/lib", "/usr/lib64", "/usr/local/lib"];
+    let mut libraries = folders.iter().map(|folder| Path::new(folder).join("liboclgrind-rt.so"));
+    libraries.find(|library| library.exists()).expect("Oclgrind is missing; run scripts/test.sh --install")
+}
+
+impl Run {
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Runs a shell command, such as `ulimit`, in the process first.
+    pub fn after(mut self, prelude: &str) -> Self {
+        self.prelude = format!("{prelude};");
+        self
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn stdout(mut self, to: impl Into<Stdio>) -> Self {
+        self.command.stdout(to);
+        self
+    }
+
+    /// Replaces text in one of the package's kernel files, for this run.
+    pub fn mutate(mut self, file: &str, from: &str, to: &str) -> Self {
+        let source = fs::read_to_string(Path::new(self.program.package).join("kernels").join(file)).unwrap();
+        assert!(source.contains(from), "{file} no longer has `{from}`");
+        fs::write(self.path(file), source.replace(from, to)).unwrap();
+        self.arguments.push("--kernel-dir=.".into());
+        self
+    }
+
+    /// Runs on the simulator, with race detection. Its findings are [`Outcome::simulator_log`].
+    pub fn simulated(mut self) -> Self {
+        self.arguments.push("--device=oclgrind".into());
+        let log = self.path("oclgrind.log");
+        self.env("OPENCL_DYLIB_PATH", oclgrind_library())
+            .env("OCLGRIND_DATA_RACES", "1")
+            .env("OCLGRIND_LOG", log)
+    }
+
+    pub fn start(mut self) -> Running {
+        let device = std::env::var("CLMARK_TEST_DEVICE").unwrap_or_else(|_| "cpu".into());
+        for (flag, value) in [("--device", device.as_str()), ("--json", "out.json")] {
+            if !self.arguments.iter().any(|argument| argument.starts_with(flag)) {
+                self.arguments.push(format!("{flag}={value}"));
+            }
+        }
+        let script = format!("{} exec \"$0\" \"$@\"", self.prelude);
+        let child = self
+            .command
+            .args(["-c", &script, self.program.executable])
+            .args(&self.arguments)
+            .spawn()
+            .unwrap();
+        Running { child, line: self.arguments.join(" "), folder: self.folder }
+    }
+
+    pub fn run(self) -> Outcome {
+        self.start().wait()
+    }
+}
+
+fn poll(what: &str, mut is_done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_done() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(3));
+    }
+}
+
+impl Running {
+    /// Sends a signal as soon as the result file has a result.
+    pub fn signal_after_a_result(self, signal: &str) -> Outcome {
+        let path = self.folder.path().join("out.json");
+        poll("a result", || fs::read_to_string(&path).is_ok_and(|text| text.contains("samples_s")));
+        let kill = format!("kill -{signal} {}", self.child.id());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        self.wait()
+    }
+
+    pub fn wait(mut self) -> Outcome {
+        let (status_path, mut peak_kib) = (format!("/proc/{}/status", self.child.id()), 0);
+        poll(&self.line, || {
+            let status = fs::read_to_string(&status_path).unwrap_or_default();
+            let peak = status
+                .lines()
+                .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+            peak_kib = peak.unwrap_or(peak_kib);
+            self.child.try_wait().unwrap().is_some()
+        });
+        Outcome::collect(self.line, self.child.wait().unwrap().code(), peak_kib, self.folder)
+    }
+}

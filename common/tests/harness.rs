@@ -1,0 +1,104 @@
+//! Flags, bounded samples, device choice and memory limits, on made-up numbers.
+
+use common::cl::DeviceTime;
+use common::device::{self, select};
+use common::harness::Measurement;
+use common::record::{DeviceRecord, Record, Status, Work};
+use common::report::Case;
+use common::target::Config;
+use common::timing::{MOST_SAMPLES, Sample, Timings};
+use common::verify::{Comparison, Worst};
+use common::{fields, memory};
+use std::fs;
+
+/// A passing result whose device timer reads `timer` times the wall clock.
+fn record(wall_s: &[f64], timer: f64) -> Record {
+    let mut timings = Timings::default();
+    for &wall_s in wall_s {
+        let device = Some(DeviceTime { kernels_s: timer * wall_s, span_s: timer * wall_s });
+        timings.push(Sample { iterations: 1, wall_s, device });
+    }
+    let verdict = Worst::from_iter([Comparison::relative("x", 0, 1.0, 1.0, 0.0)]).verdict(1.0, 1.0);
+    let rated = (4_000_000_000, "GB/s");
+    let case = Case { name: "x".into(), variant: "tuned", params: fields! {}, work: Work::default(), rated };
+    case.record(&device::all().unwrap()[0], Config::default(), &Ok(Measurement { timings, verdict }))
+}
+
+#[test]
+fn a_steady_result_has_a_rate_from_its_median() {
+    let steady = record(&[2.0, 2.01, 1.99, 2.0, 9.0], 0.99);
+    assert_eq!((steady.rate.unwrap().value, steady.device_samples_s.len(), steady.flags.len()), (2.0, 5, 0));
+}
+
+#[test]
+fn an_absurd_device_timer_is_flagged_and_left_out() {
+    for timer in [0.0, 0.001, 40.0] {
+        let doubtful = record(&[2.0; 5], timer);
+        assert_eq!((doubtful.flags, doubtful.device_samples_s), (vec!["device-timer".into()], vec![]));
+        assert_eq!(doubtful.rate.unwrap().value, 2.0);
+    }
+}
+
+#[test]
+fn noise_is_flagged_and_then_costs_the_rate() {
+    let noisy = record(&[1.0, 1.2, 1.4, 1.6, 1.8], 1.0);
+    assert!(noisy.flags == ["noisy"] && noisy.rate.is_some());
+    let wild = record(&[1.0, 1.0, 2.0, 9.0, 9.0], 1.0);
+    assert!(wild.flags == ["too-noisy"] && wild.rate.is_none() && wild.status == Status::Pass);
+}
+
+#[test]
+fn samples_stay_bounded_and_keep_their_extremes_and_average() {
+    let mut timings = Timings::default();
+    (1..=99_999).for_each(|i| timings.push(Sample { iterations: 1, wall_s: f64::from(i), device: None }));
+    assert!(
+        (MOST_SAMPLES / 2..=MOST_SAMPLES).contains(&timings.wall_s().len()) && timings.wall_s().is_sorted()
+    );
+    assert_eq!((timings.extremes_s(), timings.average_s()), ((1.0, 99_999.0), 50_000.0));
+}
+
+#[test]
+fn devices_are_chosen_across_platforms() {
+    let listed = [
+        ("Xeon", "cpu", "Portable Computing Language", 200),
+        ("GeForce 4090", "gpu", "NVIDIA CUDA", 128),
+        ("H100", "gpu", "NVIDIA CUDA", 132),
+    ];
+    let describe = |(index, (name, kind, platform, compute_units)): (u32, (&str, &str, &str, u32))| {
+        let (name, kind, platform) = (name.into(), kind.into(), platform.into());
+        DeviceRecord { name, kind, platform, compute_units, index, ..DeviceRecord::default() }
+    };
+    let records: Vec<_> = (0..).zip(listed).map(describe).collect();
+    let devices: Vec<_> = records.iter().collect();
+    for (choice, index) in
+        [("default", 2), ("GPU", 2), ("cpu", 0), ("1", 1), ("4090", 1), ("h1", 2), ("PoCL", 0)]
+    {
+        assert_eq!(select(&devices, choice).unwrap(), [index], "{choice}");
+    }
+    assert_eq!(select(&devices, "all").unwrap(), [0, 1, 2]);
+    assert_eq!(select(&devices[..1], "default").unwrap(), [0]);
+    for choice in ["nvidia", "3", "radeon"] {
+        assert!(select(&devices, choice).unwrap_err().to_string().contains("[2] H100"), "{choice}");
+    }
+}
+
+#[test]
+fn the_tightest_cgroup_above_the_process_counts() {
+    let mount = tempfile::tempdir().unwrap();
+    let files = [
+        ("job/step/memory.max", "max"),
+        ("job/memory.max", "1000"),
+        ("job/memory.current", "400"),
+        ("job/memory.stat", "anon 300\ninactive_file 100"),
+        ("memory/old/memory.limit_in_bytes", "500"),
+        ("memory/old/memory.usage_in_bytes", "50"),
+    ];
+    for (name, text) in files {
+        let path = mount.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    assert_eq!(memory::cgroup_room(mount.path(), "0::/job/step"), Some(700));
+    assert_eq!(memory::cgroup_room(mount.path(), "3:cpu:/job\n4:memory:/old"), Some(450));
+    assert_eq!(memory::cgroup_room(mount.path(), "0::/free"), None);
+}

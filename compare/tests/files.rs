@@ -1,0 +1,133 @@
+//! Reading files that have travelled, and writing every format.
+
+mod support;
+
+use serde_json::Value;
+use std::fs;
+use support::{Bench, file, result};
+
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
+const REAL: &str = include_str!("../../common/tests/fixtures/result-v1.json");
+
+#[test]
+fn every_route_reads_as_the_clean_file() {
+    let bench = Bench::new();
+    let text = REAL.replace("\"label\": \"", "\"label\": \"\u{e9}");
+    bench.write("f.json", &text);
+    let clean = bench.json("f.json");
+    let mut reordered: Value = serde_json::from_str(&text).unwrap();
+    (reordered["novelty"], reordered["results"][0]["novelty"]) = (1.into(), "x".into());
+    reordered["results"][0]["params"]["m"] = reordered["results"][0]["params"]["m"].as_f64().into();
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    for bytes in [
+        marked.clone().into_bytes(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        text.chars().map(|letter| letter as u8).collect(),
+        reordered.to_string().into_bytes(),
+    ] {
+        bench.write("f.json", bytes);
+        assert_eq!(bench.json("f.json"), clean);
+    }
+}
+
+#[test]
+fn bad_files_are_named_with_the_cause() {
+    let bench = Bench::new();
+    for (text, cause) in [
+        (REAL[..300].to_owned(), "truncated"),
+        (String::new(), "empty"),
+        ("{\"benchmarks\": []}".into(), "not a clmark result"),
+        ("[".repeat(100_000), "not a clmark result"),
+        (REAL.replace("\"schema_version\": 1", "\"schema_version\": 2"), "newer compare"),
+        (REAL.replacen("\"samples_s\": [", "\"samples_s\": [-1,", 1), "positive times"),
+        (REAL.replace("\"pass\"", "7"), "damaged"),
+    ] {
+        bench.write("bad.json", text);
+        let output = bench.run("bad.json");
+        assert!(
+            output.code == 2 && output.stderr.contains("bad.json") && output.stderr.contains(cause),
+            "{}",
+            output.stderr
+        );
+    }
+    fs::File::create(bench.path("bad.json")).unwrap().set_len(1 << 40).unwrap();
+    assert!(bench.run("bad.json").stderr.contains("256 MB"));
+    assert_eq!(bench.run("absent.json").code, 2);
+}
+
+#[test]
+fn folders_pass_over_strays_but_not_damage() {
+    let bench = Bench::new();
+    bench.write("run/part.json", REAL.replace("\"complete\": true", "\"complete\": false"));
+    bench.write("run/notes.txt", "hello");
+    bench.write("run/package.json", "{}");
+    std::os::unix::fs::symlink("..", bench.path("run/loop")).unwrap();
+    let output = bench.run("run");
+    assert!(output.code == 0 && output.stdout.contains("gemm"), "{}", output.stderr);
+    assert!(["notes.txt", "package.json", "incomplete"].iter().all(|word| output.stderr.contains(word)));
+    bench.write("run/cut.json", &REAL[..300]);
+    assert_eq!(bench.run("run").code, 2);
+}
+
+#[test]
+fn hostile_names_stay_text() {
+    let (bench, name) = (Bench::new(), "=1+1|<script>[x](y)\u{1b}[31m\n*b*");
+    let mut row = result(1, 1.0);
+    row["device"]["name"] = name.into();
+    bench.write("evil.json", file(name, vec![row]).to_string());
+    bench.sweep("base", &[vec![1.0]]);
+    let [terminal, csv, markdown, html] =
+        ["", "--csv", "--markdown", "--html"].map(|flag| bench.run(&format!("base evil.json {flag}")).stdout);
+    assert!(
+        [&terminal, &csv, &markdown, &html]
+            .iter()
+            .all(|text| text.contains("=1+1") && !text.contains('\u{1b}'))
+    );
+    assert!(csv.lines().count() == 3 && csv.contains("\n'=1+1"), "{csv}");
+    assert!(
+        markdown.contains("=1+1\\|&lt;script&gt;\\[x\\](y)") && markdown.contains("\\*b\\*"),
+        "{markdown}"
+    );
+    assert!(!html.contains("<script") && html.contains("&lt;script&gt;"));
+}
+
+#[test]
+fn exports_have_their_tools_shapes_and_no_failed_rows() {
+    let (bench, mut wrong) = (Bench::new(), result(2, 1.0));
+    wrong["status"] = "fail".into();
+    bench.write("a.json", file("a", vec![result(1, 1.0), wrong]).to_string());
+    let parse =
+        |flag: &str| serde_json::from_str::<Value>(&bench.run(&format!("a.json {flag}")).stdout).unwrap();
+    let name = "babelstream/triad/tuned/precision=f64/size=1";
+    let google = parse("--google-benchmark");
+    assert_eq!(google["benchmarks"].as_array().unwrap().len(), 5);
+    assert_eq!(
+        google["benchmarks"][1],
+        serde_json::json!({"name": name, "real_time": 1e9, "cpu_time": 1e9, "time_unit": "ns"})
+    );
+    assert_eq!(
+        parse("--github-action-benchmark"),
+        serde_json::json!([{"name": name, "unit": "ms", "value": 1000.0}])
+    );
+    assert_eq!(bench.run("a.json --json --csv").code, 2);
+    assert_eq!(bench.run("a.json --html missing/report.html").code, 3);
+}
+
+#[test]
+fn the_published_schema_is_current() {
+    let published = fs::read_to_string(format!("{DOCS}/result.schema.json")).unwrap();
+    assert!(
+        Bench::new().run("--schema").stdout == published,
+        "run: compare --schema > docs/result.schema.json"
+    );
+}
+
+#[test]
+fn the_shipped_sweeps_compare() {
+    let bench = Bench::new();
+    std::os::unix::fs::symlink(format!("{DOCS}/samples"), bench.path("samples")).unwrap();
+    let verdicts = bench.column("samples", "verdict");
+    assert!(verdicts.iter().filter(|verdict| verdict.is_string()).count() > 50);
+}

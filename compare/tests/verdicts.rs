@@ -1,0 +1,133 @@
+//! Matching, verdicts, the gate and outliers.
+
+mod support;
+
+use rand::{Rng, SeedableRng, rngs::SmallRng};
+use support::{Bench, file, result};
+
+#[test]
+fn steady_rounds_get_firm_verdicts() {
+    let bench = Bench::new();
+    bench.steady("a", &[1.0; 4]);
+    bench.steady("b", &[0.5, 1.25, 1.01, 1.05]);
+    assert_eq!(bench.column("a b", "verdict"), ["faster", "slower", "same", "inconclusive"]);
+    assert_eq!(bench.column("a b --least-effect 40", "verdict"), ["faster", "same", "same", "same"]);
+    let overall = bench.json("a b")["geometric_means"][1]["ratio"].as_f64().unwrap();
+    assert!((overall - (0.5f64 * 1.25 * 1.01 * 1.05).powf(0.25)).abs() < 1e-9);
+}
+
+#[test]
+fn rounds_that_disagree_outweigh_samples_that_agree() {
+    let bench = Bench::new();
+    bench.sweep("a", &[vec![0.8], vec![1.0], vec![1.25]]);
+    bench.sweep("b", &[vec![1.0], vec![1.25], vec![1.5]]);
+    assert_eq!(bench.column("a b", "verdict"), ["inconclusive"]);
+}
+
+#[test]
+fn one_round_is_less_sure_and_copies_do_not_add_rounds() {
+    let bench = Bench::new();
+    bench.sweep("a", &vec![vec![1.0, 1.0]; 3]);
+    bench.sweep("b", &vec![vec![1.12, 1.25]; 3]);
+    assert_eq!(bench.column("a b", "verdict"), ["inconclusive", "slower"]);
+    assert!(bench.run("a b").stdout.contains("less sure"));
+
+    // One steady round proves little on a machine whose other cases scatter.
+    let mut restless = result(1, 1.0);
+    restless["samples_s"] = vec![0.7, 0.8, 1.0, 1.2, 1.3].into();
+    bench.write("c", file("c", vec![restless, result(2, 1.25)]).to_string());
+    assert_eq!(bench.column("a c", "verdict"), ["inconclusive", "inconclusive"]);
+}
+
+#[test]
+fn false_alarms_are_rare_at_any_noise_and_a_quarter_slower_is_found() {
+    let (bench, mut random) = (Bench::new(), SmallRng::seed_from_u64(1));
+    let mut share = |rounds: usize, deviation: f64, slowdown: f64, verdicts: &[&str]| {
+        let mut noise = || (deviation * ((0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0)).exp();
+        let [a, b] = ["a", "b"].map(|side| format!("{side}{rounds}"));
+        for (folder, factor) in [(&a, 1.0), (&b, slowdown)] {
+            bench.sweep(
+                folder,
+                &(0..rounds).map(|_| (0..2000).map(|_| factor * noise()).collect()).collect::<Vec<_>>(),
+            );
+        }
+        let found = bench.column(&format!("{a} {b}"), "verdict");
+        found.iter().filter(|verdict| verdicts.contains(&verdict.as_str().unwrap())).count() as f64 / 2000.0
+    };
+    for (rounds, deviation) in [(1, 0.04), (2, 0.1), (3, 0.02), (3, 0.1), (3, 0.2), (5, 0.1)] {
+        let alarms = share(rounds, deviation, 1.0, &["faster", "slower"]);
+        assert!(alarms <= 0.02, "{alarms} with {rounds} rounds that differ by {deviation}");
+    }
+    assert!(share(3, 0.02, 1.25, &["slower"]) > 0.99 && share(1, 0.01, 1.25, &["slower"]) > 0.99);
+}
+
+#[test]
+fn rows_match_on_identity_and_only_passes_count() {
+    let bench = Bench::new();
+    let mut other = vec![result(4, 9.0), result(3, 9.0), result(2, 9.0), result(1, 2.0)];
+    (other[1]["status"], other[2]["status"], other[3]["emulated"]) =
+        ("unverified".into(), "fail".into(), true.into());
+    other.iter_mut().for_each(|row| row["device"]["driver"] = "2.0".into());
+    bench.sweep("a", &[vec![1.0; 3]]);
+    bench.write("b.json", file("b", other).to_string());
+    let notes = ["emulated against native", "fail here", "unverified here", "unmatched: not in the base"];
+    assert_eq!(bench.column("a b.json", "notes"), notes);
+    let overall = &bench.json("a b.json")["geometric_means"][1];
+    assert_eq!((overall["rows"].as_u64(), overall["ratio"].as_f64()), (Some(1), Some(2.0)));
+    let text = bench.run("a b.json").stdout;
+    assert!(text.find("driver differs").unwrap() < text.find("triad").unwrap());
+}
+
+#[test]
+fn the_gate_trips_on_slowdowns_failures_and_deaths_alone() {
+    let bench = Bench::new();
+    bench.steady("base", &[1.0, 1.0]);
+    bench.steady("slow", &[1.0, 1.25]);
+    bench.steady("part", &[1.0]);
+    bench.steady("dead", &[1.0]);
+    let mut death = file("dead", vec![]);
+    (death["complete"], death["aborted"]) = (false.into(), "timed out after 5 s".into());
+    bench.write("dead/death.json", death.to_string());
+    let mut wrong = result(1, 1.0);
+    wrong["status"] = "fail".into();
+    bench.write("wrong", file("wrong", vec![wrong]).to_string());
+    bench.write("other", file("other", vec![result(77, 1.0)]).to_string());
+    for (arguments, code) in [
+        ("base slow", 0),
+        ("base slow --fail-slower 10", 1),
+        ("base slow --fail-slower 24", 0),
+        ("slow base --fail-slower 0", 0),
+        ("base part --fail-slower 10", 0),
+        ("base dead --fail-slower 10", 1),
+        ("base wrong --fail-slower 10", 1),
+        ("wrong base --fail-slower 10", 0),
+        ("base other", 2),
+        ("base --fail-slower 10", 2),
+    ] {
+        assert_eq!(bench.run(arguments).code, code, "{arguments}");
+    }
+}
+
+#[test]
+fn the_slow_node_is_named_even_when_it_is_the_base() {
+    for (nodes, slow) in [(3, 0), (20, 7)] {
+        let bench = Bench::new();
+        for node in 0..nodes {
+            let time = 1.0 + 0.001 * f64::from(node) + if node == slow { 0.3 } else { 0.0 };
+            bench.steady(&format!("rack/n{node}"), &[time, 2.0 * time]);
+        }
+        let report = bench.json("rack");
+        let named: Vec<_> =
+            report["outliers"].as_array().unwrap().iter().map(|outlier| &outlier["machine"]).collect();
+        assert_eq!(named, [&format!("n{slow}")]);
+        assert!(bench.run("rack").stdout.contains(&format!("Outlier: n{slow} ")));
+    }
+}
+
+#[test]
+fn two_drivers_in_one_folder_are_two_machines() {
+    let (bench, mut upgraded) = (Bench::new(), result(1, 2.0));
+    upgraded["device"]["driver"] = "2.0".into();
+    bench.write("both/0.json", file("box", vec![result(1, 1.0), upgraded]).to_string());
+    assert_eq!(bench.column("both", "machine"), ["box (driver 2.0)"]);
+}

@@ -1,0 +1,57 @@
+//! The command line, the printed lines and faults.
+
+use common::testing::{Program, conventions::Subject};
+
+const GEMM: Program = common::program!("matrix-mul");
+
+common::conventions!(Subject {
+    program: GEMM,
+    small: "--size 17 --repeat 1",
+    long: "--size 1024 --repeat 20 --variant tuned,naive",
+    sized: "--size {}",
+    too_large: ["3000000", "16384"],
+    tuned_kernel: "tuned_cpu.cl",
+});
+
+#[test]
+fn each_kernel_gets_a_line_and_tensor_a_reason() {
+    let outcome = GEMM.run("--size 17 --repeat 3");
+    assert!(outcome.stdout.starts_with("host: SUCCESS\nnaive: SUCCESS\nnd-range: SUCCESS\n"), "{outcome}");
+    let records = outcome.records();
+    assert!(records[..8].iter().all(|record| record.samples_s.len() == 3));
+    assert!(
+        records[8].status.name() == "unsupported" && records[8].reason.as_ref().unwrap().contains("NVIDIA")
+    );
+}
+
+#[test]
+fn the_host_loop_is_a_default_only_up_to_512() {
+    let records = GEMM.run("--size 3000000 --allow-unsupported").records();
+    assert_eq!((records.len(), records[0].variant.as_str()), (8, "naive"));
+}
+
+#[test]
+fn the_demo_prints_the_samples_lines() {
+    let outcome = GEMM.run("--demo --repeat 1");
+    outcome.has_checksum(45150.0, 0.0);
+    assert!(outcome.stdout.starts_with("Initializing\nDevices:\n[0] "), "{outcome}");
+    let ending = "Problem size: c(150,600) = a(150,300) * b(300,600)\nSuccess - The results are correct!\n";
+    assert!(
+        outcome.stdout.ends_with(ending) && outcome.stdout.contains("\nComputing\nDevice: "),
+        "{outcome}"
+    );
+    GEMM.run("--demo --m 3 --k 10 --n 5").has_checksum(55.0, 0.0);
+}
+
+#[test]
+fn results_are_shown_as_a_share_of_the_peak() {
+    let outcome = GEMM.run("--peak 4096 --size 17 --variant tuned --repeat 1");
+    assert!(outcome.passes().len() == 2 && outcome.stdout.contains("Of peak"), "{outcome}");
+}
+
+#[test]
+fn matrices_can_be_saved() {
+    let outcome = GEMM.run("--m 2 --k 3 --n 5 --variant tuned --repeat 1 --save-matrices .");
+    let length = |name| outcome.folder.path().join(name).metadata().unwrap().len();
+    assert_eq!(["a.f32", "b.f32", "c-tuned.f32"].map(length), [24, 60, 40]);
+}

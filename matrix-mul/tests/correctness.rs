@@ -1,0 +1,97 @@
+//! The kernels give the right answer. These tests hold on any device.
+
+use common::testing::{Program, seeded_sizes};
+
+const GEMM: Program = common::program!("matrix-mul");
+
+fn shape([m, k, n]: [usize; 3]) -> String {
+    format!("--m {m} --k {k} --n {n} --repeat 1")
+}
+
+/// Shapes with each side just under, at and just over the edges of a tile.
+fn around([m, k, n]: [usize; 3]) -> [[usize; 3]; 3] {
+    [[m - 1, k + 1, n - 1], [m, k, n], [m + 1, k - 1, n + 1]]
+}
+
+#[test]
+fn checksums_are_the_specified_ones() {
+    GEMM.run(&shape([33, 17, 65])).has_checksum(4.1292125, 1e-6);
+    GEMM.run("--variant tuned --repeat 1").has_checksum(127.782128, 1e-4);
+}
+
+#[test]
+fn every_variant_takes_awkward_shapes() {
+    let seeded = seeded_sizes(7, 12, 150);
+    let shapes = [[1, 1, 1], [2, 131, 3], [97, 1, 89]].into_iter().chain(around([16, 16, 16]));
+    for sides in shapes.chain(seeded.as_chunks().0.iter().copied()) {
+        assert!(GEMM.run(&shape(sides)).passes().len() >= 8);
+    }
+}
+
+#[test]
+fn the_cpu_kernel_takes_its_edges_at_every_vector_width() {
+    for (knobs, rows, strip) in [
+        ("width=4,rows=6,vectors=4", 6, 16),
+        ("width=8,rows=6,vectors=2", 6, 16),
+        ("width=16,rows=12,vectors=2", 12, 32),
+    ] {
+        for sides in [around([rows, 8, strip]), around([5 * rows, 64, 128])].concat() {
+            let choice = format!("--variant tuned --kernel-shape cpu --set {knobs},block_k=64,block_n=128");
+            GEMM.run(&format!("{} {choice}", shape(sides))).passes();
+        }
+    }
+    GEMM.run(&format!("{} --variant tuned --portable", shape([101, 769, 1031]))).passes();
+}
+
+#[test]
+fn the_gpu_kernel_takes_its_edges_with_every_tiling() {
+    for (tile, knobs) in [
+        ([128, 8, 128], "item_m=8,item_n=16,lanes_n=4,slices=1,stages=3,pack_a=1"),
+        ([64, 16, 128], "slices=2,stages=2,parts=3"),
+        ([32, 16, 64], "slices=8,stages=4,a_quads=0"),
+    ] {
+        let [m, k, n] = tile;
+        let choice =
+            format!("--variant tuned --kernel-shape gpu --set tile_m={m},tile_k={k},tile_n={n},{knobs}");
+        for sides in around([m, 5 * k, n]).into_iter().chain([[1, 1, 1]]) {
+            GEMM.run(&format!("{} {choice}", shape(sides))).passes();
+        }
+    }
+    GEMM.run(&format!("{} --variant tuned --kernel-shape gpu --portable", shape([40, 2052, 100]))).passes();
+}
+
+#[test]
+fn mixed_signs_and_wide_ranges_hold() {
+    for input in ["positive", "signed", "wide"] {
+        for sides in around([128, 128, 256]).into_iter().chain([[1300, 70, 2100]]) {
+            let arguments = format!("{} --input {input} --variant tuned,tensor", shape(sides));
+            for tensor in GEMM.run(&arguments).passes().iter().filter(|record| record.variant == "tensor") {
+                assert_eq!(tensor.config["parts"], if input == "wide" { "tf32" } else { "scaled f16" });
+                GEMM.run(&format!("{arguments} --set wgmma=0")).passes();
+            }
+        }
+    }
+}
+
+#[test]
+fn collectives_are_native_where_the_device_has_them() {
+    let records = GEMM.run(&shape([17, 17, 17])).passes();
+    let emulated: Vec<_> =
+        records.iter().filter(|record| record.emulated).map(|record| &record.variant).collect();
+    if records[0].device.driver.starts_with("3.1") {
+        assert_eq!(emulated, ["group-broadcast", "subgroup-local-tile", "subgroup-broadcast"]);
+    } else if std::env::var_os("CLMARK_TEST_NATIVE_COLLECTIVES").is_some() {
+        assert!(emulated.is_empty(), "{emulated:?}");
+    }
+    assert_eq!(records.iter().filter(|record| record.config.contains_key("collective")).count(), 3);
+}
+
+#[test]
+fn the_peak_is_exact() {
+    for choice in ["1 --kernel-shape cpu", "1031 --kernel-shape cpu", "1031 --kernel-shape gpu"] {
+        let records = GEMM.run(&format!("--repeat 1 --peak {choice}")).passes();
+        assert!(
+            records.len() == 1 && records[0].name == "fma-peak" && records[0].check.unwrap().tolerance == 0.0
+        );
+    }
+}

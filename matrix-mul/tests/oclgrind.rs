@@ -1,0 +1,33 @@
+//! The kernels have no race and stay in bounds, on Oclgrind.
+
+use common::testing::Program;
+
+const GEMM: Program = common::program!("matrix-mul");
+
+#[test]
+fn every_kernel_is_clean() {
+    for choice in ["", "--variant tuned --kernel-shape cpu --set block_k=32", "--peak 5 --kernel-shape gpu"] {
+        GEMM.with(&format!("--m 17 --k 35 --n 19 --repeat 1 {choice}")).simulated().run().is_clean();
+    }
+}
+
+#[test]
+fn every_gpu_tiling_is_clean() {
+    for knobs in [
+        "tile_m=128,tile_n=128,tile_k=8,item_n=16,lanes_n=4,slices=1,stages=3,pack_a=1",
+        "tile_m=64,tile_n=128,tile_k=16,slices=2,parts=2",
+        "tile_m=32,tile_n=64,tile_k=16,slices=8,stages=4,a_quads=0",
+    ] {
+        for shape in ["--m 33 --k 37 --n 67", "--m 35 --k 20 --n 68"] {
+            let arguments = format!("{shape} --repeat 1 --variant tuned --kernel-shape gpu --set {knobs}");
+            GEMM.with(&arguments).simulated().run().is_clean();
+        }
+    }
+}
+
+#[test]
+fn a_planted_race_is_reported() {
+    let run =
+        GEMM.with("--size 17 --repeat 1 --variant local-tile").mutate("local_tile.cl", "ROW_BARRIER();", "");
+    assert!(run.simulated().run().simulator_log().contains("data race"));
+}
