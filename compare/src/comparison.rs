@@ -96,12 +96,13 @@ impl Comparison {
                 groups.entry(group).or_default().extend(row.judged);
             }
         }
-        let mean = |((_, benchmark), judged): ((bool, Option<String>), Vec<(Ratio, Verdict)>)| Mean {
+        groups.retain(|_, judged| !judged.is_empty());
+        let means = groups.into_iter().map(|((_, benchmark), judged)| Mean {
             benchmark,
             ratio: stats::mean(&judged.iter().map(|(ratio, _)| ratio.ratio.ln()).collect::<Vec<_>>()).exp(),
             verdicts: judged.into_iter().map(|(_, verdict)| verdict).collect(),
-        };
-        groups.into_iter().filter(|(_, judged)| !judged.is_empty()).map(mean).collect()
+        });
+        means.collect()
     }
 
     /// How a machine's setup differs from the base's.

@@ -27,7 +27,7 @@ pub enum Verdict {
     Inconclusive,
 }
 
-/// A time over the base's time, with its 99% confidence interval.
+/// A time over the base's time, with its 98% confidence interval.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Ratio {
     pub ratio: f64,
@@ -65,15 +65,15 @@ impl Timing {
         let variance = self.variance + base.variance;
         let freedom = variance.powi(2)
             / [self, base].iter().map(|side| side.variance.powi(2) / side.freedom).sum::<f64>();
-        let (centre, reach) = (self.log_s - base.log_s, (student_995(freedom) * variance.sqrt()).min(100.0));
+        let (centre, reach) = (self.log_s - base.log_s, (student_99(freedom) * variance.sqrt()).min(100.0));
         Ratio { ratio: centre.exp(), low: (centre - reach).exp(), high: (centre + reach).exp() }
     }
 }
 
-/// Student's 99.5% point. Between the tabled ones, its logarithm is near linear in 1/freedom.
-fn student_995(freedom: f64) -> f64 {
+/// Student's 99% point. Between the tabled ones, its logarithm is near linear in 1/freedom.
+fn student_99(freedom: f64) -> f64 {
     const POINTS: [(f64, f64); 6] =
-        [(1.0, 63.657), (2.0, 9.925), (3.0, 5.841), (5.0, 4.032), (10.0, 3.169), (f64::INFINITY, 2.576)];
+        [(1.0, 31.821), (2.0, 6.965), (3.0, 4.541), (5.0, 3.365), (10.0, 2.764), (f64::INFINITY, 2.326)];
     let above = POINTS[1..].partition_point(|point| point.0 < freedom) + 1;
     let (few, many) = (POINTS[above - 1], POINTS[above]);
     let share = (few.0.recip() - freedom.recip()) / (few.0.recip() - many.0.recip());
@@ -103,8 +103,8 @@ impl Verdict {
 
 #[test]
 fn students_points_match_the_tables() {
-    for (freedom, point) in [(1.0, 63.657), (4.0, 4.604), (7.0, 3.499), (30.0, 2.750), (f64::INFINITY, 2.576)]
+    for (freedom, point) in [(1.0, 31.821), (4.0, 3.747), (7.0, 2.998), (30.0, 2.457), (f64::INFINITY, 2.326)]
     {
-        assert!((student_995(freedom) / point - 1.0).abs() < 0.01, "{freedom}");
+        assert!((student_99(freedom) / point - 1.0).abs() < 0.01, "{freedom}");
     }
 }

@@ -89,12 +89,12 @@ fn folder(root: &Path) -> Result<Vec<Loaded>> {
     Ok(files)
 }
 
-fn one(argument: &PathBuf) -> Result<Source> {
+fn one(argument: &Path) -> Result<Source> {
     let files = if argument.is_dir() {
         folder(argument)?
     } else {
         let file = parse::read(argument).map_err(|error| in_file(argument, &error))?;
-        vec![Loaded { path: argument.clone(), file }]
+        vec![Loaded { path: argument.to_owned(), file }]
     };
     for Loaded { path, file } in files.iter().filter(|loaded| !loaded.file.complete) {
         let problem = match &file.aborted {
@@ -105,9 +105,9 @@ fn one(argument: &PathBuf) -> Result<Source> {
         };
         warn!("{}", printable(&problem));
     }
-    Ok(Source { argument: argument.clone(), files })
+    Ok(Source { argument: argument.to_owned(), files })
 }
 
 pub fn all(arguments: &[PathBuf]) -> Result<Vec<Source>> {
-    arguments.iter().map(one).collect()
+    arguments.iter().map(|argument| one(argument)).collect()
 }

@@ -132,7 +132,7 @@ pub fn details(comparison: &Comparison) -> Vec<[Block; 2]> {
         let rows = base.cells.iter().map(summary_row).collect();
         return vec![[Block::Heading(format!("Results of {}", base.name)), Block::Table(header, rows)]];
     }
-    let header = [&identity[..], &["Base", "Time", "Ratio", "99% interval", "Verdict", "Notes"]].concat();
+    let header = [&identity[..], &["Base", "Time", "Ratio", "98% interval", "Verdict", "Notes"]].concat();
     let against_base = |machine: &Machine| {
         let rows = comparison.rows(machine).iter().map(compared_row).collect();
         [

@@ -208,7 +208,7 @@ pub fn ratios(comparison: &Comparison, pens: &[Pen]) -> String {
     let chart = |(benchmark, rows): (&str, BTreeMap<&Key, Vec<Dot>>)| {
         let caption = Caption {
             title: benchmark,
-            note: "Ratios with 99% intervals. Left of the rule is faster than the base.",
+            note: "Ratios with 98% intervals. Left of the rule is faster than the base.",
         };
         let rows = rows.into_iter().map(|(key, dots)| (compact_title(key), dots)).collect();
         svg::dots(&caption, "time over the base's time (ratio)", true, rows)
