@@ -96,7 +96,7 @@ fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(Sta
     config.knob("ahead", if long_span { 16 } else { 0 });
     let group = config.host_knob(
         "work_group",
-        if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 256 }) },
+        if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 512 }) },
     );
     let use_ptx = target.ptx.is_some();
     config.define("USE_PTX", u8::from(use_ptx));

@@ -91,17 +91,17 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 256 };
     let streams = config.knob("streams", if for_cpu && long_runs { 4 } else { 1 });
     let span = config.knob("span", if for_cpu { cpu_span } else { 1 });
-    let group = config.knob("work_group", if for_cpu { 1 } else { device.group_up_to(256) });
+    // The largest groups keep the accesses in flight closest together, which NVIDIA's memory rewards.
+    let gpu_group = device.group_up_to(if device.nvidia_capability.is_some() { 1024 } else { 256 });
+    let group = config.knob("work_group", if for_cpu { 1 } else { gpu_group });
 
     config.knob("streaming_stores", usize::from(for_cpu && beyond_cache && !target.portable));
 
-    let group_size = config.knob("dot_group", if for_cpu { 1 } else { device.group_up_to(512) });
+    let group_size = config.knob("dot_group", if for_cpu { 1 } else { gpu_group });
     let unroll = config.knob("dot_unroll", if for_cpu { 4 } else { 1 });
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
-    let chain = config.knob(
-        "dot_chain",
-        if for_cpu { 64 } else { [64, 32, 16, 8].into_iter().find(fills_device).unwrap_or(4) },
-    );
+    let chain = config
+        .knob("dot_chain", if for_cpu { 64 } else { [16, 8].into_iter().find(fills_device).unwrap_or(4) });
     let reduction = Reduction {
         groups: vectors.div_ceil(chain * unroll * group_size),
         group_size,
@@ -167,11 +167,15 @@ impl<'a, T: Real> Stream<'a, T> {
 }
 
 /// The most roundings that `pairwise_sum` adds to a term, for any length.
-pub const HOST_SUM_DEPTH: usize = 16 + 40;
+pub const HOST_SUM_DEPTH: usize = 16 + 15 + 32;
 
 fn pairwise_sum<T: Real>(terms: &[T]) -> f64 {
-    if terms.len() <= 16 {
-        return terms.iter().map(|term| term.widen()).sum();
+    if terms.len() <= 128 {
+        // Eight chains side by side, since this is inside Dot's time.
+        let (rows, rest) = terms.as_chunks::<8>();
+        let chains =
+            rows.iter().fold([0.0; 8], |sums, row| std::array::from_fn(|i| sums[i] + row[i].widen()));
+        return chains.into_iter().chain(rest.iter().map(|term| term.widen())).sum();
     }
     let (first, second) = terms.split_at(terms.len() / 2);
     pairwise_sum(first) + pairwise_sum(second)

@@ -13,8 +13,8 @@ fn every_variant_takes_awkward_sizes() {
     for (choice, edges) in [
         ("", [8, 2048, 16_000]),
         ("--float", [16, 4096, 32_000]),
-        ("--kernel-shape gpu", [2, 512, 4096]),
-        ("--kernel-shape gpu --float", [4, 1024, 8192]),
+        ("--kernel-shape gpu", [2, 512, 2048]),
+        ("--kernel-shape gpu --float", [4, 1024, 4096]),
     ] {
         for size in awkward_sizes(&edges) {
             STREAM.run(&format!("-s {size} -n 2 -o All --variant tuned {choice}")).passes();

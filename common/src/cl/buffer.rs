@@ -11,6 +11,9 @@ use std::rc::Rc;
 
 pub(super) type RawBuffer = opencl3::memory::Buffer<u8>;
 
+/// GPU drivers allocate at first use, so this is where memory that others hold is missed.
+pub(super) const CANNOT_WRITE: &str =
+    "cannot write to the device (if others are using its memory, stop them or use a smaller size)";
 /// What `Buffer::inspect` holds on the host at a time.
 const INSPECTION_BYTES: usize = 16 << 20;
 
@@ -105,15 +108,17 @@ impl<T: Pod> Buffer<T> {
 
     /// Sets every bit, which makes every float a NaN.
     pub fn poison(&self) -> Result<()> {
-        // Some drivers count a fill's bytes in 32 bits.
-        const STEP: usize = 1 << 30;
-        let bytes = self.length * size_of::<T>();
-        for offset in (0..bytes).step_by(STEP) {
-            let size = STEP.min(bytes - offset);
-            // SAFETY: the range is in bounds, and OpenCL copies the pattern before it returns.
-            let fill =
-                unsafe { self.queue.0.enqueue_fill_buffer(&mut self.alias(), &[0xff; 4], offset, size, &[]) };
-            fill.context("cannot fill a buffer")?;
+        // NVIDIA's fill faults far into a large buffer, so the start is filled and then copied onwards.
+        let (queue, bytes) = (&self.queue.0, self.length * size_of::<T>());
+        let filled = bytes.min(1 << 30);
+        // SAFETY: the range is in bounds, and OpenCL copies the pattern before it returns.
+        unsafe { queue.enqueue_fill_buffer(&mut self.alias(), &[0xff; 4], 0, filled, &[]) }
+            .context(CANNOT_WRITE)?;
+        for offset in (filled..bytes).step_by(filled) {
+            let size = filled.min(bytes - offset);
+            // SAFETY: both ranges are in bounds, and they do not overlap.
+            unsafe { queue.enqueue_copy_buffer(&self.raw, &mut self.alias(), 0, offset, size, &[]) }
+                .context(CANNOT_WRITE)?;
         }
         self.queue.finish()
     }

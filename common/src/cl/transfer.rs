@@ -40,7 +40,7 @@ impl<'host> Transfers<'host> {
             )
         }
         .map(Event)
-        .context("cannot write to the device")
+        .context(super::buffer::CANNOT_WRITE)
     }
 
     /// Fills `values` from the start of `buffer`, on the queue with this index.
