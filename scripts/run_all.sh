@@ -13,10 +13,10 @@ QSF adam 2^22 1 5
 -SF adam 2^22 200 5 --variant tuned
 --F adam 2^24 200 10 --variant tuned
 --F adam 2^27 1 20 --variant tuned
-QSF babelstream -o All -s 2^12 -n 1000
--SF babelstream -o All -s 2^14 -n 1000
-QSF babelstream -o All -s 2^16 -n 300
--SF babelstream -o All -s 2^18 -n 200
+QSF babelstream -o All -s 2^12 -n 200
+-SF babelstream -o All -s 2^14 -n 200
+QSF babelstream -o All -s 2^16 -n 100
+-SF babelstream -o All -s 2^18 -n 100
 QSF babelstream -o All -s 2^20 -n 40
 -SF babelstream -o All -s 2^22 -n 50
 QSF babelstream -o All -s 2^24 -n 8

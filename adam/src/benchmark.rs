@@ -3,11 +3,11 @@
 use crate::args::Args;
 use crate::check::{Checksums, check};
 use crate::problem::{Input, Problem};
-use crate::variants::{self, State, Variant};
+use crate::variants::{self, State};
 use anyhow::Result;
 use common::app::Benchmark;
 use common::cl::{Context, Launch, Timeline};
-use common::cli::{CommonArgs, Variant as _};
+use common::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
 use common::device::Device;
 use common::harness::{self, Measurement, Plan, Workload};
 use common::report::{Case, Report};
@@ -81,11 +81,12 @@ impl Benchmark for Adam {
         let input = &Input::generate(problem.size);
         for (variant, case) in self.variants.iter().zip(self.cases()) {
             let (mut config, mut checksums) = (target.config(), Checksums::default());
-            let outcome = variant.prepare(target, problem, &mut config).and_then(|(state, launch)| {
-                let mut optimiser =
-                    Optimiser { context, problem, input, state, launch, checksums: &mut checksums };
-                harness::measure(&case.title(), &mut optimiser, Plan::Iterations(problem.repeat))
-            });
+            let outcome =
+                variants::prepare(*variant, target, problem, &mut config).and_then(|(state, launch)| {
+                    let mut optimiser =
+                        Optimiser { context, problem, input, state, launch, checksums: &mut checksums };
+                    harness::measure(&case.title(), &mut optimiser, Plan::Iterations(problem.repeat))
+                });
             if let Some(measurement) = report.add(&case, target.device, config, outcome)
                 && !std::mem::replace(&mut self.printed, true)
             {

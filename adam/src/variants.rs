@@ -5,6 +5,7 @@ use crate::problem::Problem;
 use anyhow::Result;
 use common::args;
 use common::cl::{Buffer, Grid, Launch};
+use common::cli::BaselineOrTuned as Variant;
 use common::target::{Config, Knob, Target};
 
 const BASELINE_GROUP: usize = 256;
@@ -17,16 +18,6 @@ pub const KNOBS: &[Knob] = &[
     ("span", &[1, 4, 16, 64, 256]),
     ("work_group", &[1, 32, 64, 128, 256, 512, 1024]),
 ];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Variant {
-    Baseline,
-    Tuned,
-}
-
-impl common::cli::Variant for Variant {
-    const ALL: &'static [(Self, &'static str)] = &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned")];
-}
 
 /// The arrays on the device. They may be longer than the problem.
 pub struct State {
@@ -42,13 +33,16 @@ impl State {
     }
 }
 
-impl Variant {
-    pub fn prepare(self, target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
-        config.define("MODE", problem.constants.mode);
-        match self {
-            Self::Baseline => baseline(target, problem, config),
-            Self::Tuned => tuned(target, problem, config),
-        }
+pub fn prepare(
+    variant: Variant,
+    target: &Target,
+    problem: &Problem,
+    config: &mut Config,
+) -> Result<(State, Launch)> {
+    config.define("MODE", problem.constants.mode);
+    match variant {
+        Variant::Baseline => baseline(target, problem, config),
+        Variant::Tuned => tuned(target, problem, config),
     }
 }
 

@@ -3,11 +3,11 @@
 use crate::args::{Args, Order};
 use crate::operation::Operation;
 use crate::real::Real;
-use crate::variants::{self, Stream, Variant};
+use crate::variants::{self, Stream};
 use crate::{legacy, schedule};
 use anyhow::{Result, ensure};
 use common::app::Benchmark;
-use common::cli::{CommonArgs, Variant as _};
+use common::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
 use common::device::Device;
 use common::memory::{self, Demand};
 use common::output::{atomic, format};

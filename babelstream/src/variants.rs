@@ -5,6 +5,7 @@ use crate::real::Real;
 use anyhow::Result;
 use common::args;
 use common::cl::{Arg, Buffer, Context, Grid, Launch, Mapped, Program, Timeline};
+use common::cli::BaselineOrTuned as Variant;
 use common::device::Device;
 use common::target::{Config, Knob, Target};
 
@@ -23,16 +24,6 @@ pub const KNOBS: &[Knob] = &[
     ("dot_unroll", &[1, 2, 4, 8]),
     ("dot_chain", &[4, 8, 16, 32, 64]),
 ];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Variant {
-    Baseline,
-    Tuned,
-}
-
-impl common::cli::Variant for Variant {
-    const ALL: &'static [(Self, &'static str)] = &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned")];
-}
 
 #[derive(Clone, Copy)]
 pub struct Reduction {

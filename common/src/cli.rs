@@ -67,6 +67,17 @@ pub trait Variant: Copy + PartialEq + 'static {
     }
 }
 
+/// The variants of a benchmark that has only the usual two.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BaselineOrTuned {
+    Baseline,
+    Tuned,
+}
+
+impl Variant for BaselineOrTuned {
+    const ALL: &'static [(Self, &'static str)] = &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned")];
+}
+
 impl CommonArgs {
     /// The variants that the user named, each once, or else all of them.
     pub fn variants<V: Variant>(&self) -> Result<Vec<V>> {

@@ -31,7 +31,12 @@ def render(folder):
     browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
     (folder / "probe.html").write_text(PROBE)
     flags = ["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", "--dump-dom"]
-    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--disable-quic",
+    ]
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []
     done = run(browser, *flags, f"--user-data-dir={folder}/profile", (folder / "probe.html").as_uri())
     return json.loads(re.search("<pre>(.*?)</pre>", done.stdout)[1])

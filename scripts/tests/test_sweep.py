@@ -61,7 +61,8 @@ def test_a_dry_run_interleaves_rounds_and_writes_nothing(kit):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["--rounds 0", "--rounds 1e99", "--profile slow", "--only eve", "--label", "--what", "--device abacus"]
+    "arguments",
+    ["--rounds 0", "--rounds 1e99", "--profile slow", "--only eve", "--label", "--what", "--device abacus"],
 )
 def test_bad_arguments_are_refused(kit, arguments):
     done = sweep(kit, *arguments.split())

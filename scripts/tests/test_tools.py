@@ -5,7 +5,18 @@ from conftest import BUILT, ROOT, run
 
 
 def peers(*arguments, **options):
-    quick = ["--device", "cpu", "--only", "gemm", "--shapes", "8x16x32", "--rounds", "1", "--without", "clblast"]
+    quick = [
+        "--device",
+        "cpu",
+        "--only",
+        "gemm",
+        "--shapes",
+        "8x16x32",
+        "--rounds",
+        "1",
+        "--without",
+        "clblast",
+    ]
     return run(sys.executable, ROOT / "scripts/peers.py", "--bin", BUILT, *quick, *arguments, **options)
 
 

@@ -155,8 +155,10 @@ fn roofline(drawn: &Drawn) -> String {
         let Some(((triad, _), (peak, _))) = TRIAD.of(machine).zip(PEAK.of(machine)) else { continue };
         let (style, points) = (Style::Marks { named: series.is_empty() }, roofline_points(machine));
         let furthest = points.values().fold(4.0 * peak / triad, |most, (_, point)| point.0.max(most));
+        let mut points: Vec<_> = points.into_iter().collect();
+        points.sort_by(|a, b| a.1.1.0.total_cmp(&b.1.1.0));
         let roof =
-            [0.04, peak / triad, 2.0 * furthest].map(|intensity| (intensity, peak.min(intensity * triad)));
+            [0.01, peak / triad, 2.0 * furthest].map(|intensity| (intensity, peak.min(intensity * triad)));
         series.push(Series { pen, name: machine.name.clone(), style: Style::LineOnly, points: roof.into() });
         series.extend(points.into_iter().map(|(name, (_, point))| Series {
             pen,

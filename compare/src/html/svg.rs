@@ -102,7 +102,7 @@ impl Axis {
             all.filter(|value| (self.least..=self.most).contains(value)).collect()
         };
         let has_room = |ticks: &Vec<f64>| {
-            ticks.windows(2).all(|pair| (self.at(pair[1]) - self.at(pair[0])).abs() >= 34.0)
+            ticks.windows(2).all(|pair| (self.at(pair[1]) - self.at(pair[0])).abs() >= 40.0)
         };
         ladders.into_iter().map(rungs).find(has_room).unwrap_or_default()
     }
@@ -132,6 +132,10 @@ fn text((x, y): (f64, f64), anchor: &str, words: &str) -> String {
     format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>", escape(words))
 }
 
+fn upright((x, y): (f64, f64), anchor: &str, words: &str) -> String {
+    format!("<g transform=\"rotate(-90)\">{}</g>", text((-y, x), anchor, words))
+}
+
 pub struct Caption<'a> {
     pub title: &'a str,
     pub note: &'a str,
@@ -150,7 +154,7 @@ pub enum Style {
     Solid,
     Dashed,
     LineOnly,
-    /// Marks, each with its name beside it if there is room for that.
+    /// Marks, perhaps named along the foot of the chart.
     Marks {
         named: bool,
     },
@@ -181,10 +185,8 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
         drawing += &rule((left, up.at(value)), (WIDTH - 12.0, up.at(value)), "grid");
         drawing += &text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value));
     }
-    drawing += &format!(
-        "<g transform=\"rotate(-90)\">{}</g>",
-        text((-(top + bottom) / 2.0, 13.0), "middle", y_title)
-    );
+    drawing += &upright((13.0, (top + bottom) / 2.0), "middle", y_title);
+    let mut taken = Vec::new();
     for Series { pen, name, style, points } in &series {
         let place = |&(x, y): &(f64, f64)| (across.at(x), up.at(y));
         if !matches!(style, Style::Marks { .. }) {
@@ -195,7 +197,12 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
             drawing +=
                 &pen.mark((x, y), &format!("{name}: {} at {}", significant(point.1), significant(point.0)));
             if *style == (Style::Marks { named: true }) {
-                drawing += &text((x, y + 18.0), "middle", name);
+                // Upright at the foot, since marks crowd together and every machine's lie on the same line.
+                let x = taken
+                    .iter()
+                    .fold(x, |x, other: &f64| if (x - other).abs() < 13.0 { other + 13.0 } else { x });
+                taken.push(x);
+                drawing += &upright((x + 4.0, bottom - 4.0), "start", name);
             }
         }
     }
@@ -219,7 +226,7 @@ pub fn dots(
     rows.iter_mut().for_each(|row| row.1.retain(|dot| is_plottable(dot.value)));
     rows.retain(|row| !row.1.is_empty());
     let Some(longest) = rows.iter().map(|row| row.0.chars().count()).max() else { return String::new() };
-    let (left, pitch) = (12.0 + 6.4 * longest.min(44) as f64, if rows.len() > 14 { 17.0 } else { 26.0 });
+    let (left, pitch) = (14.0 + 7.2 * longest.min(44) as f64, if rows.len() > 14 { 17.0 } else { 26.0 });
     let bottom = pitch * rows.len() as f64;
     // One wild interval must not squeeze the rest, so the axis reaches only so far for it.
     let reach = |dot: &Dot| {
