@@ -36,6 +36,7 @@ typedef JOIN(REAL, WIDTH) vector;
 #if !PORTABLE && __has_builtin(__builtin_prefetch) && (defined(__x86_64__) || defined(__aarch64__))
 // OpenCL's own prefetch does nothing on PoCL.
 #define PREFETCH(address, locality) __builtin_prefetch((const void *)(size_t)(address), 0, locality)
+#define HAS_PREFETCH
 #endif
 #endif
 #ifndef PREFETCH

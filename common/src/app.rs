@@ -52,7 +52,7 @@ pub unsafe fn main<B: Benchmark>() -> ExitCode {
         return exit::conclude(Ok(exit::PASSED));
     }
     // SAFETY: the caller has started no thread, and neither has parsing.
-    unsafe { device::ensure_pocl_cache() };
+    unsafe { device::prepare_pocl() };
     exit::conclude(execute::<B>(args))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::cl::{Context, Program};
 use crate::cli::{CommonArgs, Shape};
-use crate::device::Device;
+use crate::device::{Device, POCL};
 use crate::exit::BadInput;
 use crate::record::Fields;
 use anyhow::{Context as _, Result, bail};
@@ -115,6 +115,9 @@ pub struct Target {
 impl Target {
     pub fn open(device: &'static Device, sources: &Sources, args: &CommonArgs) -> Result<Self> {
         let mut blank = Config { overrides: args.set.iter().cloned().collect(), ..Config::default() };
+        if device.record.platform == POCL {
+            blank.note("pinned_threads", std::env::var("POCL_AFFINITY").is_ok_and(|value| value == "1"));
+        }
         if let Some(folder) = &args.kernel_dir {
             blank.note("kernel_dir", folder.display().to_string());
         }

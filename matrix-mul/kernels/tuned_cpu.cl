@@ -44,7 +44,8 @@ INLINE void multiply_strip(const float *packed, local const vector *strip, globa
     UNROLLED (int row = 0; row < ROWS; row++) {
         UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = 0.0f;
         if (row < rows) {
-            UNROLLED (int line = 0; line < STRIP; line += LINE_FLOATS)
+            // A row that is not aligned reaches into one more line.
+            UNROLLED (int line = 0; line <= STRIP; line += LINE_FLOATS)
                 PREFETCH(c + (size_t)row * n + min((uint)line, columns - 1), 3);
         }
     }
@@ -52,6 +53,10 @@ INLINE void multiply_strip(const float *packed, local const vector *strip, globa
     for (size_t i = 0; i < depth; i++) {
         vector b[VECTORS];
         UNROLLED (int v = 0; v < VECTORS; v++) b[v] = strip[i * VECTORS + v];
+#if STRIP_AHEAD && defined(HAS_PREFETCH)
+        UNROLLED (int line = 0; line < STRIP; line += LINE_FLOATS)
+            PREFETCH((local const float *)(strip + (i + STRIP_AHEAD) * VECTORS) + line, 3);
+#endif
         UNROLLED (int row = 0; row < ROWS; row++) {
             const vector a = packed[row * ROW_PITCH + i];
             UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = FMA(a, b[v], sum[row][v]);

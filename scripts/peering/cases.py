@@ -58,7 +58,7 @@ def matches(group: str, on_gpu: bool, device: int, shapes: list[Shape] | None) -
             for name in STREAM_KERNELS[: 5 if on_gpu else 6]
         ]
     elif group == "transform":
-        size, block = (2**26, 2**20) if on_gpu else (2**20, 2**18)
+        size, block = (2**26, 2**21) if on_gpu else (2**20, 2**18)
         command = ["blocked-transform", f"--size={size}", f"--block-size={block}", "--iterations=512"]
         command.append("--variant=tuned")
         peer = "PyTorch two-way copy" if on_gpu else "NumPy"

@@ -2,16 +2,14 @@
 
 use super::Device;
 use crate::record::DeviceRecord;
-use crate::{host, warn};
+use crate::warn;
 use anyhow::{Result, anyhow};
 use opencl3::device::{self as raw, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_FMA};
 use opencl3::error_codes::{
     CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
 };
 use opencl3::platform::{Platform, get_platforms};
-use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{env, fs};
 
 const INSTALL_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install \
     pocl-opencl-icd; Fedora, Arch: pocl)";
@@ -108,44 +106,4 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
         extensions,
     })
-}
-
-fn is_writable(folder: &Path) -> bool {
-    fs::create_dir_all(folder).is_ok() && tempfile::tempfile_in(folder).is_ok()
-}
-
-/// A folder in the temporary directory that no other user can plant compiled kernels in.
-#[cfg(unix)]
-fn private_folder() -> Option<PathBuf> {
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-    let user = tempfile::tempfile().ok()?.metadata().ok()?.uid();
-    let folder = env::temp_dir().join(format!("clmark-pocl-{user}"));
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
-    let found = fs::symlink_metadata(&folder).ok()?;
-    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
-}
-
-#[cfg(not(unix))]
-fn private_folder() -> Option<PathBuf> {
-    Some(env::temp_dir().join("clmark-pocl"))
-}
-
-/// Moves PoCL's kernel cache if it is not writable, since PoCL then hides its device or fails every build.
-///
-/// # Safety
-/// It may change the environment, so the process must have no other thread.
-pub unsafe fn ensure_pocl_cache() {
-    let chosen = host::path_from_env("POCL_CACHE_DIR");
-    let usual = chosen.clone().or_else(|| host::cache_folder().map(|cache| cache.join("pocl/kcache")));
-    if usual.is_some_and(|folder| is_writable(&folder)) {
-        return;
-    }
-    let Some(folder) = private_folder() else {
-        return warn!("PoCL has nowhere to keep its kernels; set POCL_CACHE_DIR to a writable folder");
-    };
-    if let Some(chosen) = chosen {
-        warn!("POCL_CACHE_DIR ({}) is not writable; using {}", chosen.display(), folder.display());
-    }
-    // SAFETY: the caller promises that no other thread can be reading the environment.
-    unsafe { env::set_var("POCL_CACHE_DIR", folder) };
 }

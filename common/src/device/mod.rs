@@ -1,14 +1,19 @@
 //! OpenCL devices: what they report, and which of them the user means.
 
 mod discovery;
+mod pocl;
 mod selection;
 
-pub use discovery::{all, ensure_pocl_cache};
+pub use discovery::all;
+pub use pocl::prepare_pocl;
 pub use selection::{line, select};
 
 use crate::record::DeviceRecord;
 use crate::unsupported;
 use anyhow::Result;
+
+/// The name of PoCL's platform.
+pub const POCL: &str = "Portable Computing Language";
 
 #[derive(Clone, Debug)]
 pub struct Device {

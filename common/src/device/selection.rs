@@ -34,7 +34,7 @@ pub fn select(devices: &[&DeviceRecord], choice: &str) -> Result<Vec<usize>> {
             exact if exact.len() == 1 => exact,
             _ => matching(&|device| {
                 // Nobody calls PoCL by the name that it reports.
-                let alias = if device.platform == "Portable Computing Language" { "pocl" } else { "" };
+                let alias = if device.platform == super::POCL { "pocl" } else { "" };
                 [&device.name, &device.platform, alias]
                     .iter()
                     .any(|name| name.to_lowercase().contains(&wanted))

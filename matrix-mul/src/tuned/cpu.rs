@@ -37,11 +37,13 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
     // PoCL gives the size of the L2 cache as its local memory; some is left for A and C.
     let room = (device.local_memory / 5 * 3).max(device.local_memory.min(256 << 10));
     let fits = |&(block_k, block_n): &(usize, usize)| block_bytes(block_k, block_n) <= room;
-    let blocks = [(384, 512), (384, 256), (384, 192), (256, 192), (128, 128), (64, 64)];
+    let blocks = [(576, 512), (384, 512), (384, 256), (384, 192), (256, 192), (128, 128), (64, 64)];
     let (block_k, block_n) = blocks.into_iter().find(fits).unwrap_or((32, 64));
     let block_k = config.knob("block_k", block_k);
     let block_n = config.host_knob("block_n", block_n) / strip * strip;
     config.define("BLOCK_N", block_n);
+    // At 512 bits the strip is read faster than the hardware fetches it from L2.
+    config.define("STRIP_AHEAD", if width == 16 { 8 } else { 0 });
 
     if block_bytes(block_k, block_n) > device.local_memory {
         unsupported!("a block of {block_k} x {block_n} does not fit in the device's local memory");

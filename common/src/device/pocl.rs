@@ -1,0 +1,68 @@
+//! The environment that PoCL needs to work, and to time steadily.
+
+use crate::{host, warn};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+fn is_writable(folder: &Path) -> bool {
+    fs::create_dir_all(folder).is_ok() && tempfile::tempfile_in(folder).is_ok()
+}
+
+/// A folder in the temporary directory that no other user can plant compiled kernels in.
+#[cfg(unix)]
+fn private_folder() -> Option<PathBuf> {
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+    let user = tempfile::tempfile().ok()?.metadata().ok()?.uid();
+    let folder = env::temp_dir().join(format!("clmark-pocl-{user}"));
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).ok()?;
+    let found = fs::symlink_metadata(&folder).ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
+}
+
+#[cfg(not(unix))]
+fn private_folder() -> Option<PathBuf> {
+    Some(env::temp_dir().join("clmark-pocl"))
+}
+
+/// Another place for the kernel cache if the usual one is not writable, since PoCL then hides its device
+/// or fails every build.
+fn substitute_cache() -> Option<PathBuf> {
+    let chosen = host::path_from_env("POCL_CACHE_DIR");
+    let usual = chosen.clone().or_else(|| host::cache_folder().map(|cache| cache.join("pocl/kcache")));
+    if usual.is_some_and(|folder| is_writable(&folder)) {
+        return None;
+    }
+    let substitute = private_folder();
+    match (&substitute, chosen) {
+        (None, _) => warn!("PoCL has nowhere to keep its kernels; set POCL_CACHE_DIR to a writable folder"),
+        (Some(folder), Some(chosen)) => {
+            warn!("POCL_CACHE_DIR ({}) is not writable; using {}", chosen.display(), folder.display());
+        }
+        _ => {}
+    }
+    substitute
+}
+
+/// Unpinned, two of PoCL's workers often wake on one core and a short kernel takes twice as long. But
+/// it pins worker i to CPU i, which is right only where the process has the whole machine.
+fn should_pin_workers() -> bool {
+    let settings =
+        ["POCL_AFFINITY", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "POCL_MAX_COMPUTE_UNITS"];
+    let online = fs::read_to_string("/sys/devices/system/cpu/online").unwrap_or_default();
+    settings.iter().all(|name| env::var_os(name).is_none())
+        && host::field("/proc/self/status", "Cpus_allowed_list")
+            .is_some_and(|allowed| allowed == online.trim())
+}
+
+/// Sets the variables that PoCL reads when it loads. Other drivers ignore them.
+///
+/// # Safety
+/// It may change the environment, so the process must have no other thread.
+pub unsafe fn prepare_pocl() {
+    let cache = substitute_cache().map(|folder| ("POCL_CACHE_DIR", folder.into_os_string()));
+    for (name, value) in cache.into_iter().chain(should_pin_workers().then(|| ("POCL_AFFINITY", "1".into())))
+    {
+        // SAFETY: the caller promises that no other thread can be reading the environment.
+        unsafe { env::set_var(name, value) };
+    }
+}
