@@ -253,7 +253,9 @@ pub fn dots(
             drawing +=
                 &dot.pen.mark((axis.at(dot.value), y), &format!("{}: {}", dot.name, significant(dot.value)));
         }
-        if let [only] = &dots[..] {
+        if let [only] = &dots[..]
+            && rows.iter().all(|row| row.1.len() == 1)
+        {
             drawing += &text((WIDTH, middle + 4.0), "end", &significant(only.value));
         }
     }
