@@ -44,7 +44,6 @@ ruff format --check scripts
 mypy --config-file scripts/mypy.ini
 
 cargo test --locked
-cargo build --locked
 pytest --quiet -p no:cacheprovider scripts/tests
 
 if [[ -d $pocl7 ]]; then

@@ -156,7 +156,6 @@ impl Target {
 
     /// Builds the named files after `vectors.cl`, with the helpers that tuned kernels share.
     pub fn build_tuned(&self, files: &[&str], config: &mut Config) -> Result<Program> {
-        // A CPU runtime that has the instruction does not always say so, but contracts to it.
         config.define("HAS_FMA", u8::from(self.device.has_fma));
         config.define("PORTABLE", u8::from(self.portable));
         self.build(&[&["vectors.cl"], files].concat(), config)

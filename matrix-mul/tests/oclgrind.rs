@@ -17,6 +17,7 @@ fn every_gpu_tiling_is_clean() {
         "tile_m=128,tile_n=128,tile_k=8,item_n=16,lanes_n=4,slices=1,stages=3,pack_a=1",
         "tile_m=64,tile_n=128,tile_k=16,slices=2,parts=2",
         "tile_m=32,tile_n=64,tile_k=16,slices=8,stages=4,a_quads=0",
+        "tile_m=32,tile_n=32,tile_k=8,item_m=4,item_n=4,slices=1",
     ] {
         for shape in ["--m 33 --k 37 --n 67", "--m 35 --k 20 --n 68"] {
             let arguments = format!("{shape} --repeat 1 --variant tuned --kernel-shape gpu --set {knobs}");

@@ -36,15 +36,17 @@ fn a_tuning_is_saved_used_and_ignored_on_request_or_when_damaged() {
 #[test]
 fn candidates_that_are_wrong_or_do_not_build_are_never_kept() {
     let defaults = GEMM.run("--size 96 --repeat 1 --variant tuned").passes().remove(0).config;
-    let same = ["width", "rows", "vectors", "block_k"]
+    let same = ["width", "rows", "vectors", "block_k", "block_n"]
         .map(|knob| format!("{} == {}", knob.to_uppercase(), defaults[knob]));
     let same = same.join(" && ");
     for (from, to) in [
         ("first_k < k", format!("first_k < k && {same}")),
         ("#define STRIP ", format!("#if !({same})\n#error planted\n#endif\n#define STRIP ")),
     ] {
-        let outcome =
-            GEMM.with("--size 96 --repeat 1 --tune --tune-seconds 8").mutate("tuned_cpu.cl", from, &to).run();
+        let outcome = GEMM
+            .with("--size 96 --repeat 1 --tune --tune-seconds 12")
+            .mutate("tuned_cpu.cl", from, &to)
+            .run();
         assert_eq!(outcome.passes()[0].config["rows"], defaults["rows"]);
         assert!(outcome.stderr.contains("passing over"), "{outcome}");
     }

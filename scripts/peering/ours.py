@@ -25,7 +25,9 @@ class Failure(Exception):
 def output_of(command: list[str], folder: Path | None = None) -> str:
     try:
         # Python's copy of the environment: an OpenCL loader in this process cuts OCL_ICD_FILENAMES short.
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, env=os.environ)
+        done = subprocess.run(
+            command, cwd=folder, capture_output=True, text=True, check=False, env=os.environ
+        )
     except OSError as error:
         raise Failure(
             f"cannot run {command[0]}: {error.strerror}; give --bin the executables' folder"
