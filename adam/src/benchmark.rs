@@ -51,7 +51,7 @@ impl Workload for Optimiser<'_> {
 
 fn print_original_lines(measurement: &Measurement, checksums: Checksums) {
     say!("Average kernel execution time {:.6} (ms)", 1e3 * measurement.timings.average_s());
-    say!("{}", if matches!(measurement.verdict, Verdict::Pass(_)) { "PASS" } else { "FAIL" });
+    say!("{}", if measurement.verdict.passed() { "PASS" } else { "FAIL" });
     say!("Checksum: {:.6} {:.6}", checksums.host, checksums.device);
 }
 

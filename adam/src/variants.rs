@@ -73,8 +73,8 @@ fn bias_table(problem: &Problem) -> Vec<[f32; 2]> {
 fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
     let (device, Problem { size, steps, constants, .. }) = (target.device, *problem);
     let for_cpu = target.choose_shape(config);
-    // A small problem needs all of its elements as work-items to fill a GPU.
     let many_steps = steps >= 8;
+    // A small problem needs all of its elements as work-items to fill a GPU.
     let gpu_width = match size / device.compute_units() {
         32768.. if many_steps => 8,
         4096.. => 4,

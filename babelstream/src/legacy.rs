@@ -7,7 +7,6 @@ use common::harness::Measurement;
 use common::output::console;
 use common::record::BABELSTREAM_LABEL;
 use common::say;
-use common::verify::Verdict;
 
 pub fn print(args: &Args, device: &Device, reduction: Reduction, measurements: &[Measurement]) {
     let (unit, unit_bytes) = args.units.chosen();
@@ -35,8 +34,7 @@ pub fn print(args: &Args, device: &Device, reduction: Reduction, measurements: &
     }
     for (&operation, Measurement { timings, verdict }) in args.operations().iter().zip(measurements) {
         let (label, (least, most), average) = (operation.label(), timings.extremes_s(), timings.average_s());
-        let bandwidth =
-            matches!(verdict, Verdict::Pass(_)).then(|| args.bytes(operation) as f64 / unit_bytes / least);
+        let bandwidth = verdict.passed().then(|| args.bytes(operation) as f64 / unit_bytes / least);
         if args.csv {
             let bandwidth = bandwidth.map(|value| value.to_string()).unwrap_or_default();
             let (times, size, bytes) = (args.numtimes, args.arraysize, args.element_bytes());

@@ -108,6 +108,12 @@ pub enum Verdict {
     Unverified(String),
 }
 
+impl Verdict {
+    pub fn passed(&self) -> bool {
+        matches!(self, Self::Pass(_))
+    }
+}
+
 /// Up to `count` sorted indices below `length`: both ends, where ragged edges lie, and a seeded choice.
 pub fn sample_indices(length: usize, count: usize) -> Vec<usize> {
     use rand::{Rng, SeedableRng, rngs::SmallRng};

@@ -122,8 +122,7 @@ impl Comparison {
     }
 
     pub fn has_lone_rounds(&self) -> bool {
-        let lone =
-            |cell: Option<&Cell>| cell.and_then(|cell| cell.timing).is_some_and(|timing| timing.rounds == 1);
+        let lone = |cell: Option<&Cell>| cell.is_some_and(|cell| cell.rounds.len() == 1);
         let mut rows = self.others().iter().flat_map(|machine| self.rows(machine));
         rows.any(|row| row.judged.is_some() && (lone(row.base) || lone(row.other)))
     }

@@ -15,7 +15,6 @@ pub struct Timing {
     /// The variance of `log_s`.
     variance: f64,
     freedom: f64,
-    pub rounds: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,7 +52,7 @@ impl Timing {
             let between = stats::standard_deviation(&medians).max(LEAST_DEVIATION).powi(2);
             (between.max(within) / count, count - 1.0)
         };
-        Self { log_s: stats::mean(&medians), variance, freedom, rounds: rounds.len() }
+        Self { log_s: stats::mean(&medians), variance, freedom }
     }
 
     pub fn seconds(self) -> f64 {

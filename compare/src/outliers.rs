@@ -1,5 +1,6 @@
 //! The slow node in a rack: a machine that stands apart from others with the same device.
 
+use crate::estimate::Ratio;
 use crate::machine::{Key, Machine};
 use common::stats;
 use serde::Serialize;
@@ -22,7 +23,7 @@ pub struct Outlier {
 /// A machine's mean logarithm of time over the typical machine's, and how much of that may be noise.
 fn offsets(like: &[&Machine], benchmark: &str) -> Vec<Option<(f64, f64)>> {
     let keys: BTreeSet<&Key> = like.iter().flat_map(|machine| machine.cells.keys()).collect();
-    let mut sums = vec![(0.0, 0.0, 0.0); like.len()];
+    let mut ratios = vec![Vec::new(); like.len()];
     for key in keys.into_iter().filter(|key| key.benchmark == benchmark) {
         let timings: Vec<_> = like.iter().map(|machine| machine.cells.get(key)?.timing).collect();
         let mut present: Vec<_> = timings.iter().flatten().collect();
@@ -31,17 +32,16 @@ fn offsets(like: &[&Machine], benchmark: &str) -> Vec<Option<(f64, f64)>> {
         }
         present.sort_by(|a, b| a.seconds().total_cmp(&b.seconds()));
         let typical = *present[(present.len() - 1) / 2];
-        for (sum, ratio) in
-            sums.iter_mut().zip(&timings).filter_map(|(sum, own)| Some((sum, own.as_ref()?.over(typical))))
-        {
-            *sum = (sum.0 + ratio.ratio.ln(), sum.1 + (ratio.high / ratio.ratio).ln().powi(2), sum.2 + 1.0);
+        for (own, timing) in ratios.iter_mut().zip(&timings) {
+            own.extend(timing.map(|timing| timing.over(typical)));
         }
     }
-    sums.into_iter()
-        .map(|(logs, squares, count): (f64, f64, f64)| {
-            (count > 0.0).then(|| (logs / count, squares.sqrt() / count))
-        })
-        .collect()
+    let offset = |own: &Vec<Ratio>| {
+        let logs: Vec<f64> = own.iter().map(|ratio| ratio.ratio.ln()).collect();
+        let squares: f64 = own.iter().map(|ratio| (ratio.high / ratio.ratio).ln().powi(2)).sum();
+        (!own.is_empty()).then(|| (stats::mean(&logs), squares.sqrt() / own.len() as f64))
+    };
+    ratios.iter().map(offset).collect()
 }
 
 pub fn find(machines: &[Machine], least_effect: f64) -> Vec<Outlier> {

@@ -17,7 +17,6 @@ use common::memory::{self, Demand};
 use common::output::atomic;
 use common::report::{Case, Report};
 use common::target::{Config, Knob, Target};
-use common::verify::Verdict;
 use common::{kernels, say};
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
@@ -89,11 +88,7 @@ impl MatrixMul {
                 let Some(checker) = &checker else { return Ok(demo::judge(self.shape, c)) };
                 self.save(&format!("c-{}", variant.name()), c)?;
                 let verdict = checker.judge(c);
-                say!(
-                    "{}: {}",
-                    variant.name(),
-                    if matches!(verdict, Verdict::Pass(_)) { "SUCCESS" } else { "FAILURE" }
-                );
+                say!("{}: {}", variant.name(), if verdict.passed() { "SUCCESS" } else { "FAILURE" });
                 Ok(verdict)
             };
             let mut config = target.config();

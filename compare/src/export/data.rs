@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 
 /// One case on one machine. The base's rows have no ratio.
 #[derive(Serialize)]
-struct Line<'a, Params> {
+struct Line<Params> {
     machine: String,
     benchmark: String,
     name: String,
     variant: String,
     params: Params,
     /// A result's status, or `missing`.
-    status: &'a str,
+    status: &'static str,
     rounds: usize,
     time_s: Option<f64>,
     rate: Option<f64>,
@@ -31,11 +31,7 @@ struct Line<'a, Params> {
 }
 
 /// `text` makes foreign text safe for the format.
-fn lines<P>(
-    comparison: &Comparison,
-    params: fn(&Row) -> P,
-    text: fn(&str) -> String,
-) -> Vec<Line<'static, P>> {
+fn lines<P>(comparison: &Comparison, params: fn(&Row) -> P, text: fn(&str) -> String) -> Vec<Line<P>> {
     let time = |cell: Option<&Cell>| Some(cell?.timing?.seconds());
     let mut lines = Vec::new();
     for (index, machine) in comparison.machines.iter().enumerate() {
