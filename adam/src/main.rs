@@ -6,6 +6,7 @@ mod check;
 mod problem;
 mod reference;
 mod variants;
+mod workload;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.

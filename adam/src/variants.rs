@@ -6,18 +6,20 @@ use anyhow::Result;
 use common::args;
 use common::cl::{Buffer, Grid, Launch};
 use common::cli::BaselineOrTuned as Variant;
-use common::target::{Config, Knob, Target};
+use common::config::Config;
+use common::knob::{Knob, Setting};
+use common::target::Target;
 
 const BASELINE_GROUP: usize = 256;
 
-pub const KNOBS: &[Knob] = &[
-    ("width", &[1, 2, 4, 8, 16]),
-    ("unroll", &[1, 2, 3, 4, 6, 8]),
-    ("step_unroll", &[1, 2, 4, 8, 16]),
-    ("ahead", &[0, 2, 4, 8, 16]),
-    ("span", &[1, 4, 16, 64, 256]),
-    ("work_group", &[1, 32, 64, 128, 256, 512, 1024]),
-];
+const WIDTH: Setting<usize> = Setting::number("width", &[1, 2, 4, 8, 16]);
+const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 6, 8]);
+const STEP_UNROLL: Setting<usize> = Setting::number("step_unroll", &[1, 2, 4, 8, 16]);
+const AHEAD: Setting<usize> = Setting::number("ahead", &[0, 2, 4, 8, 16]);
+const SPAN: Setting<usize> = Setting::number("span", &[1, 4, 16, 64, 256]);
+const WORK_GROUP: Setting<usize> = Setting::number("work_group", &[1, 32, 64, 128, 256, 512, 1024]).on_host();
+pub const KNOBS: &[Knob] =
+    &[WIDTH.knob, UNROLL.knob, STEP_UNROLL.knob, AHEAD.knob, SPAN.knob, WORK_GROUP.knob];
 
 /// The arrays on the device. They may be longer than the problem.
 pub struct State {
@@ -80,18 +82,16 @@ fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(Sta
         4096.. => 4,
         _ => 1,
     };
-    let width = config.knob("width", if for_cpu { device.simd_width() } else { gpu_width });
+    let width = config.choose(WIDTH, if for_cpu { device.simd_width() } else { gpu_width });
     let cpu_unroll = if many_steps { 4 } else { 2 };
-    let unroll = config.knob("unroll", if for_cpu { cpu_unroll } else { 1 });
-    config.knob("step_unroll", if many_steps && !for_cpu { 8 } else { 1 });
+    let unroll = config.choose(UNROLL, if for_cpu { cpu_unroll } else { 1 });
+    config.choose(STEP_UNROLL, if many_steps && !for_cpu { 8 } else { 1 });
     let blocks = size.div_ceil(width * unroll);
     let long_span = for_cpu && blocks >= 4096 * device.compute_units();
-    let span = config.knob("span", if long_span { 64 } else { 1 });
-    config.knob("ahead", if long_span { 16 } else { 0 });
-    let group = config.host_knob(
-        "work_group",
-        if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 512 }) },
-    );
+    let span = config.choose(SPAN, if long_span { 64 } else { 1 });
+    config.choose(AHEAD, if long_span { 16 } else { 0 });
+    let group = config
+        .choose(WORK_GROUP, if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 512 }) });
     let use_ptx = target.ptx.is_some();
     config.define("USE_PTX", u8::from(use_ptx));
     config.define("REFINE", u8::from(for_cpu));

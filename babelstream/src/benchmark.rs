@@ -1,25 +1,28 @@
-//! Runs each variant and records its kernels.
+//! Declares each variant's kernels as one job.
 
 use crate::args::{Args, Order};
 use crate::operation::Operation;
+use crate::passes::Passes;
 use crate::real::Real;
 use crate::variants::{self, Stream};
-use crate::{legacy, schedule};
 use anyhow::{Result, ensure};
 use common::app::Benchmark;
 use common::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
 use common::device::Device;
+use common::harness::Schedule;
+use common::job::Job;
+use common::knob::Knob;
 use common::memory::{self, Demand};
-use common::output::{atomic, format};
+use common::output::atomic;
 use common::record::{BABELSTREAM_LABEL, Work};
-use common::report::{Case, Report};
-use common::target::{Knob, Target};
-use common::{exit, fields, kernels, say, unsupported, warn};
+use common::report::Case;
+use common::{fields, kernels, say, unsupported};
+use std::cell::Cell;
 
 pub struct BabelStream {
     args: Args,
     variants: Vec<Variant>,
-    printed: bool,
+    printed: Cell<bool>,
 }
 
 impl BabelStream {
@@ -36,23 +39,14 @@ impl BabelStream {
         Case { name: operation.name(), variant: variant.name(), params, work, rated: (work.bytes, "GB/s") }
     }
 
-    fn run_variant<T: Real>(&mut self, variant: Variant, target: &Target, report: &Report) {
-        let mut config = target.config();
-        let outcome = Stream::<T>::new(target, variant, self.args.arraysize as usize, &mut config).and_then(
-            |mut stream| Ok((schedule::measure(variant.name(), &mut stream, &self.args)?, stream.reduction)),
-        );
-        for (index, &operation) in self.args.operations().iter().enumerate() {
-            let own = outcome
-                .as_ref()
-                .map(|(measurements, _)| measurements[index].clone())
-                .map_err(exit::duplicate);
-            report.add(&self.case(variant, operation), target.device, config.clone(), own);
-        }
-        if let Ok((measurements, reduction)) = outcome
-            && !std::mem::replace(&mut self.printed, true)
-        {
-            legacy::print(&self.args, target.device, reduction, &measurements);
-        }
+    fn job<T: Real>(&self, variant: Variant) -> Job<'_> {
+        let args = &self.args;
+        let cases = args.operations().iter().map(|&operation| self.case(variant, operation)).collect();
+        let schedule = Schedule::Calls { passes: args.numtimes, interleaved: args.order == Order::Classic };
+        Job::new(cases, schedule, move |target, config| {
+            let stream = Stream::<T>::new(target, variant, args.arraysize as usize, config)?;
+            Ok(Box::new(Passes::new(stream, args, &self.printed)))
+        })
     }
 }
 
@@ -78,13 +72,7 @@ impl Benchmark for BabelStream {
             !(args.csv && args.common.json.as_deref().is_some_and(atomic::is_stdout)),
             "--csv and --json both want standard output; give --json a file"
         );
-        Ok(Self { variants: args.common.variants()?, args, printed: false })
-    }
-
-    fn cases(&self) -> Vec<Case> {
-        let of_variant =
-            |&variant| self.args.operations().iter().map(move |&operation| self.case(variant, operation));
-        self.variants.iter().flat_map(of_variant).collect()
+        Ok(Self { variants: args.common.variants()?, args, printed: Cell::new(false) })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
@@ -99,19 +87,9 @@ impl Benchmark for BabelStream {
         memory::require(device, demand(self.args.arraysize), demand)
     }
 
-    fn run(&mut self, target: &Target, report: &Report) -> Result<()> {
-        if variants::fits_in_cache(target.device, self.args.arraysize * self.args.element_bytes()) {
-            let cache = format::bytes(target.device.cache.into());
-            warn!("the arrays fit in the device's cache of {cache}; raise --arraysize to measure its memory");
-        }
-        for variant in self.variants.clone() {
-            if self.args.float {
-                self.run_variant::<f32>(variant, target, report);
-            } else {
-                self.run_variant::<f64>(variant, target, report);
-            }
-        }
-        Ok(())
+    fn jobs(&self) -> Vec<Job<'_>> {
+        let job = if self.args.float { Self::job::<f32> } else { Self::job::<f64> };
+        self.variants.iter().map(|&variant| job(self, variant)).collect()
     }
 
     fn wants_table(&self) -> bool {

@@ -5,8 +5,8 @@ mod benchmark;
 mod check;
 mod legacy;
 mod operation;
+mod passes;
 mod real;
-mod schedule;
 mod variants;
 
 fn main() -> std::process::ExitCode {

@@ -6,23 +6,34 @@ use anyhow::Result;
 use common::args;
 use common::cl::{Arg, Buffer, Context, Grid, Launch, Mapped, Program, Timeline};
 use common::cli::BaselineOrTuned as Variant;
+use common::config::Config;
 use common::device::Device;
-use common::target::{Config, Knob, Target};
+use common::flag::Flag;
+use common::knob::{Knob, Setting};
+use common::target::Target;
 
 const GROUP_SIZES: &[usize] = &[1, 32, 64, 128, 256, 512, 1024];
 const SCALAR_ARGUMENT: usize = 3;
 /// A CPU takes whole lines, in as many registers as that needs, so that a streaming store never splits one.
 const CACHE_LINE: usize = 64;
 
+const WIDTH: Setting<usize> = Setting::number("width", &[1, 2, 4, 8, 16]);
+const SPAN: Setting<usize> = Setting::number("span", &[1, 2, 4, 256, 2000]);
+const STREAMS: Setting<usize> = Setting::number("streams", &[1, 2, 4]);
+const WORK_GROUP: Setting<usize> = Setting::number("work_group", GROUP_SIZES);
+const STREAMING_STORES: Setting<bool> = Setting::switch("streaming_stores");
+const DOT_GROUP: Setting<usize> = Setting::number("dot_group", GROUP_SIZES);
+const DOT_UNROLL: Setting<usize> = Setting::number("dot_unroll", &[1, 2, 4, 8]);
+const DOT_CHAIN: Setting<usize> = Setting::number("dot_chain", &[4, 8, 16, 32, 64]);
 pub const KNOBS: &[Knob] = &[
-    ("width", &[1, 2, 4, 8, 16]),
-    ("span", &[1, 2, 4, 256, 2000]),
-    ("streams", &[1, 2, 4]),
-    ("work_group", GROUP_SIZES),
-    ("streaming_stores", &[0, 1]),
-    ("dot_group", GROUP_SIZES),
-    ("dot_unroll", &[1, 2, 4, 8]),
-    ("dot_chain", &[4, 8, 16, 32, 64]),
+    WIDTH.knob,
+    SPAN.knob,
+    STREAMS.knob,
+    WORK_GROUP.knob,
+    STREAMING_STORES.knob,
+    DOT_GROUP.knob,
+    DOT_UNROLL.knob,
+    DOT_CHAIN.knob,
 ];
 
 #[derive(Clone, Copy)]
@@ -65,7 +76,7 @@ fn baseline_reduction(
     if on_cpu { (compute_units, (2 * f64_width.max(1)).min(allowed)) } else { (4 * compute_units, allowed) }
 }
 
-pub fn fits_in_cache(device: &Device, array_bytes: u64) -> bool {
+fn fits_in_cache(device: &Device, array_bytes: u64) -> bool {
     array_bytes.saturating_mul(3) <= device.cache
 }
 
@@ -73,26 +84,26 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let device = target.device;
     let for_cpu = target.choose_shape(config);
     let vector_bytes = if for_cpu { CACHE_LINE } else { 16 };
-    let width = config.knob("width", vector_bytes / size_of::<T>());
+    let width = config.choose(WIDTH, vector_bytes / size_of::<T>());
     let vectors = (size / width).max(1);
     let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
     // Runs a power of two apart would evict each other's streaming stores.
     let long_runs = vectors >= (1 << 16) * device.compute_units();
     // The smallest arrays are done sooner than a second core could wake.
     let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 256 };
-    let streams = config.knob("streams", if for_cpu && long_runs { 4 } else { 1 });
-    let span = config.knob("span", if for_cpu { cpu_span } else { 1 });
+    let streams = config.choose(STREAMS, if for_cpu && long_runs { 4 } else { 1 });
+    let span = config.choose(SPAN, if for_cpu { cpu_span } else { 1 });
     // The largest groups keep the accesses in flight closest together, which NVIDIA's memory rewards.
     let gpu_group = device.group_up_to(if device.nvidia_capability.is_some() { 1024 } else { 256 });
-    let group = config.knob("work_group", if for_cpu { 1 } else { gpu_group });
+    let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { gpu_group });
 
-    config.knob("streaming_stores", usize::from(for_cpu && beyond_cache && !target.portable));
+    config.choose(STREAMING_STORES, for_cpu && beyond_cache && !target.portable);
 
-    let group_size = config.knob("dot_group", if for_cpu { 1 } else { gpu_group });
-    let unroll = config.knob("dot_unroll", if for_cpu { 4 } else { 1 });
+    let group_size = config.choose(DOT_GROUP, if for_cpu { 1 } else { gpu_group });
+    let unroll = config.choose(DOT_UNROLL, if for_cpu { 4 } else { 1 });
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
     let chain = config
-        .knob("dot_chain", if for_cpu { 64 } else { [16, 8].into_iter().find(fills_device).unwrap_or(4) });
+        .choose(DOT_CHAIN, if for_cpu { 64 } else { [16, 8].into_iter().find(fills_device).unwrap_or(4) });
     let reduction = Reduction {
         groups: vectors.div_ceil(chain * unroll * group_size),
         group_size,
@@ -107,6 +118,9 @@ impl<'a, T: Real> Stream<'a, T> {
     pub fn new(target: &'a Target, variant: Variant, size: usize, config: &mut Config) -> Result<Self> {
         let context = &target.context;
         config.define("REAL", T::NAME);
+        if fits_in_cache(target.device, (size * size_of::<T>()) as u64) {
+            config.raise(Flag::InCache);
+        }
         let (program, grid, reduction) = match variant {
             Variant::Baseline => baseline(target, size, config)?,
             Variant::Tuned => tuned::<T>(target, size, config)?,

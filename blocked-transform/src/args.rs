@@ -27,7 +27,7 @@ pub struct Args {
     /// Samples of each case, at most 1e6
     #[arg(long, value_name = "N", default_value = "5", value_parser = count::within(1, 1_000_000))]
     pub num_runs: u64,
-    /// Rounds of z = z^2 + c, at most 65536
+    /// Iterations of z = z^2 + c, at most 65536
     #[arg(long, value_name = "N,...", default_value = "64,128,256,512", value_delimiter = ',')]
     #[arg(value_parser = count::within(1, 65536))]
     pub iterations: Vec<u64>,

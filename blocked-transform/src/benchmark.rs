@@ -1,55 +1,56 @@
-//! Runs every variant of every case through the harness.
+//! Declares every variant of every case.
 
 use crate::args::{Args, Input};
 use crate::legacy::Output;
-use crate::pipeline::Pipeline;
 use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use crate::variants::{self, Variant};
+use crate::workload::Transform;
 use anyhow::Result;
 use common::app::Benchmark;
-use common::cl::Timeline;
 use common::cli::{CommonArgs, Variant as _};
 use common::device::Device;
-use common::harness::{self, Plan, Workload};
+use common::harness::{Measurement, Plan, Schedule};
+use common::job::Job;
 use common::kernels;
+use common::knob::Knob;
 use common::memory::{self, Demand};
-use common::report::{Case, Report};
-use common::target::{Knob, Target};
-use common::verify::Verdict;
+use common::target::Target;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 pub struct BlockedTransform {
     args: Args,
     problems: Vec<Problem>,
     variants: Vec<Variant>,
-    /// By the number of rounds.
-    references: HashMap<usize, Reference>,
+    /// By the number of iterations.
+    references: HashMap<usize, OnceCell<Reference>>,
+    output: RefCell<Output>,
     /// The variant, and the index of the device, that the original's lines are for.
-    printed: Option<(Variant, u32)>,
+    printed: OnceCell<(Variant, u32)>,
 }
 
-struct Transform<'a> {
-    problem: Problem,
-    pipeline: Box<dyn Pipeline>,
-    /// The reference, or why there is none.
-    reference: Result<&'a Reference, &'static str>,
-}
-
-impl Workload for Transform<'_> {
-    fn reset(&mut self) -> Result<()> {
-        self.pipeline.prepare();
-        Ok(())
+impl BlockedTransform {
+    fn reference(&self, problem: &Problem) -> Result<&Reference, &'static str> {
+        match (self.args.no_verification, problem.input) {
+            (true, _) => Err("--no-verification was given"),
+            (_, Input::Original) => Err("the original input overflows, so nothing can be checked"),
+            _ => Ok(self.references[&problem.iterations].get_or_init(|| Reference::new(problem))),
+        }
     }
 
-    fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
-        self.pipeline.run(timeline)
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
-        Ok(match self.reference {
-            Ok(reference) => reference.judge(&self.problem, &self.pipeline.output()),
-            Err(reason) => Verdict::Unverified(reason.into()),
+    fn job(&self, problem: Problem, variant: Variant) -> Job<'_> {
+        let schedule = Schedule::Batches(Plan::Samples(self.args.num_runs));
+        Job::new(vec![problem.case(variant.name())], schedule, move |target, config| {
+            let pipeline = variant.pipeline(target, problem, config)?;
+            let print = Box::new(move |measurement: &Measurement| {
+                let source = (variant, target.device.record.index);
+                if *self.printed.get_or_init(|| source) != source {
+                    return Ok(());
+                }
+                self.output.borrow_mut().write(&problem.name(), &self.args, target.device, measurement)
+            });
+            Ok(Box::new(Transform { problem, pipeline, reference: self.reference(&problem), print }))
         })
     }
 }
@@ -65,13 +66,15 @@ impl Benchmark for BlockedTransform {
 
     fn new(args: Args) -> Result<Self> {
         let (problems, variants) = (Problem::all(&args)?, args.common.variants()?);
-        Ok(Self { args, problems, variants, references: HashMap::new(), printed: None })
-    }
-
-    fn cases(&self) -> Vec<Case> {
-        let of_problem =
-            |&problem: &Problem| self.variants.iter().map(move |variant| problem.case(variant.name()));
-        self.problems.iter().flat_map(of_problem).collect()
+        let references = problems.iter().map(|problem| (problem.iterations, OnceCell::new())).collect();
+        Ok(Self {
+            args,
+            problems,
+            variants,
+            references,
+            output: Output::Lines.into(),
+            printed: OnceCell::new(),
+        })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
@@ -85,29 +88,13 @@ impl Benchmark for BlockedTransform {
         self.problems.iter().try_for_each(Problem::check_block_count)
     }
 
-    fn run(&mut self, target: &Target, report: &Report) -> Result<()> {
-        let (mut output, mut written) = (Output::open(&self.args)?, Ok(()));
-        for &problem in &self.problems {
-            let reference = match (self.args.no_verification, problem.input) {
-                (true, _) => Err("--no-verification was given"),
-                (_, Input::Original) => Err("the original input overflows, so nothing can be checked"),
-                _ => Ok(&*self.references.entry(problem.rounds).or_insert_with(|| Reference::new(&problem))),
-            };
-            for &variant in &self.variants {
-                let (case, mut config) = (problem.case(variant.name()), target.config());
-                let outcome = variant.pipeline(target, problem, &mut config).and_then(|pipeline| {
-                    let mut transform = Transform { problem, pipeline, reference };
-                    let plan = Plan::Samples(self.args.num_runs);
-                    harness::measure(&case.title(), &mut transform, plan)
-                });
-                let source = (variant, target.device.record.index);
-                if let Some(measurement) = report.add(&case, target.device, config, outcome)
-                    && *self.printed.get_or_insert(source) == source
-                {
-                    written = written.and(output.write(&case.name, &self.args, target.device, &measurement));
-                }
-            }
-        }
-        written
+    fn begin(&self, _: &Target) -> Result<()> {
+        self.output.replace(Output::open(&self.args)?);
+        Ok(())
+    }
+
+    fn jobs(&self) -> Vec<Job<'_>> {
+        let of_problem = |&problem| self.variants.iter().map(move |&variant| self.job(problem, variant));
+        self.problems.iter().flat_map(of_problem).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! No copies, for a device that shares the host's memory: each queue borrows its share of the data.
 
-use crate::pipeline::{BlockKernel, Dealing, Pipeline};
+use crate::pipeline::{BlockKernel, Partition, Pipeline};
 use crate::problem::{Complex, Problem};
 use anyhow::Result;
 use common::cl::{Context, Mapped, Program, Queue, Timeline};
@@ -24,14 +24,14 @@ impl InPlace {
         context: &Context,
         problem: Problem,
         program: &Program,
-        dealing: Dealing,
+        partition: Partition,
         queues: usize,
     ) -> Result<Self> {
         let share = problem.size.div_ceil(problem.block).div_ceil(queues) * problem.block;
         let lane = |first: usize| {
             let (queue, length) = (context.new_queue()?, share.min(problem.size - first));
             let mut data = context.mapped(2 * length, &queue)?;
-            let kernel = BlockKernel::new(program, dealing, problem.block, data.lend()?)?;
+            let kernel = BlockKernel::new(program, partition, problem.block, data.lend()?)?;
             data.reclaim()?;
             Ok(Lane { queue, data, kernel, first, length })
         };

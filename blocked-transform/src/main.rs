@@ -9,6 +9,7 @@ mod problem;
 mod reference;
 mod staged;
 mod variants;
+mod workload;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.

@@ -16,7 +16,7 @@ pub trait Pipeline {
 
 /// How a block's elements are dealt to work-items.
 #[derive(Clone, Copy)]
-pub struct Dealing {
+pub struct Partition {
     pub per_item: usize,
     /// `None` lets the runtime choose.
     pub group: Option<usize>,
@@ -25,11 +25,11 @@ pub struct Dealing {
 /// The kernel, bound to one buffer.
 pub struct BlockKernel {
     launch: Launch,
-    dealing: Dealing,
+    partition: Partition,
     block: usize,
 }
 
-impl Dealing {
+impl Partition {
     fn grid(self, count: usize) -> Grid {
         let items = count.div_ceil(self.per_item);
         self.group.map_or(Grid::ungrouped(items), |group| Grid::covering(items, group))
@@ -37,9 +37,15 @@ impl Dealing {
 }
 
 impl BlockKernel {
-    pub fn new(program: &Program, dealing: Dealing, block: usize, data: &Buffer<Complex>) -> Result<Self> {
-        let launch = program.launch("transform", dealing.grid(block), args![data, 0usize, 0usize, 0usize])?;
-        Ok(Self { launch, dealing, block })
+    pub fn new(
+        program: &Program,
+        partition: Partition,
+        block: usize,
+        data: &Buffer<Complex>,
+    ) -> Result<Self> {
+        let launch =
+            program.launch("transform", partition.grid(block), args![data, 0usize, 0usize, 0usize])?;
+        Ok(Self { launch, partition, block })
     }
 
     /// Launches a kernel for the block at `first` among `length` elements, with results `shift` further on.
@@ -52,7 +58,7 @@ impl BlockKernel {
         timeline: &mut Timeline,
     ) -> Result<()> {
         let count = self.block.min(length - first);
-        self.launch.grid = self.dealing.grid(count);
+        self.launch.grid = self.partition.grid(count);
         self.launch.set(1, first)?;
         self.launch.set(2, first + shift)?;
         self.launch.set(3, count)?;

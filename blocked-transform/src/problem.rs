@@ -11,13 +11,13 @@ pub type Complex = [f32; 2];
 
 const MOST_BLOCKS: u64 = 1 << 20;
 /// Three products, a doubling and three sums.
-const FLOPS_PER_ROUND: u64 = 7;
+const FLOPS_PER_ITERATION: u64 = 7;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Problem {
     pub size: usize,
     pub block: usize,
-    pub rounds: usize,
+    pub iterations: usize,
     pub input: Input,
 }
 
@@ -36,9 +36,13 @@ impl Problem {
                 block <= size,
                 "there is no case to run: --block-size ({block}) must not exceed --size ({size})"
             );
-            for &rounds in &args.iterations {
-                let problem =
-                    Self { size: size as usize, block: block as usize, rounds: rounds as usize, input };
+            for &iterations in &args.iterations {
+                let problem = Self {
+                    size: size as usize,
+                    block: block as usize,
+                    iterations: iterations as usize,
+                    input,
+                };
                 if !problems.contains(&problem) {
                     problems.push(problem);
                 }
@@ -60,15 +64,20 @@ impl Problem {
         Ok(())
     }
 
+    pub fn name(&self) -> String {
+        format!("Runtime_BlockedTransform_iter_{}_blocksize_{}", self.iterations, self.block)
+    }
+
     pub fn case(&self, variant: &'static str) -> Case {
         let size = self.size as u64;
-        let flops = size.saturating_mul(FLOPS_PER_ROUND * self.rounds as u64);
-        let mut params = fields! { "size" => size, "iterations" => self.rounds, "block_size" => self.block };
+        let flops = size.saturating_mul(FLOPS_PER_ITERATION * self.iterations as u64);
+        let mut params =
+            fields! { "size" => size, "iterations" => self.iterations, "block_size" => self.block };
         if self.input == Input::Original {
             params.extend(fields! { "input" => "original" });
         }
         Case {
-            name: format!("Runtime_BlockedTransform_iter_{}_blocksize_{}", self.rounds, self.block),
+            name: self.name(),
             variant,
             params,
             work: Work { bytes: size.saturating_mul(2 * size_of::<Complex>() as u64), flops },

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 /// The original's tolerance, on each part of each value.
 const TOLERANCE: f64 = 1e-5;
-const ROUND_BUDGET: usize = 1 << 29;
+const ITERATION_BUDGET: usize = 1 << 29;
 const MOST_SAMPLED: usize = 1 << 20;
 const LANES: usize = 8;
 
@@ -21,7 +21,7 @@ fn orbit_ends(problem: &Problem, indices: &[usize]) -> impl Iterator<Item = [f64
     let c: [_; LANES] = std::array::from_fn(|lane| problem.value(indices[lane.min(indices.len() - 1)]));
     let (cx, cy) = (c.map(|c| f64::from(c[0])), c.map(|c| f64::from(c[1])));
     let (mut x, mut y) = ([0.0; LANES], [0.0; LANES]);
-    for _ in 0..problem.rounds {
+    for _ in 0..problem.iterations {
         for i in 0..LANES {
             (x[i], y[i]) = (x[i] * x[i] - y[i] * y[i] + cx[i], 2.0 * x[i] * y[i] + cy[i]);
         }
@@ -31,7 +31,7 @@ fn orbit_ends(problem: &Problem, indices: &[usize]) -> impl Iterator<Item = [f64
 
 impl Reference {
     pub fn new(problem: &Problem) -> Self {
-        let indices = sample_indices(problem.size, MOST_SAMPLED.min(ROUND_BUDGET / problem.rounds));
+        let indices = sample_indices(problem.size, MOST_SAMPLED.min(ITERATION_BUDGET / problem.iterations));
         let bar = progress::bar("computing the reference", indices.len() as u64);
         let ends = indices.par_chunks(LANES).inspect(|_| bar.inc(LANES as u64));
         let ends = ends.flat_map_iter(|some| orbit_ends(problem, some)).collect();

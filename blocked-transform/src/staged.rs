@@ -1,6 +1,6 @@
 //! Copying blocks to the device and back, on queues that take turns.
 
-use crate::pipeline::{BlockKernel, Dealing, Pipeline};
+use crate::pipeline::{BlockKernel, Partition, Pipeline};
 use crate::problem::{Complex, Problem};
 use anyhow::Result;
 use common::cl::{Buffer, Context, Mapped, Program, Queue, Timeline, transfer};
@@ -48,7 +48,7 @@ impl Staged {
         context: &Context,
         problem: Problem,
         program: &Program,
-        dealing: Dealing,
+        partition: Partition,
         staging: Staging,
     ) -> Result<Self> {
         let per_transfer = (problem.block * staging.blocks_per_transfer).min(problem.size);
@@ -59,7 +59,7 @@ impl Staged {
         };
         let slot = |lane: usize| {
             let buffer = context.buffer(per_transfer.min(problem.size - lane * per_transfer))?;
-            let kernel = BlockKernel::new(program, dealing, problem.block, &buffer)?;
+            let kernel = BlockKernel::new(program, partition, problem.block, &buffer)?;
             Ok((buffer, kernel))
         };
         Ok(Self {

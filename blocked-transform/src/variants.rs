@@ -1,23 +1,25 @@
 //! Each variant's kernel and pipeline.
 
 use crate::in_place::InPlace;
-use crate::pipeline::{Dealing, Pipeline};
+use crate::pipeline::{Partition, Pipeline};
 use crate::problem::Problem;
 use crate::staged::{Staged, Staging};
 use anyhow::Result;
-use common::target::{Config, Knob, Target};
+use common::config::Config;
+use common::knob::{Knob, Setting};
+use common::target::Target;
 
 /// Copies of fewer elements than this do not fill a GPU's link.
 const FULL_TRANSFER: usize = 1 << 19;
 
-pub const KNOBS: &[Knob] = &[
-    ("width", &[2, 4, 8, 16]),
-    ("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]),
-    ("round_unroll", &[1, 2, 4, 16]),
-    ("paired_rounds", &[0, 1]),
-    ("work_group", &[1, 32, 64, 128, 256, 512]),
-    ("queues", &[1, 2, 3, 4, 6, 8, 16, 32]),
-];
+const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
+const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]);
+const ROUND_UNROLL: Setting<usize> = Setting::number("round_unroll", &[1, 2, 4, 16]);
+const PAIRED_ROUNDS: Setting<bool> = Setting::switch("paired_rounds");
+const WORK_GROUP: Setting<usize> = Setting::number("work_group", &[1, 32, 64, 128, 256, 512]).on_host();
+const QUEUES: Setting<usize> = Setting::number("queues", &[1, 2, 3, 4, 6, 8, 16, 32]).on_host();
+pub const KNOBS: &[Knob] =
+    &[WIDTH.knob, UNROLL.knob, ROUND_UNROLL.knob, PAIRED_ROUNDS.knob, WORK_GROUP.knob, QUEUES.knob];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variant {
@@ -39,7 +41,7 @@ impl Variant {
         config: &mut Config,
     ) -> Result<Box<dyn Pipeline>> {
         let (context, device) = (&target.context, target.device);
-        config.define("ROUNDS", problem.rounds);
+        config.define("ROUNDS", problem.iterations);
         // A CPU runs as many small kernels at once as it has cores; a GPU has two copy engines to feed.
         let enough_queues = if device.is_cpu() { device.compute_units().clamp(4, 32) } else { 8 };
         if self == Self::Baseline {
@@ -51,29 +53,29 @@ impl Variant {
                 context,
                 problem,
                 &program,
-                Dealing { per_item: 1, group: None },
+                Partition { per_item: 1, group: None },
                 staging,
             )?));
         }
 
         let for_cpu = target.choose_shape(config);
-        let width = config.knob("width", if for_cpu { device.simd_width() } else { 2 });
-        let unroll = config.knob("unroll", if for_cpu { 5 } else { 1 });
-        config.knob("round_unroll", if for_cpu { 4 } else { 16 });
+        let width = config.choose(WIDTH, if for_cpu { device.simd_width() } else { 2 });
+        let unroll = config.choose(UNROLL, if for_cpu { 5 } else { 1 });
+        config.choose(ROUND_UNROLL, if for_cpu { 4 } else { 16 });
         // AMD's CPUs double on separate adders for free, and a GPU waits for its link either way.
-        config.knob("paired_rounds", usize::from(for_cpu && !device.record.name.contains("AMD")));
-        let group = config.host_knob("work_group", if for_cpu { 1 } else { device.group_up_to(128) });
-        let queues = if self == Self::Serial { 1 } else { config.host_knob("queues", enough_queues) };
+        config.choose(PAIRED_ROUNDS, for_cpu && !device.record.name.contains("AMD"));
+        let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { device.group_up_to(128) });
+        let queues = if self == Self::Serial { 1 } else { config.choose(QUEUES, enough_queues) };
         config.note("queues", queues);
         config.note("host_memory", if for_cpu { "shared" } else { "pinned" });
         let program = target.build_tuned(&["tuned.cl"], config)?;
-        let dealing = Dealing { per_item: width * unroll, group: Some(group) };
+        let partition = Partition { per_item: width * unroll, group: Some(group) };
         if for_cpu {
-            return Ok(Box::new(InPlace::new(context, problem, &program, dealing, queues)?));
+            return Ok(Box::new(InPlace::new(context, problem, &program, partition, queues)?));
         }
         let blocks_per_transfer = (FULL_TRANSFER.min(problem.size / enough_queues) / problem.block).max(1);
         config.note("blocks_per_transfer", blocks_per_transfer);
         let staging = Staging { queues, blocks_per_transfer, pinned: true };
-        Ok(Box::new(Staged::new(context, problem, &program, dealing, staging)?))
+        Ok(Box::new(Staged::new(context, problem, &program, partition, staging)?))
     }
 }

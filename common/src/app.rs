@@ -3,12 +3,13 @@
 use crate::cli::CommonArgs;
 use crate::device::{self, Device};
 use crate::exit::{self, BadInput, Unsupported};
+use crate::job::Job;
 use crate::output::result_file::ResultWriter;
 use crate::output::{console, table};
 use crate::record::{ResultFile, SCHEMA_VERSION, Tool};
 use crate::report::{Case, Report};
 use crate::target::{Config, Knob, Sources, Target};
-use crate::{host, say};
+use crate::{host, say, turn_taking, warn};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
@@ -27,11 +28,26 @@ pub trait Benchmark: Sized {
     fn answer(_args: &Self::Args) -> bool {
         false
     }
-    /// Everything that `run` records on a device.
-    fn cases(&self) -> Vec<Case>;
     /// Refuses a device that cannot hold the problem, without allocating.
     fn admit(&self, device: &Device) -> Result<()>;
-    fn run(&mut self, target: &Target, report: &Report) -> Result<()>;
+    /// What to measure. It is called again for each device, and must be cheap.
+    fn jobs(&self) -> Vec<Job<'_>> {
+        Vec::new()
+    }
+    /// Does what must come before a device's first job.
+    fn begin(&self, _target: &Target) -> Result<()> {
+        Ok(())
+    }
+    /// Everything that `run` records on a device.
+    fn cases(&self) -> Vec<Case> {
+        self.jobs().into_iter().flat_map(|job| job.cases).collect()
+    }
+    /// A benchmark that replaces this, where it could declare jobs, cannot take turns.
+    fn run(&mut self, target: &Target, report: &Report) -> Result<()> {
+        self.begin(target)?;
+        let outcomes: Vec<_> = self.jobs().iter().map(|job| job.run(target, report)).collect();
+        outcomes.into_iter().collect()
+    }
     fn wants_table(&self) -> bool {
         true
     }
@@ -51,9 +67,11 @@ pub unsafe fn main<B: Benchmark>() -> ExitCode {
         console::print_completions(shell, B::Args::command());
         return exit::conclude(Ok(exit::PASSED));
     }
+    // The record must show the user's variables, and not those that are set next.
+    let file = empty_file::<B>(B::common(&args));
     // SAFETY: the caller has started no thread, and neither has parsing.
     unsafe { device::prepare_pocl() };
-    exit::conclude(execute::<B>(args))
+    exit::conclude(execute::<B>(args, file))
 }
 
 fn chosen_devices(choice: &str) -> Result<Vec<&'static Device>> {
@@ -79,7 +97,16 @@ fn empty_file<B: Benchmark>(common: &CommonArgs) -> ResultFile {
     }
 }
 
-fn execute<B: Benchmark>(args: B::Args) -> Result<u8> {
+fn warn_of_unused_settings(common: &CommonArgs, targets: &[Target]) {
+    for (name, _) in common.set.iter().filter(|(name, _)| !targets.iter().any(|target| target.has_used(name)))
+    {
+        warn!(
+            "--set {name} did nothing, since the kernels that ran do not use it; check --variant and --kernel-shape"
+        );
+    }
+}
+
+fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let common = B::common(&args).clone();
     if common.list {
         for device in chosen_devices(common.device.as_deref().unwrap_or("all"))? {
@@ -91,9 +118,15 @@ fn execute<B: Benchmark>(args: B::Args) -> Result<u8> {
         return Ok(exit::PASSED);
     }
     let checked = common.check_settings(B::KNOBS).and_then(|()| B::new(args));
-    let mut benchmark = checked.map_err(|error| BadInput(format!("{error:#}")))?;
+    let mut benchmark = checked.map_err(BadInput::from_error)?;
     let sources = Sources::load(B::KERNELS, &common)?;
-    let report = Report::new(ResultWriter::new(empty_file::<B>(&common), common.json.as_deref())?);
+    if common.dry_run {
+        return Ok(exit::PASSED);
+    }
+    if common.take_turns {
+        console::reserve_stdout();
+    }
+    let report = Report::new(ResultWriter::new(file, common.json.as_deref())?);
     report.guard_against_interruption()?;
 
     let devices = chosen_devices(common.device.as_deref().unwrap_or("default"))?;
@@ -107,12 +140,18 @@ fn execute<B: Benchmark>(args: B::Args) -> Result<u8> {
     }
 
     let mut outcome = Ok(());
-    for (device, target) in devices.into_iter().zip(targets) {
+    for (device, target) in devices.into_iter().zip(&targets) {
         match target {
-            Ok(target) => outcome = outcome.and(benchmark.run(&target, &report)),
+            Ok(target) if common.take_turns && !benchmark.jobs().is_empty() => {
+                let fits_twice = benchmark.admit(&Device { tenants: 2, ..device.clone() }).is_ok();
+                let begun = outcome.and(benchmark.begin(target));
+                outcome =
+                    begun.and_then(|()| turn_taking::serve(&benchmark.jobs(), fits_twice, target, &report));
+            }
+            Ok(target) => outcome = outcome.and(benchmark.run(target, &report)),
             Err(error) => {
                 for case in benchmark.cases() {
-                    report.add(&case, device, Config::default(), Err(exit::duplicate(&error)));
+                    report.add(&case, device, Config::default(), Err(exit::duplicate(error)));
                 }
             }
         }
@@ -121,6 +160,7 @@ fn execute<B: Benchmark>(args: B::Args) -> Result<u8> {
         say!("\n{}", table::results(report.writer().records()));
     }
     report.warn_of_flags();
+    warn_of_unused_settings(&common, &targets.into_iter().flatten().collect::<Vec<_>>());
     let saved = report.writer().close(outcome.is_ok());
     outcome.and(saved).map(|()| report.exit_status(benchmark.forgives_wrong_results()))
 }

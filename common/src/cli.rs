@@ -1,6 +1,7 @@
 //! The flags of every benchmark.
 
-use crate::target::Knob;
+use crate::device::Device;
+use crate::knob::Knob;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use std::path::PathBuf;
@@ -10,6 +11,12 @@ pub enum Shape {
     Auto,
     Cpu,
     Gpu,
+}
+
+impl Shape {
+    pub fn is_cpu_on(self, device: &Device) -> bool {
+        self == Self::Cpu || (self == Self::Auto && device.is_cpu())
+    }
 }
 
 #[derive(Args, Clone, Debug)]
@@ -46,6 +53,12 @@ pub struct CommonArgs {
     /// Use the .cl files in this folder in place of the embedded ones of the same name
     #[arg(long, value_name = "DIR")]
     pub kernel_dir: Option<PathBuf>,
+    /// Check the arguments, and run nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Take each sample when standard input asks for it; this is for clmark ab
+    #[arg(long)]
+    pub take_turns: bool,
     /// Print the completion script for a shell
     #[arg(long, value_name = "SHELL", ignore_case = true)]
     pub completions: Option<clap_complete::Shell>,

@@ -6,6 +6,8 @@ pub const PASSED: u8 = 0;
 pub const WRONG_RESULT: u8 = 1;
 pub const BAD_INPUT: u8 = 2;
 pub const SYSTEM_ERROR: u8 = 3;
+/// A strict gate could neither show nor rule out a slowdown.
+pub const UNDECIDED: u8 = 4;
 pub const INTERRUPTED: u8 = 130;
 
 /// The user asked for something that makes no sense.
@@ -15,6 +17,13 @@ pub struct BadInput(pub String);
 /// The device cannot run this case, though it may run others.
 #[derive(Debug)]
 pub struct Unsupported(pub String);
+
+impl BadInput {
+    /// Blames the user for an error.
+    pub fn from_error(error: anyhow::Error) -> Self {
+        Self(format!("{error:#}"))
+    }
+}
 
 impl fmt::Display for BadInput {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

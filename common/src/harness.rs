@@ -1,25 +1,39 @@
-//! The method: warm up, restore the inputs, time, then check what the timed launches left.
+//! The method: what a benchmark supplies, and when its samples are taken.
 
 use crate::cl::Timeline;
+use crate::config::Config;
 use crate::output::progress;
-use crate::stats;
-use crate::timing::{Sample, Timings};
+use crate::sampler::Sampler;
+use crate::timing::{Timings, WallClock};
 use crate::verify::Verdict;
 use anyhow::Result;
-use std::time::Instant;
 
-/// Long enough for a GPU to leave its idle clock.
-const WARM_UP_S: f64 = 0.03;
-/// Shorter iterations are timed in batches of about this length, so that the final wait does not count.
-const BATCH_S: f64 = 0.005;
-const LEAST_SAMPLES: u64 = 5;
-
+/// The work of a case, or of several that feed each other. Only `enqueue` is timed.
 pub trait Workload {
     /// Restores the inputs and poisons the outputs.
     fn reset(&mut self) -> Result<()>;
     /// Starts one iteration. It must be over once the last command that it adds to the timeline is.
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()>;
     fn check(&mut self) -> Result<Verdict>;
+
+    /// Chooses the case that later calls are about.
+    fn select(&mut self, _case: usize) {}
+    /// This and the next surround each sample after the warm-up.
+    fn before_sample(&mut self) -> Result<()> {
+        Ok(())
+    }
+    fn after_sample(&mut self) -> Result<()> {
+        Ok(())
+    }
+    /// A fingerprint of all that `check` judges, where that costs far less. Each sample's output is then
+    /// either checked, or the same as one that was.
+    fn digest(&mut self) -> Result<Option<u64>> {
+        Ok(None)
+    }
+    /// Prints the original's lines, and notes what only running could tell.
+    fn conclude(&mut self, _measurements: &[Measurement], _config: &mut Config) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -28,8 +42,17 @@ pub enum Plan {
     Iterations(u64),
     /// This many samples.
     Samples(u64),
-    /// Samples until [`stats::enough`].
+    /// Samples until [`crate::stats::enough`].
     UntilStable,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Schedule {
+    /// One case, whose short iterations are queued in batches.
+    Batches(Plan),
+    /// Each of several cases is called `passes` times, in turn or else one case after another. Every
+    /// call is waited for, and the first pass is left out.
+    Calls { passes: u64, interleaved: bool },
 }
 
 #[derive(Clone, Debug)]
@@ -38,54 +61,13 @@ pub struct Measurement {
     pub verdict: Verdict,
 }
 
-/// Runs the workload until it is compiled and warm, and returns how many iterations make a batch.
-fn warm_up(workload: &mut dyn Workload) -> Result<u64> {
-    let mut time =
-        |count| Sample::take(count, |timeline| workload.enqueue(timeline)).map(|taken| taken.wall_s);
-    // The first launch may include a compilation, so it can only show that batches are needless.
-    if time(1)? > 3.0 {
-        return Ok(1);
-    }
-    let (mut batch, mut spent_s, mut quickest_s) = (1, 0.0, f64::INFINITY);
-    while spent_s < WARM_UP_S {
-        let wall_s = time(batch)?;
-        spent_s += wall_s;
-        quickest_s = quickest_s.min(wall_s / batch as f64);
-        batch = ((BATCH_S / quickest_s) as u64).clamp(1, 1024);
-    }
-    Ok(batch)
-}
-
 /// Shows progress under `title`. An empty one shows none, for a caller with a bar of its own.
 pub fn measure(title: &str, workload: &mut dyn Workload, plan: Plan) -> Result<Measurement> {
     let bar = match title {
         "" => indicatif::ProgressBar::hidden(),
-        _ => progress::bar(&format!("{title}: warming up"), 100),
+        _ => progress::bar(title, 100),
     };
-    workload.reset()?;
-    let batch = warm_up(workload)?;
-    workload.reset()?;
-
-    bar.set_message(format!("{title}: timing"));
-    let (mut timings, mut done, start) = (Timings::default(), 0, Instant::now());
-    loop {
-        let elapsed_s = start.elapsed().as_secs_f64();
-        let (iterations, share) = match plan {
-            Plan::Iterations(total) => {
-                (batch.min(total / LEAST_SAMPLES).max(1).min(total - done), done as f64 / total as f64)
-            }
-            Plan::Samples(count) if done / batch == count => break,
-            Plan::Samples(count) => (batch, (done / batch) as f64 / count as f64),
-            Plan::UntilStable if stats::enough(&timings.wall_s(), elapsed_s) => break,
-            Plan::UntilStable => (batch, (elapsed_s / 2.0).min(done as f64 / LEAST_SAMPLES as f64)),
-        };
-        if iterations == 0 {
-            break;
-        }
-        bar.set_position((100.0 * share) as u64);
-        timings.push(Sample::take(iterations, |timeline| workload.enqueue(timeline))?);
-        done += iterations;
-    }
-    drop(bar);
-    Ok(Measurement { timings, verdict: workload.check()? })
+    let mut sampler = Sampler::start(workload, Schedule::Batches(plan), 1, &WallClock)?;
+    sampler.run(&bar)?;
+    Ok(sampler.finish()?.0.remove(0))
 }

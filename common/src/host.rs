@@ -1,30 +1,132 @@
 //! Facts about the machine that the process runs on.
 
-use crate::record::Host;
-use std::path::PathBuf;
+use crate::record::{Host, Setup};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+
+/// The starts of the names of variables that steer an OpenCL runtime.
+const STEERING: &[&str] = &[
+    "POCL_",
+    "OCL_",
+    "OPENCL_",
+    "OCLGRIND_",
+    "CL_CONFIG_",
+    "DPCPP_CPU_",
+    "RUSTICL_",
+    "LP_NUM_THREADS",
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_",
+    "CUDA_LAUNCH_",
+    "CUDA_FORCE_",
+    "GPU_MAX_",
+    "GPU_DEVICE_",
+    "AMD_OCL_",
+    "HSA_",
+    "ROCR_",
+    "IGC_",
+    "NEOReadDebugKeys",
+    "ZE_AFFINITY_MASK",
+];
+/// Names with these words change no timing, and may hold a credential.
+const UNRECORDED: &[&str] = &["CACHE_DIR", "TOKEN", "SECRET", "PASSWORD", "_KEY"];
 
 /// The value on the first line of a `name: value` or `name=value` file that has this name.
 pub(crate) fn field(path: &str, name: &str) -> Option<String> {
-    fs::read_to_string(path).ok()?.lines().find_map(|line| {
+    field_in(&fs::read_to_string(path).ok()?, name)
+}
+
+fn field_in(text: &str, name: &str) -> Option<String> {
+    text.lines().find_map(|line| {
         let (key, value) = line.split_once([':', '='])?;
         (key.trim() == name).then(|| value.trim().trim_matches('"').to_owned())
     })
 }
 
-fn name() -> String {
-    let from_file = fs::read_to_string("/proc/sys/kernel/hostname").ok();
-    let from_command =
-        || String::from_utf8(std::process::Command::new("hostname").output().ok()?.stdout).ok();
-    from_file.or_else(from_command).map_or_else(|| "unknown".into(), |name| name.trim().to_owned())
+fn line(path: impl AsRef<Path>) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim().to_owned())
+}
+
+pub fn name() -> String {
+    System::host_name().unwrap_or_else(|| "unknown".into())
+}
+
+fn allowed_list() -> Option<String> {
+    field("/proc/self/status", "Cpus_allowed_list")
+}
+
+/// The numbers of the CPUs that the process may run on; empty where the system does not tell.
+pub fn allowed_cpus() -> Vec<usize> {
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        Some(first.parse::<usize>().ok()?..=last.parse().ok()?)
+    };
+    allowed_list().unwrap_or_default().split(',').filter_map(range).flatten().collect()
+}
+
+/// The numbers that name a CPU's design, which a virtual machine's brand name often hides.
+pub fn cpu_model(cpuinfo: &str) -> Option<String> {
+    let named = |names: [&str; 3]| {
+        let parts = names
+            .map(|name| Some(format!("{} {}", name.trim_start_matches("CPU "), field_in(cpuinfo, name)?)));
+        Some(parts.into_iter().collect::<Option<Vec<_>>>()?.join(", ").replace("cpu ", ""))
+    };
+    named(["cpu family", "model", "stepping"])
+        .or_else(|| named(["CPU implementer", "CPU part", "CPU revision"]))
+}
+
+fn data_caches(cpu: &Path) -> BTreeMap<String, u64> {
+    let describe = |folder: PathBuf| {
+        line(folder.join("type")).filter(|kind| kind != "Instruction")?;
+        let kibibytes: u64 = line(folder.join("size"))?.strip_suffix('K')?.parse().ok()?;
+        Some((format!("L{}", line(folder.join("level"))?), kibibytes << 10))
+    };
+    fs::read_dir(cpu.join("cache"))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| describe(entry.path()))
+        .collect()
+}
+
+pub fn steering_variables() -> BTreeMap<String, String> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let steers = |name: &str| {
+        STEERING.iter().any(|start| name.starts_with(start))
+            && !UNRECORDED.iter().any(|word| name.contains(word))
+    };
+    env::vars_os().map(|(name, value)| (text(name), text(value))).filter(|(name, _)| steers(name)).collect()
+}
+
+fn setup(system: &System) -> Setup {
+    let cpu = PathBuf::from(format!("/sys/devices/system/cpu/cpu{}", allowed_cpus().first().unwrap_or(&0)));
+    let chosen = |modes: String| Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned());
+    Setup {
+        kernel_release: System::kernel_version(),
+        cpu_model: line("/proc/cpuinfo").and_then(|cpuinfo| cpu_model(&cpuinfo)),
+        caches: data_caches(&cpu),
+        memory_bytes: system.total_memory(),
+        governor: line(cpu.join("cpufreq/scaling_governor")),
+        huge_pages: line("/sys/kernel/mm/transparent_hugepage/enabled").and_then(chosen),
+        allowed_cpus: allowed_list(),
+        cpu_quota: crate::cgroup::own(crate::cgroup::cpu_quota),
+        environment: steering_variables(),
+    }
 }
 
 pub fn describe(label: Option<&str>) -> Host {
+    let wanted = RefreshKind::nothing()
+        .with_cpu(CpuRefreshKind::nothing())
+        .with_memory(MemoryRefreshKind::nothing().with_ram());
+    let system = System::new_with_specifics(wanted);
+    let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
     Host {
         label: label.map_or_else(name, str::to_owned),
-        cpu: field("/proc/cpuinfo", "model name").unwrap_or_else(|| env::consts::ARCH.into()),
+        cpu: brand.unwrap_or(env::consts::ARCH).into(),
         cores: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
         os: field("/etc/os-release", "PRETTY_NAME").unwrap_or_else(|| env::consts::OS.into()),
+        setup: Some(setup(&system)),
     }
 }
 

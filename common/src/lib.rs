@@ -1,11 +1,21 @@
 //! What clmark's executables share. A benchmark implements `app::Benchmark`; the harness owns clocks,
 //! statistics, rates and files.
 
+pub mod affinity;
+pub mod cgroup;
+#[cfg(feature = "opencl")]
+pub mod config;
 pub mod count;
+pub mod digest;
 pub mod exit;
+pub mod flag;
+pub mod host;
+pub mod knob;
 pub mod output;
 pub mod record;
+pub mod signal;
 pub mod stats;
+pub mod turns;
 pub mod verify;
 
 #[cfg(feature = "opencl")]
@@ -15,19 +25,25 @@ pub mod cl;
 #[cfg(feature = "opencl")]
 pub mod cli;
 #[cfg(feature = "opencl")]
+pub mod conditions;
+#[cfg(feature = "opencl")]
 pub mod device;
 #[cfg(feature = "opencl")]
 pub mod harness;
 #[cfg(feature = "opencl")]
-pub mod host;
+pub mod job;
 #[cfg(feature = "opencl")]
 pub mod memory;
 #[cfg(feature = "opencl")]
 pub mod report;
 #[cfg(feature = "opencl")]
+pub mod sampler;
+#[cfg(feature = "opencl")]
 pub mod target;
 #[cfg(feature = "opencl")]
 pub mod timing;
+#[cfg(feature = "opencl")]
+mod turn_taking;
 
 #[cfg(feature = "testing")]
 pub mod testing;

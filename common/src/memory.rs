@@ -2,10 +2,11 @@
 
 use crate::device::Device;
 use crate::output::format::bytes;
-use crate::{host, unsupported};
+use crate::{cgroup, host, unsupported};
 use anyhow::Result;
 use std::fs;
-use std::path::Path;
+
+pub use crate::cgroup::memory_room as cgroup_room;
 
 /// Room for the kernel compiler, staging buffers and the rest of the process.
 const RESIDENT_RESERVE: u128 = 192 << 20;
@@ -37,42 +38,14 @@ fn ulimit_room(limit: &str, usage: &str) -> Option<u128> {
     Some(soft.parse::<u128>().ok()?.saturating_sub(kibibytes("/proc/self/status", usage)?))
 }
 
-/// The least room in the process's control group or any above it, given `/proc/self/cgroup`.
-pub fn cgroup_room(mount: &Path, membership: &str) -> Option<u128> {
-    let room = |folder: &Path, [limit, usage, cache]: [&str; 3]| {
-        let read = |file: &str| fs::read_to_string(folder.join(file)).ok();
-        let number = |file: &str| read(file)?.trim().parse::<u128>().ok();
-        let stat = read("memory.stat").unwrap_or_default();
-        let reclaimable = stat.lines().find_map(|line| line.strip_prefix(cache)?.trim().parse().ok());
-        let used = number(usage).unwrap_or(0).saturating_sub(reclaimable.unwrap_or(0));
-        Some(number(limit)?.saturating_sub(used))
-    };
-    let least_in_hierarchy = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (root, files) = match controllers {
-            "" => (mount.to_owned(), ["memory.max", "memory.current", "inactive_file"]),
-            _ if controllers.split(',').any(|controller| controller == "memory") => (
-                mount.join("memory"),
-                ["memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"],
-            ),
-            _ => return None,
-        };
-        Path::new(group.trim_start_matches('/'))
-            .ancestors()
-            .filter_map(|up| room(&root.join(up), files))
-            .min()
-    };
-    membership.lines().filter_map(least_in_hierarchy).min()
-}
-
 /// The tightest limit on what this process may still allocate, where the system tells.
-fn host_limit() -> Option<Limit> {
+fn host_limit(tenants: u64) -> Option<Limit> {
+    let share = |bytes: u128| bytes / u128::from(tenants);
     let threads = std::thread::available_parallelism().map_or(1, usize::from) as u128;
     let address_reserve = RESIDENT_RESERVE + 2 * threads * ADDRESS_RESERVE_PER_THREAD;
-    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     [
-        (kibibytes("/proc/meminfo", "MemAvailable"), RESIDENT_RESERVE, "the host has free"),
-        (cgroup_room(Path::new("/sys/fs/cgroup"), &membership), RESIDENT_RESERVE, "the cgroup limit leaves"),
+        (kibibytes("/proc/meminfo", "MemAvailable").map(share), RESIDENT_RESERVE, "the host has free"),
+        (cgroup::own(cgroup_room).map(share), RESIDENT_RESERVE, "the cgroup limit leaves"),
         (ulimit_room("Max address space", "VmSize"), address_reserve, "ulimit -v leaves"),
         (ulimit_room("Max data size", "VmData"), RESIDENT_RESERVE, "ulimit -d leaves"),
     ]
@@ -87,7 +60,7 @@ fn shortfall(demand: Demand, device: &Device, host: Option<Limit>) -> Option<(u1
     let of_device = |bytes: u64, name| Some(Limit { bytes: bytes.into(), name });
     [
         (demand.largest_buffer, "in one buffer", of_device(device.largest_buffer, "the device allows")),
-        (demand.device, "of device memory", of_device(device.memory, "the device has")),
+        (demand.device, "of device memory", of_device(device.memory / device.tenants, "the device has")),
         (on_host, "of host memory", host),
     ]
     .into_iter()
@@ -98,7 +71,7 @@ fn shortfall(demand: Demand, device: &Device, host: Option<Limit>) -> Option<(u1
 
 /// Fails if `demand` does not fit. The message gives the largest size for which `demand_at` does.
 pub fn require(device: &Device, demand: Demand, demand_at: impl Fn(u64) -> Demand) -> Result<()> {
-    let host = host_limit();
+    let host = host_limit(device.tenants);
     let Some((need, place, limit)) = shortfall(demand, device, host) else { return Ok(()) };
     // Free memory drifts, and the size named here should still fit when the user tries it.
     let cautious = host.map(|host| Limit { bytes: host.bytes / 50 * 49, ..host });

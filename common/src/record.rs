@@ -1,5 +1,6 @@
 //! The result file. `docs/result.schema.json` is generated from these types.
 
+use crate::flag::Flag;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -9,6 +10,8 @@ pub const SCHEMA_VERSION: u32 = 1;
 pub const FMA_PEAK: &str = "fma-peak";
 /// The rate unit of plain floating-point work, and the only one that may be set against that ceiling.
 pub const PLAIN_FLOPS: &str = "GFLOP/s";
+/// The name of PoCL's platform.
+pub const POCL: &str = "Portable Computing Language";
 /// The attribution that BabelStream's licence asks for.
 pub const BABELSTREAM_LABEL: &str = "based on a variant of the BabelStream benchmark code";
 
@@ -54,6 +57,66 @@ pub struct Host {
     pub cpu: String,
     pub cores: u32,
     pub os: String,
+    /// Absent from the first release's files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub setup: Option<Setup>,
+}
+
+/// What else about a host can change a result. What the system does not tell is left out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Setup {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernel_release: Option<String>,
+    /// Family, model and stepping; on Arm, implementer, part and revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_model: Option<String>,
+    /// The bytes of each data cache that one CPU can use, by its level.
+    pub caches: BTreeMap<String, u64>,
+    pub memory_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub governor: Option<String>,
+    /// The mode of transparent huge pages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub huge_pages: Option<String>,
+    /// The CPUs that the process may run on, as in `0-3,8`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_cpus: Option<String>,
+    /// The cgroup's limit, in CPUs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_quota: Option<f64>,
+    /// The user's variables that steer OpenCL runtimes.
+    pub environment: BTreeMap<String, String>,
+}
+
+/// What the allowed CPUs did while a case warmed up and was timed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Conditions {
+    pub cpus: u32,
+    pub wall_s: f64,
+    /// The CPU time that the process got.
+    pub cpu_s: f64,
+    pub idle_s: f64,
+    /// The time that a virtual machine's host gave to others.
+    pub stolen_s: f64,
+    /// The system's load average over the last minute.
+    pub load: f64,
+    /// How many separate spans of time these are the sums of.
+    pub spans: u32,
+}
+
+/// Ties a result of `clmark ab` to the one that the other side measured beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pairing {
+    /// The same on both sides, and on no other pair of processes.
+    pub id: String,
+    /// If so, samples with the same index were taken one after the other. If not, whole processes were.
+    pub by_turns: bool,
+    /// How long both processes took together.
+    pub elapsed_s: f64,
 }
 
 /// One case on one device. Benchmark, `name`, `variant` and `params` identify it across machines.
@@ -67,6 +130,9 @@ pub struct Record {
     /// How this device ran it.
     #[serde(default)]
     pub config: Fields,
+    /// A digest of each kernel file that was built.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, String>,
     /// A collective that the device lacks was imitated through local memory.
     #[serde(default)]
     pub emulated: bool,
@@ -74,7 +140,7 @@ pub struct Record {
     /// Present for every status but `pass`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// Doubts about the timing: `noisy`, `too-noisy` or `device-timer`.
+    /// Doubts about the timing: `noisy`, `too-noisy`, `device-timer`, `contended` or `in-cache`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,6 +158,25 @@ pub struct Record {
     /// Present only where the result passed and is not flagged `too-noisy`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conditions: Option<Conditions>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pairing: Option<Pairing>,
+}
+
+impl Record {
+    pub fn has(&self, flag: Flag) -> bool {
+        self.flags.iter().any(|name| name == flag.name())
+    }
+
+    pub fn raise(&mut self, flag: Flag) {
+        self.flags.push(flag.name().into());
+    }
+}
+
+/// What tells one case of a benchmark from the others.
+pub fn identity(name: &str, variant: &str, params: &Fields) -> String {
+    serde_json::json!([name, variant, params]).to_string()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -1,15 +1,16 @@
 //! Turning measurements into records, and collecting them.
 
+use crate::config::Config;
 use crate::device::Device;
 use crate::exit::{self, Unsupported};
+use crate::flag::Flag;
 use crate::harness::Measurement;
 use crate::output::console;
 use crate::output::result_file::ResultWriter;
 use crate::record::{Fields, Rate, Record, Status, Work};
-use crate::target::Config;
 use crate::verify::Verdict;
-use crate::{stats, warn};
-use anyhow::{Context as _, Result};
+use crate::{signal, stats, warn};
+use anyhow::Result;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A piece of work, whatever device runs it.
@@ -35,12 +36,16 @@ impl Case {
             params: self.params.clone(),
             device: device.record.clone(),
             config: config.fields,
+            sources: config.sources,
             emulated: config.emulated,
             work: self.work,
             ..Record::default()
         };
         match outcome {
-            Ok(measurement) => self.fill(&mut record, measurement),
+            Ok(measurement) => {
+                self.fill(&mut record, measurement);
+                config.flags.into_iter().for_each(|flag| record.raise(flag));
+            }
             Err(error) => {
                 record.status = if error.is::<Unsupported>() { Status::Unsupported } else { Status::Error };
                 record.reason = Some(format!("{error:#}"));
@@ -54,11 +59,11 @@ impl Case {
         record.median_s = Some(timings.median_s());
         match timings.device_s() {
             Some(device_s) => record.device_samples_s = device_s,
-            None => record.flags.push("device-timer".into()),
+            None => record.raise(Flag::DeviceTimer),
         }
         let uncertainty = stats::median_uncertainty(&record.samples_s);
         if uncertainty > stats::NOISY {
-            record.flags.push(if uncertainty > stats::TOO_NOISY { "too-noisy" } else { "noisy" }.into());
+            record.raise(if uncertainty > stats::TOO_NOISY { Flag::TooNoisy } else { Flag::Noisy });
         }
         (record.status, record.check, record.reason) = match verdict {
             Verdict::Pass(passed) => {
@@ -94,12 +99,15 @@ impl Report {
         config: Config,
         outcome: Result<Measurement>,
     ) -> Option<Measurement> {
-        let record = case.record(device, config, &outcome);
+        self.push(case.record(device, config, &outcome));
+        outcome.ok()
+    }
+
+    pub(crate) fn push(&self, record: Record) {
         if let (Status::Fail | Status::Error, Some(reason)) = (record.status, &record.reason) {
-            console::to_stderr(format_args!("error: {}: {reason}", case.title()));
+            console::to_stderr(format_args!("error: {} {}: {reason}", record.name, record.variant));
         }
         self.writer().add(record);
-        outcome.ok()
     }
 
     /// Saves what has finished and leaves at once on Ctrl-C or SIGTERM: a running kernel cannot be stopped.
@@ -114,23 +122,13 @@ impl Report {
             // SAFETY: `_exit` has no preconditions. Exit handlers would tear the driver down under its threads.
             unsafe { libc::_exit(exit::INTERRUPTED.into()) }
         };
-        ctrlc::set_handler(save_and_leave).context("cannot watch for Ctrl-C")
+        signal::on_interruption(save_and_leave)
     }
 
     pub(crate) fn warn_of_flags(&self) {
         let writer = self.writer();
-        let flagged =
-            |flag: &str| writer.records().iter().any(|record| record.flags.iter().any(|has| has == flag));
-        if flagged("device-timer") {
-            warn!(
-                "the device's timer reads zero or disagrees with the wall clock, so its times are left out"
-            );
-        }
-        if flagged("too-noisy") {
-            warn!(
-                "some samples vary too much for a rate; stop other work on this machine or take more samples"
-            );
-        }
+        let raised = Flag::ALL.iter().filter(|&&flag| writer.records().iter().any(|record| record.has(flag)));
+        raised.filter_map(|flag| flag.advice()).for_each(|advice| warn!("{advice}"));
     }
 
     pub(crate) fn exit_status(&self, forgive_wrong_results: bool) -> u8 {

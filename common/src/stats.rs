@@ -51,3 +51,8 @@ pub fn enough(samples: &[f64], elapsed_s: f64) -> bool {
         _ => elapsed_s >= 2.0 || (elapsed_s >= 0.25 && median_uncertainty(samples) <= 0.01),
     }
 }
+
+/// How many iterations of this length make a sample of about 5 ms, in which the final wait does not count.
+pub fn batch_size(iteration_s: f64) -> u64 {
+    ((0.005 / iteration_s) as u64).clamp(1, 1024)
+}

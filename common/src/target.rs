@@ -1,17 +1,15 @@
 //! An open device with the kernel sources and the user's choices: what a variant is built against.
 
 use crate::cl::{Context, Program};
-use crate::cli::{CommonArgs, Shape};
+use crate::cli::CommonArgs;
 use crate::device::{Device, POCL};
 use crate::exit::BadInput;
-use crate::record::Fields;
 use anyhow::{Context as _, Result, bail};
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::fs;
 
-/// A parameter of the tuned kernels that `--set` may override, with the values that it can take.
-pub type Knob = (&'static str, &'static [usize]);
+pub use crate::config::Config;
+pub use crate::knob::Knob;
 
 /// Kernel files by name: the embedded ones, except where `--kernel-dir` has one of the same name.
 #[derive(Clone)]
@@ -34,7 +32,9 @@ impl Sources {
         let mut replaced = false;
         for (name, text) in files.iter_mut().filter(|(name, _)| folder.join(name).is_file()) {
             let path = folder.join(name);
-            *text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let edited =
+                fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            edited.trim_start_matches('\u{feff}').clone_into(text);
             replaced = true;
         }
         if !replaced {
@@ -46,56 +46,6 @@ impl Sources {
             )));
         }
         Ok(Self(files))
-    }
-}
-
-/// How one variant is built and launched. It becomes the compiler's options and the result's `config`.
-#[derive(Clone, Default)]
-pub struct Config {
-    overrides: BTreeMap<String, usize>,
-    options: String,
-    pub fields: Fields,
-    pub emulated: bool,
-}
-
-impl Config {
-    /// Chooses a knob's value, which the kernel sees as a macro in capitals.
-    pub fn knob(&mut self, name: &str, default: usize) -> usize {
-        let value = self.host_knob(name, default);
-        self.define(&name.to_uppercase(), value);
-        value
-    }
-
-    /// Chooses the value of a knob that the kernel does not see.
-    pub fn host_knob(&mut self, name: &str, default: usize) -> usize {
-        let value = self.overrides.get(name).copied().unwrap_or(default);
-        self.note(name, value);
-        value
-    }
-
-    /// Takes these values for the knobs that the user did not set.
-    pub fn prefer(&mut self, knobs: &BTreeMap<String, usize>) {
-        for (name, &value) in knobs {
-            self.overrides.entry(name.clone()).or_insert(value);
-        }
-    }
-
-    pub fn define(&mut self, name: &str, value: impl Display) {
-        self.option(&format!("-D{name}={value}"));
-    }
-
-    pub fn option(&mut self, option: &str) {
-        self.options += " ";
-        self.options += option;
-    }
-
-    /// `-w` keeps PoCL from printing warning counts.
-    pub fn options(&self) -> String {
-        format!("-w{}", self.options)
-    }
-
-    pub fn note(&mut self, name: &str, value: impl Into<serde_json::Value>) {
-        self.fields.insert(name.to_owned(), value.into());
     }
 }
 
@@ -114,7 +64,7 @@ pub struct Target {
 
 impl Target {
     pub fn open(device: &'static Device, sources: &Sources, args: &CommonArgs) -> Result<Self> {
-        let mut blank = Config { overrides: args.set.iter().cloned().collect(), ..Config::default() };
+        let mut blank = Config::overriding(&args.set);
         if device.record.platform == POCL {
             blank.note("pinned_threads", std::env::var("POCL_AFFINITY").is_ok_and(|value| value == "1"));
         }
@@ -136,6 +86,10 @@ impl Target {
         self.blank.clone()
     }
 
+    pub(crate) fn has_used(&self, knob: &str) -> bool {
+        self.blank.consulted.lock().is_ok_and(|consulted| consulted.contains(knob))
+    }
+
     /// Records which form a tuned variant takes, and returns whether it is the CPU's.
     pub fn choose_shape(&self, config: &mut Config) -> bool {
         config.note("kernel_shape", if self.cpu_shaped { "cpu" } else { "gpu" });
@@ -148,6 +102,8 @@ impl Target {
         for file in files {
             let text =
                 self.sources.0.get(file).with_context(|| format!("no kernel file is called {file}"))?;
+            // A copy saved with other line ends is the same kernel.
+            config.sources.insert((*file).into(), crate::digest::hex(text.replace('\r', "").as_bytes()));
             source += &format!("#line 1 \"{file}\"\n{text}\n");
         }
         config.note("build_options", config.options());
@@ -159,11 +115,5 @@ impl Target {
         config.define("HAS_FMA", u8::from(self.device.has_fma));
         config.define("PORTABLE", u8::from(self.portable));
         self.build(&[&["vectors.cl"], files].concat(), config)
-    }
-}
-
-impl Shape {
-    pub fn is_cpu_on(self, device: &Device) -> bool {
-        self == Self::Cpu || (self == Self::Auto && device.is_cpu())
     }
 }

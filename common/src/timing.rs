@@ -3,10 +3,25 @@
 use crate::cl::{DeviceTime, Timeline};
 use crate::stats;
 use anyhow::Result;
+use std::sync::LazyLock;
 use std::time::Instant;
 
 /// Past this many, neighbouring samples are averaged in pairs, so that memory and files stay small.
 pub const MOST_SAMPLES: usize = 10_000;
+
+/// Seconds since some fixed moment. Tests supply their own.
+pub trait Clock {
+    fn now_s(&self) -> f64;
+}
+
+pub struct WallClock;
+
+impl Clock for WallClock {
+    fn now_s(&self) -> f64 {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_secs_f64()
+    }
+}
 
 /// The time that some iterations took together.
 #[derive(Clone, Copy, Debug)]
@@ -18,12 +33,20 @@ pub struct Sample {
 
 impl Sample {
     /// Times `iterations` calls of `enqueue` and the wait for the last command.
-    pub fn take(iterations: u64, mut enqueue: impl FnMut(&mut Timeline) -> Result<()>) -> Result<Self> {
+    pub fn take(iterations: u64, enqueue: impl FnMut(&mut Timeline) -> Result<()>) -> Result<Self> {
+        Self::take_on(&WallClock, iterations, enqueue)
+    }
+
+    pub(crate) fn take_on(
+        clock: &dyn Clock,
+        iterations: u64,
+        mut enqueue: impl FnMut(&mut Timeline) -> Result<()>,
+    ) -> Result<Self> {
         let mut timeline = Timeline::default();
-        let start = Instant::now();
+        let start_s = clock.now_s();
         (0..iterations).try_for_each(|_| enqueue(&mut timeline))?;
         timeline.wait()?;
-        let wall_s = start.elapsed().as_secs_f64().max(1e-9);
+        let wall_s = (clock.now_s() - start_s).max(1e-9);
         Ok(Self { iterations, wall_s, device: timeline.close()? })
     }
 

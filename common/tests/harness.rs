@@ -8,7 +8,8 @@ use common::report::Case;
 use common::target::Config;
 use common::timing::{MOST_SAMPLES, Sample, Timings};
 use common::verify::{Comparison, Worst};
-use common::{fields, memory};
+use common::{cgroup, conditions, fields, host, memory};
+use serde_json::json;
 use std::fs;
 
 /// A passing result whose device timer reads `timer` times the wall clock.
@@ -101,4 +102,40 @@ fn the_tightest_cgroup_above_the_process_counts() {
     assert_eq!(memory::cgroup_room(mount.path(), "0::/job/step"), Some(700));
     assert_eq!(memory::cgroup_room(mount.path(), "3:cpu:/job\n4:memory:/old"), Some(450));
     assert_eq!(memory::cgroup_room(mount.path(), "0::/free"), None);
+}
+
+#[test]
+fn the_tightest_cpu_quota_counts_in_either_version() {
+    let mount = tempfile::tempdir().unwrap();
+    for (name, text) in [
+        ("job/step/cpu.max", "max 100000"),
+        ("job/cpu.max", "150000 100000"),
+        ("cpu/old/cpu.cfs_quota_us", "50000"),
+        ("cpu/old/cpu.cfs_period_us", "100000"),
+        ("cpu/cpu.cfs_quota_us", "-1"),
+    ] {
+        fs::create_dir_all(mount.path().join(name).parent().unwrap()).unwrap();
+        fs::write(mount.path().join(name), text).unwrap();
+    }
+    let quotas =
+        ["0::/job/step", "3:cpu,cpuacct:/old", "1:cpu:/"].map(|group| cgroup::cpu_quota(mount.path(), group));
+    assert_eq!(quotas, [Some(1.5), Some(0.5), None]);
+}
+
+#[test]
+fn a_cpu_is_named_by_its_numbers_on_x86_and_on_arm() {
+    let x86 = "cpu family\t: 25\nmodel\t\t: 1\nmodel name\t: AMD EPYC\nstepping\t: 1";
+    let arm = "CPU implementer\t: 0x41\nCPU variant\t: 0x3\nCPU part\t: 0xd0c\nCPU revision\t: 1";
+    assert_eq!(host::cpu_model(x86).unwrap(), "family 25, model 1, stepping 1");
+    assert_eq!(host::cpu_model(arm).unwrap(), "implementer 0x41, part 0xd0c, revision 1");
+}
+
+#[test]
+fn other_work_contends_only_for_cpus_that_the_case_needs() {
+    let contended = |cpu_s: f64, idle_s: f64, needed| {
+        let conditions = json!({"cpus": 2, "wall_s": 1.0, "cpu_s": cpu_s, "idle_s": idle_s, "spans": 1});
+        conditions::are_contended(&serde_json::from_value(conditions).unwrap(), needed)
+    };
+    assert!(contended(1.4, 0.0, 2) && contended(0.6, 0.0, 1));
+    assert!(!contended(1.9, 0.0, 2) && !contended(1.0, 1.0, 2) && !contended(1.0, 0.0, 1));
 }

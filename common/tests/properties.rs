@@ -65,7 +65,9 @@ proptest! {
             samples_s,
             ..Record::default()
         });
-        prop_assert_eq!(&serde_json::from_str::<ResultFile>(&serde_json::to_string(&file).unwrap()).unwrap(), &file);
+        let text = common::output::json::pretty(&file).unwrap();
+        prop_assert!(text.lines().filter(|line| line.contains("\"samples_s\": [")).all(|line| line.contains(']')));
+        prop_assert_eq!(&serde_json::from_str::<ResultFile>(&text).unwrap(), &file);
     }
 }
 

@@ -4,10 +4,12 @@ use crate::comparison::Comparison;
 use crate::{export, html};
 use anyhow::Result;
 use clap::Parser;
+use regex_lite::{Regex, RegexBuilder};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
-Exit status: 0 done, 1 --fail-slower found a regression, 2 bad arguments or files, 3 an output failed.
+Exit status: 0 done, 1 --fail-slower found a regression, 2 bad arguments or files, 3 an output failed,
+4 --strict could not decide.
 
 Examples:
   compare results                              a summary of one machine, or of each in the folder
@@ -16,19 +18,18 @@ Examples:
   compare before after --markdown              to standard output";
 
 /// Summarises clmark results, or compares them with the first.
-#[derive(Parser)]
+#[derive(Default, Parser)]
 #[command(name = "compare", version, after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
-    /// Result files, or folders of them; the first is the base
+    /// Result files, or folders of them, or - for standard input; the first is the base
     #[arg(value_name = "RESULTS", required_unless_present_any = ["schema", "completions"])]
     pub inputs: Vec<PathBuf>,
-    /// The smallest change of time that counts as faster or slower, in percent
-    #[arg(long, value_name = "PCT", default_value = "5", value_parser = percent)]
-    pub least_effect: f64,
-    /// Exit 1 if a row is confidently slower by more than this, or passed in the base and now fails
-    #[arg(long, value_name = "PCT", value_parser = percent)]
-    pub fail_slower: Option<f64>,
-    /// Leave the table of every row out of the terminal's output
+    #[command(flatten)]
+    pub judging: Judging,
+    /// Use only the rows whose benchmark and case match this regular expression, such as 'triad tuned'
+    #[arg(long, value_name = "REGEX", value_parser = |text: &str| RegexBuilder::new(text).case_insensitive(true).build())]
+    pub filter: Option<Regex>,
+    /// In the terminal and in Markdown, list only the worst of the changed rows
     #[arg(long)]
     pub brief: bool,
     /// Write the comparison as JSON; this and the next five go to standard output if given no file
@@ -43,7 +44,7 @@ pub struct Args {
     /// Write a self-contained page with charts
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     html: Option<PathBuf>,
-    /// Write the last machine's samples for Google Benchmark's compare.py
+    /// Write the last machine's rounds for Google Benchmark's compare.py
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     google_benchmark: Option<PathBuf>,
     /// Write the last machine's times for github-action-benchmark (customSmallerIsBetter)
@@ -57,7 +58,21 @@ pub struct Args {
     pub completions: Option<clap_complete::Shell>,
 }
 
-type Render = fn(&Comparison) -> Result<String>;
+#[derive(Clone, Copy, Default, clap::Args)]
+pub struct Judging {
+    /// The smallest change of time that counts as faster or slower, in percent
+    #[arg(long, value_name = "PCT", default_value = "5", value_parser = percent)]
+    pub least_effect: f64,
+    /// Exit 1 if a row is confidently slower by more than this, or passed in the base and no longer does
+    #[arg(long, value_name = "PCT", value_parser = percent)]
+    pub fail_slower: Option<f64>,
+    /// With --fail-slower: exit 1 on any missing row, and 4 if a slowdown is neither shown nor ruled out
+    #[arg(long, requires = "fail_slower")]
+    pub strict: bool,
+}
+
+/// Takes whether to be brief.
+type Render = fn(&Comparison, bool) -> Result<String>;
 
 fn percent(text: &str) -> Result<f64, String> {
     let value = text.trim_end_matches('%').parse().ok().filter(|value| (0.0..=1e6).contains(value));
@@ -65,16 +80,25 @@ fn percent(text: &str) -> Result<f64, String> {
 }
 
 impl Args {
-    /// The outputs that were asked for.
-    pub fn exports(&self) -> impl Iterator<Item = (&Path, Render)> {
-        let all: [(_, Render); 6] = [
-            (&self.json, export::json),
-            (&self.csv, export::csv),
-            (&self.markdown, export::markdown),
-            (&self.html, html::page),
-            (&self.google_benchmark, export::google_benchmark),
-            (&self.github_action_benchmark, export::github_action_benchmark),
+    /// The brief summary of one folder, or comparison of several, and a page.
+    pub fn summary(inputs: Vec<PathBuf>, judging: Judging, page: PathBuf) -> Self {
+        Self { inputs, judging, brief: true, html: Some(page), ..Self::default() }
+    }
+
+    /// The outputs that were asked for, with their flags.
+    pub(crate) fn exports(&self) -> impl Iterator<Item = (&'static str, &Path, Render)> {
+        let all: [(_, _, Render); 6] = [
+            ("--json", &self.json, |comparison, _| export::json(comparison)),
+            ("--csv", &self.csv, |comparison, _| export::csv(comparison)),
+            ("--markdown", &self.markdown, export::markdown),
+            ("--html", &self.html, |comparison, _| html::page(comparison)),
+            ("--google-benchmark", &self.google_benchmark, |comparison, _| {
+                export::google_benchmark(comparison)
+            }),
+            ("--github-action-benchmark", &self.github_action_benchmark, |comparison, _| {
+                export::github_action_benchmark(comparison)
+            }),
         ];
-        all.into_iter().filter_map(|(path, render)| Some((path.as_deref()?, render)))
+        all.into_iter().filter_map(|(flag, path, render)| Some((flag, path.as_deref()?, render)))
     }
 }

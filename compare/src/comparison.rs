@@ -1,18 +1,29 @@
-//! Every machine set against the first.
+//! Machines set against their bases, row by row.
 
-use crate::estimate::{Ratio, Verdict};
-use crate::machine::{Cell, Key, Machine};
+use crate::cell::Cell;
+use crate::estimate::{Ratio, Timing, Verdict};
+use crate::key::Key;
+use crate::machine::Machine;
+use crate::matchup::Matchups;
 use crate::outliers::{self, Outlier};
 use anyhow::{Result, bail};
 use common::record::Status;
-use common::stats;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 pub struct Comparison {
-    /// The first is the base. Never empty.
+    /// Never empty.
     pub machines: Vec<Machine>,
+    pub matchups: Matchups,
     pub least_effect: f64,
     pub outliers: Vec<Outlier>,
+}
+
+/// One machine against its base.
+pub struct Matchup<'a> {
+    pub base: &'a Machine,
+    pub other: &'a Machine,
+    pub rows: Vec<Row<'a>>,
 }
 
 /// One case on the base and on another machine; either may lack it.
@@ -20,19 +31,46 @@ pub struct Row<'a> {
     pub key: &'a Key,
     pub base: Option<&'a Cell>,
     pub other: Option<&'a Cell>,
-    /// Present if both passed.
+    /// Present if both have a time.
     pub judged: Option<(Ratio, Verdict)>,
+    /// The log ratio of each pair of processes, if the ratio comes from those.
+    pub pairs: Vec<f64>,
 }
 
 /// The geometric mean of some rows' ratios.
 pub struct Mean {
     /// `None` for the mean over all benchmarks.
     pub benchmark: Option<String>,
-    pub ratio: f64,
+    pub ratio: Ratio,
     pub verdicts: Vec<Verdict>,
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
+    pub fn new(key: &'a Key, base: Option<&'a Cell>, other: Option<&'a Cell>, least_effect: f64) -> Self {
+        let mut row = Self { key, base, other, judged: None, pairs: Vec::new() };
+        if let Some((base, other)) = base.zip(other)
+            && let Some((theirs, ours)) = base.timing.zip(other.timing)
+        {
+            let pairs = other.paired_with(base);
+            let paired = Ratio::paired(&pairs).inspect(|_| row.pairs = pairs);
+            let ratio = paired.unwrap_or_else(|| ours.over(theirs));
+            row.judged = Some((ratio, ratio.verdict(least_effect)));
+        }
+        row
+    }
+
+    pub fn passed_in_base(&self) -> bool {
+        self.base.is_some_and(|cell| cell.status == Status::Pass)
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.passed_in_base() && self.other.is_none()
+    }
+
+    pub fn stopped_passing(&self) -> bool {
+        self.passed_in_base() && self.other.is_some_and(|cell| cell.status != Status::Pass)
+    }
+
     /// Why the row has no ratio, or what to bear in mind about the one it has.
     pub fn notes(&self) -> String {
         let (Some(base), Some(other)) = (self.base, self.other) else {
@@ -44,7 +82,7 @@ impl Row<'_> {
                 notes.push(format!("{} {side}", cell.status.name()));
             }
         }
-        if self.judged.is_some() {
+        if notes.is_empty() {
             if base.emulated != other.emulated {
                 let kind = |cell: &Cell| if cell.emulated { "emulated" } else { "native" };
                 notes.push(format!("{} against {}", kind(other), kind(base)));
@@ -55,98 +93,96 @@ impl Row<'_> {
     }
 }
 
-impl Comparison {
-    pub fn new(machines: Vec<Machine>, least_effect: f64, all_must_overlap: bool) -> Result<Self> {
-        let comparison = Self { outliers: outliers::find(&machines, least_effect), machines, least_effect };
-        let base = comparison.base();
-        let is_stranger = |other: &&Machine| !other.cells.keys().any(|key| base.cells.contains_key(key));
-        if let Some(stranger) = comparison.others().iter().find(is_stranger).filter(|_| all_must_overlap) {
-            bail!(
-                "{} and {} have nothing in common; run the same profile, or the same arguments, on both",
-                base.name,
-                stranger.name
-            );
-        }
-        Ok(comparison)
-    }
-
-    pub fn base(&self) -> &Machine {
-        &self.machines[0]
-    }
-
-    pub fn others(&self) -> &[Machine] {
-        &self.machines[1..]
-    }
-
-    pub fn rows<'a>(&'a self, machine: &'a Machine) -> Vec<Row<'a>> {
-        let keys: BTreeSet<&Key> = self.base().cells.keys().chain(machine.cells.keys()).collect();
-        let row = |key| {
-            let (base, other) = (self.base().cells.get(key), machine.cells.get(key));
-            let ratio = base.zip(other).and_then(|(base, other)| Some(other.timing?.over(base.timing?)));
-            Row { key, base, other, judged: ratio.map(|ratio| (ratio, ratio.verdict(self.least_effect))) }
+impl Mean {
+    pub fn of(benchmark: Option<&str>, rows: &[&Row]) -> Option<Self> {
+        let verdicts: Vec<_> = rows.iter().filter_map(|row| Some(row.judged?.1)).collect();
+        let judged = || rows.iter().filter(|row| row.judged.is_some());
+        let side = |cell: for<'a> fn(&Row<'a>) -> Option<&'a Cell>| {
+            let cells = judged().filter_map(|row| cell(row));
+            Timing::geometric_mean(
+                &cells.filter_map(|cell| Some((cell.timing?, cell.medians_s()))).collect::<Vec<_>>(),
+            )
         };
-        keys.into_iter().map(row).collect()
-    }
-
-    /// One for each benchmark, then one over all rows.
-    pub fn means(&self, machine: &Machine) -> Vec<Mean> {
-        let mut groups = BTreeMap::<(bool, Option<String>), Vec<(Ratio, Verdict)>>::new();
-        for row in self.rows(machine) {
-            for group in [(false, Some(row.key.benchmark.clone())), (true, None)] {
-                groups.entry(group).or_default().extend(row.judged);
-            }
-        }
-        groups.retain(|_, judged| !judged.is_empty());
-        let means = groups.into_iter().map(|((_, benchmark), judged)| Mean {
-            benchmark,
-            ratio: stats::mean(&judged.iter().map(|(ratio, _)| ratio.ratio.ln()).collect::<Vec<_>>()).exp(),
-            verdicts: judged.into_iter().map(|(_, verdict)| verdict).collect(),
-        });
-        means.collect()
-    }
-
-    /// How a machine's setup differs from the base's.
-    pub fn differences(&self, machine: &Machine) -> Vec<String> {
-        let facts = |machine: &Machine| {
-            [
-                (
-                    "device",
-                    format!("{} ({} compute units)", machine.device.name, machine.device.compute_units),
-                ),
-                ("driver", format!("{} {}", machine.device.platform, machine.device.driver)),
-                ("suite version", format!("{} ({})", machine.tool.version, machine.tool.commit)),
-            ]
+        let ratio = if verdicts.is_empty() {
+            return None;
+        } else if judged().all(|row| !row.pairs.is_empty()) {
+            Ratio::paired_mean(&judged().map(|row| row.pairs.clone()).collect::<Vec<_>>())
+        } else {
+            side(|row| row.other).over(side(|row| row.base))
         };
-        let differing = facts(self.base()).into_iter().zip(facts(machine)).filter(|(base, own)| base != own);
-        differing.map(|((what, base), (_, own))| format!("{what} differs: {own}, against {base}")).collect()
+        Some(Self { benchmark: benchmark.map(str::to_owned), ratio, verdicts })
+    }
+}
+
+impl Matchup<'_> {
+    fn mean(&self, benchmark: Option<&str>) -> Option<Mean> {
+        let counts =
+            |row: &&Row| row.key.runs_on_device() && benchmark.is_none_or(|name| row.key.benchmark == name);
+        Mean::of(benchmark, &self.rows.iter().filter(counts).collect::<Vec<_>>())
+    }
+
+    pub fn overall(&self) -> Option<Mean> {
+        self.mean(None)
+    }
+
+    /// One for each benchmark, then the overall one.
+    pub fn means(&self) -> Vec<Mean> {
+        let benchmarks: BTreeSet<_> = self.rows.iter().map(|row| row.key.benchmark.as_str()).collect();
+        benchmarks.into_iter().map(Some).chain([None]).filter_map(|benchmark| self.mean(benchmark)).collect()
     }
 
     pub fn has_lone_rounds(&self) -> bool {
         let lone = |cell: Option<&Cell>| cell.is_some_and(|cell| cell.rounds.len() == 1);
-        let mut rows = self.others().iter().flat_map(|machine| self.rows(machine));
-        rows.any(|row| row.judged.is_some() && (lone(row.base) || lone(row.other)))
+        self.rows.iter().any(|row| row.judged.is_some() && (lone(row.base) || lone(row.other)))
+    }
+}
+
+impl Comparison {
+    pub fn new(machines: Vec<Machine>, least_effect: f64) -> Self {
+        let (matchups, outliers) = (Matchups::of(&machines), outliers::find(&machines, least_effect));
+        Self { machines, matchups, least_effect, outliers }
     }
 
-    /// What `--fail-slower` objects to.
-    pub fn regressions(&self, allowed: f64) -> Vec<String> {
-        let objection = |machine: &Machine, row: Row| {
-            row.base.filter(|base| base.status == Status::Pass)?;
-            let problem = match (row.judged, row.other) {
-                (Some((ratio, _)), _) if ratio.low > 1.0 + allowed => {
-                    format!("takes {:.2} times as long ({:.2} to {:.2})", ratio.ratio, ratio.low, ratio.high)
-                }
-                (_, Some(cell)) if cell.status >= Status::Error => {
-                    format!("passed, and is now {}", cell.status.name())
-                }
-                (_, None) if machine.aborted.iter().any(|(benchmark, _)| *benchmark == row.key.benchmark) => {
-                    "passed, and is now missing after a run died".to_owned()
-                }
-                _ => return None,
-            };
-            Some(format!("{}: {} {problem}", machine.name, row.key.title()))
-        };
-        let of_machine =
-            |machine| self.rows(machine).into_iter().filter_map(move |row| objection(machine, row));
-        self.others().iter().flat_map(of_machine).collect()
+    /// Refuses what cannot be compared. Under a gate, a side that died is for the gate to report.
+    pub fn check_overlap(&self, arguments: &[PathBuf], gated: bool) -> Result<()> {
+        if gated && self.machines.len() < 2 {
+            bail!("--fail-slower needs something to compare with; give a base and then the new results");
+        }
+        for (position, argument) in
+            arguments.iter().enumerate().filter(|&(position, _)| !gated || position == 0)
+        {
+            if self.machines.iter().all(|machine| machine.argument != position || machine.cells.is_empty()) {
+                bail!("{} holds no finished results; run the benchmarks again", argument.display());
+            }
+        }
+        // A folder of several machines alone is a survey, where one odd machine should not stop the rest.
+        for Matchup { base, other, rows } in self.matchups().iter().filter(|_| arguments.len() > 1) {
+            let died =
+                |row: &Row| (gated || other.cells.is_empty()) && other.lost_a_run_of(&row.key.benchmark);
+            if !base.cells.is_empty()
+                && !rows.iter().any(|row| row.base.is_some() && (row.other.is_some() || died(row)))
+            {
+                bail!(
+                    "{} and {} have nothing in common; run the same profile, or the same arguments, on both",
+                    base.name,
+                    other.name
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub fn matchup<'a>(&self, base: &'a Machine, other: &'a Machine) -> Matchup<'a> {
+        let keys: BTreeSet<&Key> = base.cells.keys().chain(other.cells.keys()).collect();
+        let row = |key| Row::new(key, base.cells.get(key), other.cells.get(key), self.least_effect);
+        Matchup { base, other, rows: keys.into_iter().map(row).collect() }
+    }
+
+    pub fn matchups(&self) -> Vec<Matchup<'_>> {
+        self.matchups
+            .pairs
+            .iter()
+            .map(|&(base, other)| self.matchup(&self.machines[base], &self.machines[other]))
+            .collect()
     }
 }

@@ -3,18 +3,35 @@
 
 use common::stats;
 use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The least that processes are assumed to differ where there is one round and so no evidence.
-const LONE_ROUND_DEVIATION: f64 = 0.03;
+const LONE_ROUND_DEVIATION: f64 = 0.035;
 /// The least that they are assumed to differ however well the rounds agree.
 const LEAST_DEVIATION: f64 = 0.005;
+/// The chance that the truth lies beyond one end of a 98% interval.
+const TAIL: f64 = 0.01;
+/// The same for pairs. It is smaller so that 98% holds for all the looks up to `MOST_PAIRS` together.
+const PAIRED_TAIL: f64 = 0.0006;
+pub const MOST_PAIRS: usize = 100;
+/// Stands for infinitely many degrees of freedom.
+const KNOWN: f64 = 1000.0;
+
+/// The variance of an estimate, and how well that is itself known.
+#[derive(Clone, Copy, Debug)]
+pub struct Uncertainty {
+    variance: f64,
+    freedom: f64,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timing {
     log_s: f64,
-    /// The variance of `log_s`.
-    variance: f64,
-    freedom: f64,
+    uncertainty: Uncertainty,
+    /// The quickest round and the slowest.
+    range: (f64, f64),
+    /// How much rounds differ, if there are several.
+    deviation: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -34,52 +51,159 @@ pub struct Ratio {
     pub high: f64,
 }
 
-/// How restless a machine is: the spread within a process that a tenth of its rounds exceed.
-pub fn restlessness<'a>(rounds: impl Iterator<Item = &'a Vec<f64>>) -> f64 {
-    stats::quantile(&rounds.map(|samples| stats::spread(samples)).collect::<Vec<_>>(), 0.9)
+/// The spread within a process that a tenth of a machine's rounds exceed.
+pub fn high_spread<'a>(rounds: impl Iterator<Item = &'a [f64]>) -> f64 {
+    stats::quantile(&rounds.map(stats::spread).collect::<Vec<_>>(), 0.9)
+}
+
+/// The one number that a pair of processes gives: the logarithm of `other` over `base`.
+pub fn paired_log_ratio(base: &[f64], other: &[f64], by_turns: bool) -> f64 {
+    if !by_turns || base.len() != other.len() {
+        return (stats::median(other) / stats::median(base)).ln();
+    }
+    stats::median(&other.iter().zip(base).map(|(other, base)| (other / base).ln()).collect::<Vec<_>>())
+}
+
+impl Uncertainty {
+    fn of_mean(values: &[f64]) -> Self {
+        let count = values.len() as f64;
+        Self {
+            variance: stats::standard_deviation(values).max(LEAST_DEVIATION).powi(2) / count,
+            freedom: count - 1.0,
+        }
+    }
+
+    /// Of the mean of several rows' means. Values at the same position drift together, so their
+    /// errors are added up before they are squared.
+    fn of_rows(rows: &[Vec<f64>]) -> Self {
+        let counts: Vec<f64> = rows.iter().map(|row| row.len() as f64).collect();
+        let mut errors = vec![0.0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+        for (row, count) in rows.iter().zip(&counts) {
+            let (centre, scale) = (stats::mean(row), (count * (count - 1.0)).sqrt() * rows.len() as f64);
+            errors.iter_mut().zip(row).for_each(|(error, value)| *error += (value - centre) / scale);
+        }
+        let (variance, count) =
+            (errors.iter().map(|error| error * error).sum::<f64>(), stats::median(&counts));
+        Self { variance: variance.max(LEAST_DEVIATION.powi(2) / count), freedom: count - 1.0 }
+    }
+
+    fn scaled(self, factor: f64) -> Self {
+        Self { variance: self.variance * factor * factor, ..self }
+    }
+
+    /// Welch's rule for a sum or a difference.
+    fn plus(self, other: Self) -> Self {
+        let variance = self.variance + other.variance;
+        let weight = |part: Self| part.variance.powi(2) / part.freedom;
+        Self { variance, freedom: variance.powi(2) / (weight(self) + weight(other)) }
+    }
+
+    fn reach(self, tail: f64) -> f64 {
+        let student = StudentsT::new(0.0, 1.0, self.freedom.min(KNOWN));
+        student
+            .map_or(f64::INFINITY, |student| student.inverse_cdf(1.0 - tail) * self.variance.sqrt())
+            .min(100.0)
+    }
 }
 
 impl Timing {
-    pub fn from_rounds(rounds: &[Vec<f64>], restlessness: f64) -> Self {
-        let count = rounds.len() as f64;
-        let medians: Vec<f64> = rounds.iter().map(|samples| stats::median(samples).ln()).collect();
-        let (variance, freedom) = if let [samples] = rounds {
+    fn from_logs(logs: &[f64], uncertainty: Uncertainty) -> Self {
+        Self {
+            log_s: stats::mean(logs),
+            uncertainty,
+            range: (stats::quantile(logs, 0.0), stats::quantile(logs, 1.0)),
+            deviation: (logs.len() > 1).then(|| stats::standard_deviation(logs)),
+        }
+    }
+
+    pub fn from_rounds(rounds: &[&[f64]], high_spread: f64) -> Self {
+        let logs: Vec<f64> = rounds.iter().map(|samples| stats::median(samples).ln()).collect();
+        let uncertainty = if let [samples] = rounds {
             // Whatever scatters samples on this machine can shift a whole process, steady or not, as far.
-            (LONE_ROUND_DEVIATION.powi(2) + restlessness.max(stats::spread(samples)).powi(2), f64::INFINITY)
+            let variance = LONE_ROUND_DEVIATION.powi(2) + high_spread.max(stats::spread(samples)).powi(2);
+            Uncertainty { variance, freedom: KNOWN }
         } else {
-            let within =
-                rounds.iter().map(|samples| stats::median_uncertainty(samples).powi(2)).sum::<f64>() / count;
-            let between = stats::standard_deviation(&medians).max(LEAST_DEVIATION).powi(2);
-            (between.max(within) / count, count - 1.0)
+            let within: f64 = rounds.iter().map(|samples| stats::median_uncertainty(samples).powi(2)).sum();
+            let between = Uncertainty::of_mean(&logs);
+            Uncertainty { variance: between.variance.max(within / (rounds.len() as f64).powi(2)), ..between }
         };
-        Self { log_s: stats::mean(&medians), variance, freedom }
+        Self::from_logs(&logs, uncertainty)
+    }
+
+    /// The geometric mean of some rows, each given with the medians of its rounds.
+    pub fn geometric_mean(rows: &[(Self, Vec<f64>)]) -> Self {
+        let mean_of =
+            |value: fn(&Self) -> f64| stats::mean(&rows.iter().map(|row| value(&row.0)).collect::<Vec<_>>());
+        let (lone, repeated): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.1.len() == 1);
+        let lone_deviation =
+            lone.iter().map(|row| row.0.uncertainty.variance.sqrt()).sum::<f64>() / rows.len() as f64;
+        let mut uncertainty = Uncertainty { variance: lone_deviation.powi(2), freedom: KNOWN };
+        if !repeated.is_empty() {
+            let logs: Vec<Vec<f64>> =
+                repeated.iter().map(|row| row.1.iter().map(|time| time.ln()).collect()).collect();
+            uncertainty =
+                uncertainty.plus(Uncertainty::of_rows(&logs).scaled(logs.len() as f64 / rows.len() as f64));
+        }
+        Self {
+            log_s: mean_of(|row| row.log_s),
+            uncertainty,
+            range: (mean_of(|row| row.range.0), mean_of(|row| row.range.1)),
+            deviation: lone.is_empty().then(|| mean_of(|row| row.deviation.unwrap_or_default())),
+        }
     }
 
     pub fn seconds(self) -> f64 {
         self.log_s.exp()
     }
 
-    /// Welch's interval.
+    /// The standard error, as a share of the time.
+    pub fn error(self) -> f64 {
+        self.uncertainty.variance.sqrt()
+    }
+
+    /// How far apart the nearest rounds of two sides must be, before the gap alone shows a change.
+    fn safe_gap(self, other: Self) -> Option<f64> {
+        let lone_gap = |lone: Self| (3.5 * lone.error()).max(2f64.ln());
+        match (self.deviation, other.deviation) {
+            (Some(own), Some(its)) => Some((3.0 * own.min(its)).max(1.5f64.ln())),
+            (None, Some(_)) => Some(lone_gap(self)),
+            (Some(_), None) => Some(lone_gap(other)),
+            (None, None) => None,
+        }
+    }
+
+    /// Welch's interval. With few rounds it is so wide that it would hide even a gross change, so it is
+    /// cut where every round of one side is well beyond every round of the other.
     pub fn over(self, base: Self) -> Ratio {
-        let variance = self.variance + base.variance;
-        let freedom = variance.powi(2)
-            / [self, base].iter().map(|side| side.variance.powi(2) / side.freedom).sum::<f64>();
-        let (centre, reach) = (self.log_s - base.log_s, (student_99(freedom) * variance.sqrt()).min(100.0));
-        Ratio { ratio: centre.exp(), low: (centre - reach).exp(), high: (centre + reach).exp() }
+        let (centre, reach) = (self.log_s - base.log_s, self.uncertainty.plus(base.uncertainty).reach(TAIL));
+        let (mut low, mut high) = (centre - reach, centre + reach);
+        if let Some(gap) = self.safe_gap(base) {
+            let (least, most) = (self.range.0 - base.range.1 - gap, self.range.1 - base.range.0 + gap);
+            if least > 0.0 || most < 0.0 {
+                (low, high) = (low.max(least), high.min(most));
+            }
+        }
+        Ratio { ratio: centre.exp(), low: low.exp(), high: high.exp() }
     }
 }
 
-/// Student's 99% point. Between the tabled ones, its logarithm is near linear in 1/freedom.
-fn student_99(freedom: f64) -> f64 {
-    const POINTS: [(f64, f64); 6] =
-        [(1.0, 31.821), (2.0, 6.965), (3.0, 4.541), (5.0, 3.365), (10.0, 2.764), (f64::INFINITY, 2.326)];
-    let above = POINTS[1..].partition_point(|point| point.0 < freedom) + 1;
-    let (few, many) = (POINTS[above - 1], POINTS[above]);
-    let share = (few.0.recip() - freedom.recip()) / (few.0.recip() - many.0.recip());
-    few.1 * (many.1 / few.1).powf(share)
-}
-
 impl Ratio {
+    fn around(centre: f64, reach: f64) -> Self {
+        Self { ratio: centre.exp(), low: (centre - reach).exp(), high: (centre + reach).exp() }
+    }
+
+    /// From the log ratios of two or more pairs of processes.
+    pub fn paired(logs: &[f64]) -> Option<Self> {
+        (logs.len() > 1)
+            .then(|| Self::around(stats::mean(logs), Uncertainty::of_mean(logs).reach(PAIRED_TAIL)))
+    }
+
+    /// The geometric mean of rows that are all paired.
+    pub fn paired_mean(rows: &[Vec<f64>]) -> Self {
+        let centre = stats::mean(&rows.iter().map(|logs| stats::mean(logs)).collect::<Vec<_>>());
+        Self::around(centre, Uncertainty::of_rows(rows).reach(PAIRED_TAIL))
+    }
+
     /// A change must be past the least effect over the whole interval, and sameness within it.
     pub fn verdict(self, least_effect: f64) -> Verdict {
         let bound = 1.0 + least_effect;
@@ -90,6 +214,15 @@ impl Ratio {
             _ => Verdict::Inconclusive,
         }
     }
+
+    /// Whether a slowdown past `allowed` is shown, or ruled out. `None` if it is neither.
+    pub fn is_slower_than(self, allowed: f64) -> Option<bool> {
+        (self.low > 1.0 + allowed || self.high <= 1.0 + allowed).then_some(self.low > 1.0 + allowed)
+    }
+
+    pub fn inverse(self) -> Self {
+        Self { ratio: self.ratio.recip(), low: self.high.recip(), high: self.low.recip() }
+    }
 }
 
 impl Verdict {
@@ -97,13 +230,5 @@ impl Verdict {
 
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
-    }
-}
-
-#[test]
-fn students_points_match_the_tables() {
-    for (freedom, point) in [(1.0, 31.821), (4.0, 3.747), (7.0, 2.998), (30.0, 2.457), (f64::INFINITY, 2.326)]
-    {
-        assert!((student_99(freedom) / point - 1.0).abs() < 0.01, "{freedom}");
     }
 }

@@ -12,7 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// What the sweep itself leaves beside its results.
-const SWEEP_FILES: [&str; 3] = ["report.html", "sweep.txt", "logs"];
+const SWEEP_FILES: [&str; 2] = ["sweep.txt", "logs"];
 const MOST_NOTES: usize = 5;
 
 pub struct Loaded {
@@ -41,15 +41,18 @@ impl Walk {
         paths.sort();
         for path in paths {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let is_own =
-                name.starts_with('.') || (SWEEP_FILES.contains(&&*name) && folder.join("sweep.txt").exists());
+            let is_own = name.starts_with('.')
+                || name == "report.html"
+                || (SWEEP_FILES.contains(&&*name) && folder.join("sweep.txt").exists());
             // Links may lead in circles, or to a file that is already counted.
             if is_own || fs::canonicalize(&path).is_ok_and(|real| !self.visited.insert(real)) {
                 continue;
             }
             if path.is_dir() {
                 self.visit(&path)?;
-            } else if path.is_file() && name.to_lowercase().ends_with(".json") {
+            } else if path.is_file()
+                && [".json", ".jsonl", ".ndjson"].iter().any(|end| name.to_lowercase().ends_with(end))
+            {
                 self.candidates.push(path);
             } else {
                 self.strays.push(path);
@@ -63,6 +66,10 @@ fn in_file(path: &Path, error: &anyhow::Error) -> anyhow::Error {
     anyhow!("cannot use {}: {error:#}", path.display())
 }
 
+fn loaded(path: &Path, runs: Vec<ResultFile>) -> Vec<Loaded> {
+    runs.into_iter().map(|file| Loaded { path: path.to_owned(), file }).collect()
+}
+
 fn folder(root: &Path) -> Result<Vec<Loaded>> {
     let mut walk = Walk { visited: fs::canonicalize(root).into_iter().collect(), ..Walk::default() };
     walk.visit(root)?;
@@ -70,7 +77,7 @@ fn folder(root: &Path) -> Result<Vec<Loaded>> {
     let mut files = Vec::new();
     for (outcome, path) in parsed {
         match outcome {
-            Ok(file) => files.push(Loaded { path, file }),
+            Ok(runs) => files.extend(loaded(&path, runs)),
             Err(error) if error.is::<Foreign>() => walk.strays.push(path),
             // Going on without it could hide the very row that got slower.
             Err(error) => return Err(in_file(&path, &error)),
@@ -84,7 +91,10 @@ fn folder(root: &Path) -> Result<Vec<Loaded>> {
         note(format!("{} more such files in {}", walk.strays.len() - MOST_NOTES, root.display()));
     }
     if files.is_empty() {
-        bail!("{} holds no result files; make some with run_all.sh or a benchmark's --json", root.display());
+        bail!(
+            "{} holds no result files; make some with clmark sweep or a benchmark's --json",
+            root.display()
+        );
     }
     Ok(files)
 }
@@ -93,8 +103,7 @@ fn one(argument: &Path) -> Result<Source> {
     let files = if argument.is_dir() {
         folder(argument)?
     } else {
-        let file = parse::read(argument).map_err(|error| in_file(argument, &error))?;
-        vec![Loaded { path: argument.to_owned(), file }]
+        loaded(argument, parse::read(argument).map_err(|error| in_file(argument, &error))?)
     };
     for Loaded { path, file } in files.iter().filter(|loaded| !loaded.file.complete) {
         let problem = match &file.aborted {
@@ -109,5 +118,8 @@ fn one(argument: &Path) -> Result<Source> {
 }
 
 pub fn all(arguments: &[PathBuf]) -> Result<Vec<Source>> {
+    if arguments.iter().filter(|argument| argument.as_os_str() == "-").count() > 1 {
+        bail!("standard input can be read only once; give the other side as a file");
+    }
     arguments.iter().map(|argument| one(argument)).collect()
 }

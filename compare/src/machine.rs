@@ -1,142 +1,62 @@
-//! Results sorted into machines, and a machine's rounds of each case pooled.
+//! One device under one setup, on one host.
 
-use crate::estimate::{self, Timing};
-use crate::load::{Loaded, Source};
-use anyhow::{Result, bail};
-use common::record::{DeviceRecord, Fields, Host, Record, ResultFile, Status, Tool, Work};
-use common::stats;
+use crate::cell::Cell;
+use crate::key::Key;
+use common::record::{DeviceRecord, Host, ResultFile, Tool};
+use regex_lite::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-/// What identifies a case across machines.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
+/// The cases that one process recorded on a machine.
+pub struct Run {
     pub benchmark: String,
-    /// Names and values, with whole numbers apart so that they sort as numbers.
-    params: Vec<(String, Option<u64>, String)>,
-    pub name: String,
-    pub variant: String,
+    pub keys: BTreeSet<Key>,
+    pub complete: bool,
 }
 
-/// A case on one machine, over all of its rounds.
-pub struct Cell {
-    pub params: Fields,
-    /// The worst of any round.
-    pub status: Status,
-    pub reason: Option<String>,
-    pub emulated: bool,
-    pub flags: BTreeSet<String>,
-    pub work: Work,
-    pub rounds: Vec<Vec<f64>>,
-    /// Present if every round passed.
-    pub timing: Option<Timing>,
-    /// What one iteration adds to the rate, and the rate's unit.
-    rated: Option<(f64, String)>,
+/// A process that crashed or timed out.
+#[derive(Clone)]
+pub struct Death {
+    pub benchmark: String,
+    pub command: String,
+    pub cause: String,
 }
 
-/// One device under one driver and one build, on one host.
 pub struct Machine {
     /// Unique among the machines in a comparison.
     pub name: String,
+    /// The position of the argument that it came from.
+    pub argument: usize,
     pub source: PathBuf,
     pub host: Host,
+    /// Blank where no run got as far as a result.
     pub device: DeviceRecord,
     pub tool: Tool,
+    /// The digest of each kernel file, by `benchmark/file`.
+    pub kernels: BTreeMap<String, String>,
+    pub used_kernel_dir: bool,
+    pub dates: BTreeSet<String>,
     pub cells: BTreeMap<Key, Cell>,
-    /// Runs that died: the benchmark, and what happened.
-    pub aborted: Vec<(String, String)>,
+    pub runs: Vec<Run>,
+    pub deaths: Vec<Death>,
     pub attributions: BTreeSet<String>,
 }
 
-impl Key {
-    fn new(benchmark: &str, record: &Record) -> Self {
-        let param =
-            |(name, value): (&String, &serde_json::Value)| (name.clone(), value.as_u64(), value.to_string());
-        let params = record.params.iter().map(param).collect();
-        Self {
-            benchmark: benchmark.into(),
-            params,
-            name: record.name.clone(),
-            variant: record.variant.clone(),
-        }
-    }
-
-    pub fn number(&self, name: &str) -> Option<u64> {
-        self.params.iter().find(|param| param.0 == name)?.1
-    }
-
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.params.iter().find(|param| param.0 == name).map(|param| param.2.trim_matches('"'))
-    }
-
-    pub fn params_text(&self) -> String {
-        let pairs = self.params.iter().map(|(name, _, value)| format!("{name}={}", value.trim_matches('"')));
-        pairs.collect::<Vec<_>>().join(" ")
-    }
-
-    /// The name, less what blocked-transform's repeats from its parameters.
-    pub fn short_name(&self) -> &str {
-        if self.name.starts_with("Runtime_BlockedTransform_") { "transform" } else { &self.name }
-    }
-
-    pub fn title(&self) -> String {
-        format!("{} {} {}", self.short_name(), self.variant, self.params_text())
-    }
-
-    pub fn with_variant(&self, variant: &str) -> Self {
-        Self { variant: variant.into(), ..self.clone() }
-    }
-}
-
-impl Cell {
-    fn new(record: &Record) -> Self {
-        Self {
-            params: record.params.clone(),
-            status: record.status,
-            reason: record.reason.clone(),
-            emulated: false,
-            flags: BTreeSet::new(),
-            work: record.work,
-            rounds: Vec::new(),
-            timing: None,
-            rated: None,
-        }
-    }
-
-    fn add(&mut self, record: Record) {
-        if record.status > self.status {
-            (self.status, self.reason) = (record.status, record.reason);
-        }
-        self.emulated |= record.emulated;
-        self.flags.extend(record.flags);
-        // A copy of a file is no second opinion.
-        if record.status != Status::Pass || self.rounds.contains(&record.samples_s) {
-            return;
-        }
-        if let Some(rate) = record.rate.filter(|rate| rate.value > 0.0) {
-            let median_s = record.median_s.unwrap_or_else(|| stats::median(&record.samples_s));
-            self.rated = Some((rate.value * median_s, rate.unit));
-        }
-        self.rounds.push(record.samples_s);
-    }
-
-    /// The rate at the pooled time, and its unit.
-    pub fn rate(&self) -> Option<(f64, &str)> {
-        let (amount, unit) = self.rated.as_ref()?;
-        Some((amount / self.timing?.seconds(), unit))
-    }
-}
-
 impl Machine {
-    fn new(source: &Path, file: &ResultFile, device: &DeviceRecord) -> Self {
+    pub fn new(argument: usize, source: &Path, file: &ResultFile, device: &DeviceRecord) -> Self {
         Self {
             name: file.host.label.clone(),
+            argument,
             source: source.to_owned(),
             host: file.host.clone(),
             device: device.clone(),
             tool: file.tool.clone(),
+            kernels: BTreeMap::new(),
+            used_kernel_dir: false,
+            dates: BTreeSet::new(),
             cells: BTreeMap::new(),
-            aborted: Vec::new(),
+            runs: Vec::new(),
+            deaths: Vec::new(),
             attributions: BTreeSet::new(),
         }
     }
@@ -149,87 +69,22 @@ impl Machine {
     pub fn rounds(&self) -> usize {
         self.cells.values().map(|cell| cell.rounds.len()).max().unwrap_or(0)
     }
-}
 
-/// Hosts of a cluster may share a label, so each sweep's own folder keeps them apart.
-fn sweep_folder<'a>(path: &'a Path, argument: &'a Path) -> &'a Path {
-    let mut folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(argument));
-    folders.find(|folder| folder.join("sweep.txt").is_file()).unwrap_or(argument)
-}
+    /// The day on which its runs started, or the first and the last.
+    pub fn date_range(&self) -> String {
+        match (self.dates.first(), self.dates.last()) {
+            (Some(first), Some(last)) if first != last => format!("{first} to {last}"),
+            (day, _) => day.cloned().unwrap_or_default(),
+        }
+    }
 
-fn machines_in(Source { argument, files }: Source) -> Result<Vec<Machine>> {
-    let (mut machines, mut deaths) = (Vec::<Machine>::new(), Vec::new());
-    for Loaded { path, mut file } in files {
-        let source = sweep_folder(&path, &argument);
-        if let Some(reason) = &file.aborted {
-            let what = format!("{} {reason}", file.command.join(" "));
-            deaths.push((source.to_owned(), file.host.label.clone(), file.benchmark.clone(), what));
-            continue;
-        }
-        for record in std::mem::take(&mut file.results) {
-            let is_this = |machine: &Machine| {
-                (&machine.host.label, &machine.device, &machine.tool, &*machine.source)
-                    == (&file.host.label, &record.device, &file.tool, source)
-            };
-            let index = machines.iter().rposition(is_this).unwrap_or_else(|| {
-                machines.push(Machine::new(source, &file, &record.device));
-                machines.len() - 1
-            });
-            let machine = &mut machines[index];
-            machine.attributions.extend(file.attribution.clone());
-            machine
-                .cells
-                .entry(Key::new(&file.benchmark, &record))
-                .or_insert_with(|| Cell::new(&record))
-                .add(record);
-        }
+    /// Whether a run of this benchmark died or was cut short.
+    pub fn lost_a_run_of(&self, benchmark: &str) -> bool {
+        self.deaths.iter().any(|death| death.benchmark == benchmark)
+            || self.runs.iter().any(|run| !run.complete && run.benchmark == benchmark)
     }
-    for machine in &mut machines {
-        let own =
-            deaths.iter().filter(|death| (&death.0, &death.1) == (&machine.source, &machine.host.label));
-        machine.aborted = own.map(|death| (death.2.clone(), death.3.clone())).collect();
-        let restlessness = estimate::restlessness(machine.cells.values().flat_map(|cell| &cell.rounds));
-        for cell in machine.cells.values_mut().filter(|cell| cell.status == Status::Pass) {
-            cell.timing = Some(Timing::from_rounds(&cell.rounds, restlessness));
-        }
-    }
-    if machines.is_empty() {
-        bail!("{} holds no finished results; run the benchmarks again", argument.display());
-    }
-    Ok(machines)
-}
 
-/// Adds to names that clash whatever tells those machines apart.
-fn name_uniquely(machines: &mut [Machine]) {
-    let details: [fn(&Machine) -> String; 6] = [
-        |machine| machine.device.name.clone(),
-        |machine| format!("driver {}", machine.device.driver),
-        |machine| machine.source.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        |machine| machine.source.display().to_string(),
-        |machine| format!("device {}", machine.device.index),
-        |machine| machine.tool.commit.clone(),
-    ];
-    for detail in details {
-        let before: Vec<_> = machines.iter().map(|machine| (machine.name.clone(), detail(machine))).collect();
-        for (machine, (name, own)) in machines.iter_mut().zip(&before) {
-            if before.iter().any(|other| other.0 == *name && other.1 != *own) {
-                machine.name = format!("{name} ({own})");
-            }
-        }
+    pub fn keep_only(&mut self, filter: &Regex) {
+        self.cells.retain(|key, _| filter.is_match(&format!("{} {}", key.benchmark, key.title())));
     }
-    let names: Vec<_> = machines.iter().map(|machine| machine.name.clone()).collect();
-    for (index, machine) in machines.iter_mut().enumerate() {
-        if machine.name.is_empty() || names[..index].contains(&machine.name) {
-            machine.name += &format!(" #{}", index + 1);
-        }
-    }
-}
-
-pub fn gather(sources: Vec<Source>) -> Result<Vec<Machine>> {
-    let mut machines = Vec::new();
-    for source in sources {
-        machines.extend(machines_in(source)?);
-    }
-    name_uniquely(&mut machines);
-    Ok(machines)
 }

@@ -1,7 +1,8 @@
 //! The slow node in a rack: a machine that stands apart from others with the same device.
 
 use crate::estimate::Ratio;
-use crate::machine::{Key, Machine};
+use crate::key::Key;
+use crate::machine::Machine;
 use common::stats;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};

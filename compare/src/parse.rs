@@ -15,20 +15,21 @@ const PLAUSIBLE_S: std::ops::RangeInclusive<f64> = 1e-12..=1e9;
 
 /// The file was never a result file, as opposed to being a damaged one.
 #[derive(Debug)]
-pub struct Foreign(&'static str);
+pub struct Foreign(String);
 
 impl fmt::Display for Foreign {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "it is not a clmark result file ({})", self.0)
+        write!(formatter, "it is not a clmark result file: {}", self.0)
     }
 }
 
 fn read_bounded(path: &Path) -> Result<Vec<u8>> {
     let too_large = || anyhow!("it is over 256 MB, which no result file is; leave it out");
-    let file = File::open(path)?;
-    if file.metadata()?.len() > LARGEST_FILE {
+    if path.metadata().is_ok_and(|found| found.len() > LARGEST_FILE) {
         return Err(too_large());
     }
+    let file: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
     // A pipe has no length to ask for.
     let mut bytes = Vec::new();
     file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
@@ -64,34 +65,82 @@ fn restore_integers(value: &mut Value) {
     }
 }
 
-fn to_value(text: &str) -> Result<Value> {
-    let error = match serde_json::from_str(text) {
-        Ok(value) => return Ok(value),
-        Err(error) => error,
-    };
-    if error.is_eof() {
-        bail!(
-            "it is {} ({error}); copy it again",
-            if text.trim().is_empty() { "empty" } else { "truncated" }
-        );
+/// Says what text that is not JSON is, if it is the output of one of the originals or of ours.
+fn describe_text(text: &str) -> String {
+    let originals = [
+        ("BabelStream", "babelstream", ["BabelStream", "num_times,n_elements"]),
+        ("SYCL-Bench", "blocked-transform", ["********** Results for", "# Benchmark name"]),
+    ];
+    match originals.iter().find(|(.., marks)| marks.iter().any(|mark| text.contains(mark))) {
+        Some((original, ours, _)) => {
+            format!("it is output in {original}'s own format; run {ours} with --json FILE")
+        }
+        None => "it is not JSON; make one with a benchmark's --json FILE".into(),
     }
-    if ["\"schema_version\"", "\"samples_s\""].iter().any(|key| text.contains(key)) {
-        bail!("it is not valid JSON ({error}); copy it again");
-    }
-    bail!(Foreign("it is not JSON"))
 }
 
-pub fn read(path: &Path) -> Result<ResultFile> {
-    let mut value = to_value(&decode(&read_bounded(path)?))?;
+/// The documents in a text: one, several in a row, or arrays of them.
+fn documents(text: &str) -> Result<Vec<Value>> {
+    ensure!(!text.trim().is_empty(), "it is empty; copy it again");
+    // Joined files bring their byte-order marks along.
+    let text = text.replace("\u{feff}{", "{");
+    let spread = |value| if let Value::Array(items) = value { items } else { vec![value] };
+    match serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<Value>, _>>() {
+        Ok(values) => Ok(values.into_iter().flat_map(spread).collect()),
+        Err(error) if error.is_eof() => bail!("it is truncated ({error}); copy it again"),
+        Err(error) if has_result_keys(&text) => bail!("it is not valid JSON ({error}); copy it again"),
+        Err(_) => bail!(Foreign(describe_text(&text))),
+    }
+}
+
+fn has_result_keys(text: &str) -> bool {
+    ["\"schema_version\"", "\"samples_s\""].iter().any(|key| text.contains(key))
+}
+
+fn packing(bytes: &[u8]) -> Option<&'static str> {
+    infer::get(bytes)
+        .filter(|kind| kind.matcher_type() == infer::MatcherType::Archive)
+        .map(|kind| kind.extension())
+}
+
+/// Whether results could be lost by replacing this file, even if it is damaged or packed.
+pub fn may_hold_results(path: &Path) -> bool {
+    path.is_file()
+        && read_bounded(path).is_ok_and(|bytes| packing(&bytes).is_some() || has_result_keys(&decode(&bytes)))
+}
+
+/// The runs in a file: at least one.
+pub fn read(path: &Path) -> Result<Vec<ResultFile>> {
+    let bytes = read_bounded(path)?;
+    if let Some(kind) = packing(&bytes) {
+        let name = if kind == "gz" { "gzip" } else { kind };
+        bail!(Foreign(format!(
+            "it is a {name} archive or compressed file; unpack it, and give what it holds"
+        )));
+    }
+    let documents = documents(&decode(&bytes))?;
+    ensure!(!documents.is_empty(), Foreign("it is an empty array".into()));
+    let is_ours = |value: &Value| value.get("schema_version").is_some();
+    // Passing over the whole file would lose the runs that it does hold.
+    ensure!(
+        documents.iter().all(is_ours) || !documents.iter().any(is_ours),
+        "it mixes results with other JSON; take the other documents out"
+    );
+    documents.into_iter().map(interpret).collect()
+}
+
+fn interpret(mut value: Value) -> Result<ResultFile> {
     restore_integers(&mut value);
-    let Some(version) = value.get("schema_version") else { bail!(Foreign("it has no schema_version")) };
+    let Some(version) = value.get("schema_version") else {
+        bail!(Foreign("it has no schema_version".into()))
+    };
     let version =
         version.as_u64().filter(|&version| version > 0).context("its schema_version is not a version")?;
     ensure!(
         version <= SCHEMA_VERSION.into(),
         "its schema_version is {version}, and this compare reads up to {SCHEMA_VERSION}; use a newer compare"
     );
-    ensure!(value.get("benchmark").is_some(), Foreign("it names no benchmark"));
+    ensure!(value.get("benchmark").is_some(), Foreign("it names no benchmark".into()));
     let file =
         ResultFile::deserialize(&value).map_err(|error| anyhow!("it is damaged ({error}); copy it again"))?;
     for record in file.results.iter().filter(|record| record.status == Status::Pass) {

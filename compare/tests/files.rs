@@ -39,6 +39,10 @@ fn bad_files_are_named_with_the_cause() {
         (REAL[..300].to_owned(), "truncated"),
         (String::new(), "empty"),
         ("{\"benchmarks\": []}".into(), "not a clmark result"),
+        ("BabelStream\nVersion: 5.0".into(), "run babelstream with --json"),
+        ("********** Results for Runtime**********".into(), "SYCL-Bench"),
+        ("PK\u{3}\u{4}....".into(), "zip archive"),
+        (format!("{REAL}{{}}"), "mixes results"),
         ("[".repeat(100_000), "not a clmark result"),
         (REAL.replace("\"schema_version\": 1", "\"schema_version\": 2"), "newer compare"),
         (REAL.replacen("\"samples_s\": [", "\"samples_s\": [-1,", 1), "positive times"),
@@ -63,6 +67,7 @@ fn folders_pass_over_strays_but_not_damage() {
     bench.write("run/part.json", REAL.replace("\"complete\": true", "\"complete\": false"));
     bench.write("run/notes.txt", "hello");
     bench.write("run/package.json", "{}");
+    #[cfg(unix)]
     std::os::unix::fs::symlink("..", bench.path("run/loop")).unwrap();
     let output = bench.run("run");
     assert!(output.code == 0 && output.stdout.contains("gemm"), "{}", output.stderr);
@@ -101,12 +106,6 @@ fn exports_have_their_tools_shapes_and_no_failed_rows() {
     let parse =
         |flag: &str| serde_json::from_str::<Value>(&bench.run(&format!("a.json {flag}")).stdout).unwrap();
     let name = "babelstream/triad/tuned/precision=f64/size=1";
-    let google = parse("--google-benchmark");
-    assert_eq!(google["benchmarks"].as_array().unwrap().len(), 5);
-    assert_eq!(
-        google["benchmarks"][1],
-        serde_json::json!({"name": name, "real_time": 1e9, "cpu_time": 1e9, "time_unit": "ns"})
-    );
     assert_eq!(
         parse("--github-action-benchmark"),
         serde_json::json!([{"name": name, "unit": "ms", "value": 1000.0}])
@@ -127,7 +126,71 @@ fn the_published_schema_is_current() {
 #[test]
 fn the_shipped_sweeps_compare() {
     let bench = Bench::new();
-    std::os::unix::fs::symlink(format!("{DOCS}/samples"), bench.path("samples")).unwrap();
+    bench.copy_samples();
     let verdicts = bench.column("samples", "verdict");
     assert!(verdicts.iter().filter(|verdict| verdict.is_string()).count() > 50);
+}
+
+#[test]
+fn google_benchmark_gets_one_value_a_round() {
+    let bench = Bench::new();
+    bench.sweep("a", &[vec![1.0], vec![2.0], vec![6.0]]);
+    let export: Value = serde_json::from_str(&bench.run("a --google-benchmark").stdout).unwrap();
+    let entries = export["benchmarks"].as_array().unwrap();
+    let seconds: Vec<_> = entries.iter().map(|entry| entry["real_time"].as_f64().unwrap() / 1e9).collect();
+    assert!(seconds.len() == 6 && seconds[..5] == [1.0, 2.0, 6.0, 3.0, 2.0]);
+    assert!(
+        entries[2]["run_type"] == "iteration"
+            && entries[3]["name"] == "babelstream/triad/tuned/precision=f64/size=1_mean"
+    );
+}
+
+#[test]
+fn joined_documents_read_as_their_folder_does() {
+    let bench = Bench::new();
+    let runs = [1.0, 1.1].map(|seconds| file("a", vec![result(1, seconds)]));
+    bench.sweep("a", &[vec![1.0], vec![1.1]]);
+    let [first, second] = &runs;
+    for text in [
+        format!("{first:#}{second:#}"),
+        format!("{first}\r\n{second}\n\n"),
+        format!("[{first},{second}]"),
+        format!("\u{feff}{first}\u{feff}{second}"),
+    ] {
+        bench.write("stdin", text);
+        assert!(bench.json("stdin") == bench.json("a") && bench.json("-") == bench.json("a"));
+    }
+}
+
+#[test]
+fn rates_come_from_the_samples() {
+    let bench = Bench::new();
+    bench.sweep("a", &[vec![1e-9]]);
+    bench.edit("a/0.json", |file| {
+        (file["results"][0]["rate"]["value"], file["results"][0]["median_s"]) = (99.into(), 5.into())
+    });
+    assert!((bench.json("a")["rows"][0]["rate"].as_f64().unwrap() - 24.0).abs() < 1e-9);
+}
+
+#[test]
+fn no_output_replaces_results() {
+    let bench = Bench::new();
+    ["before.json", "after.json", "third.json"].iter().for_each(|name| bench.write(name, REAL));
+    let output = bench.run("--csv before.json after.json");
+    assert!(
+        output.code == 2 && output.stderr.contains("compare before.json after.json --csv"),
+        "{}",
+        output.stderr
+    );
+    for arguments in
+        ["before.json --json ./before.json", "before.json --html third.json", "before.json --csv x --json x"]
+    {
+        assert_eq!(bench.run(arguments).code, 2, "{arguments}");
+    }
+    assert!(
+        ["before.json", "third.json"]
+            .iter()
+            .all(|name| fs::read_to_string(bench.path(name)).unwrap() == REAL)
+    );
+    assert_eq!([0, 1].map(|_| bench.run("before.json --json out.json").code), [0, 0]);
 }

@@ -1,9 +1,13 @@
-//! Matching, verdicts, the gate and outliers.
+//! Matching, verdicts and outliers.
 
 mod support;
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use support::{Bench, file, result};
+
+fn normal(random: &mut SmallRng) -> f64 {
+    (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0
+}
 
 #[test]
 fn steady_rounds_get_firm_verdicts() {
@@ -43,7 +47,7 @@ fn one_round_is_less_sure_and_copies_do_not_add_rounds() {
 fn false_alarms_are_rare_at_any_noise_and_a_quarter_slower_is_found() {
     let (bench, mut random) = (Bench::new(), SmallRng::seed_from_u64(1));
     let mut share = |rounds: usize, deviation: f64, slowdown: f64, verdicts: &[&str]| {
-        let mut noise = || (deviation * ((0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0)).exp();
+        let mut noise = || (deviation * normal(&mut random)).exp();
         let [a, b] = ["a", "b"].map(|side| format!("{side}{rounds}"));
         for (folder, factor) in [(&a, 1.0), (&b, slowdown)] {
             bench.sweep(
@@ -54,9 +58,9 @@ fn false_alarms_are_rare_at_any_noise_and_a_quarter_slower_is_found() {
         let found = bench.column(&format!("{a} {b}"), "verdict");
         found.iter().filter(|verdict| verdicts.contains(&verdict.as_str().unwrap())).count() as f64 / 2000.0
     };
-    for (rounds, deviation) in [(1, 0.04), (2, 0.1), (3, 0.02), (3, 0.1), (3, 0.2), (5, 0.1)] {
+    for (rounds, deviation) in [(1, 0.04), (2, 0.1), (2, 0.2), (3, 0.02), (3, 0.1), (3, 0.2), (5, 0.1)] {
         let alarms = share(rounds, deviation, 1.0, &["faster", "slower"]);
-        assert!(alarms <= 0.02, "{alarms} with {rounds} rounds that differ by {deviation}");
+        assert!(alarms <= 0.01, "{alarms} with {rounds} rounds that differ by {deviation}");
     }
     assert!(share(3, 0.02, 1.25, &["slower"]) > 0.99 && share(1, 0.01, 1.25, &["slower"]) > 0.99);
 }
@@ -79,36 +83,6 @@ fn rows_match_on_identity_and_only_passes_count() {
 }
 
 #[test]
-fn the_gate_trips_on_slowdowns_failures_and_deaths_alone() {
-    let bench = Bench::new();
-    bench.steady("base", &[1.0, 1.0]);
-    bench.steady("slow", &[1.0, 1.25]);
-    bench.steady("part", &[1.0]);
-    bench.steady("dead", &[1.0]);
-    let mut death = file("dead", vec![]);
-    (death["complete"], death["aborted"]) = (false.into(), "timed out after 5 s".into());
-    bench.write("dead/death.json", death.to_string());
-    let mut wrong = result(1, 1.0);
-    wrong["status"] = "fail".into();
-    bench.write("wrong", file("wrong", vec![wrong]).to_string());
-    bench.write("other", file("other", vec![result(77, 1.0)]).to_string());
-    for (arguments, code) in [
-        ("base slow", 0),
-        ("base slow --fail-slower 10", 1),
-        ("base slow --fail-slower 24", 0),
-        ("slow base --fail-slower 0", 0),
-        ("base part --fail-slower 10", 0),
-        ("base dead --fail-slower 10", 1),
-        ("base wrong --fail-slower 10", 1),
-        ("wrong base --fail-slower 10", 0),
-        ("base other", 2),
-        ("base --fail-slower 10", 2),
-    ] {
-        assert_eq!(bench.run(arguments).code, code, "{arguments}");
-    }
-}
-
-#[test]
 fn the_slow_node_is_named_even_when_it_is_the_base() {
     for (nodes, slow) in [(3, 0), (20, 7)] {
         let bench = Bench::new();
@@ -125,9 +99,45 @@ fn the_slow_node_is_named_even_when_it_is_the_base() {
 }
 
 #[test]
-fn two_drivers_in_one_folder_are_two_machines() {
-    let (bench, mut upgraded) = (Bench::new(), result(1, 2.0));
-    upgraded["device"]["driver"] = "2.0".into();
-    bench.write("both/0.json", file("box", vec![result(1, 1.0), upgraded]).to_string());
-    assert_eq!(bench.column("both", "machine"), ["box (driver 2.0)"]);
+fn a_mean_is_no_surer_than_the_rounds_that_its_rows_share_and_leaves_the_host_out() {
+    let bench = Bench::new();
+    bench.steady("a", &[1.0; 50]);
+    bench.sweep("b", &[vec![1.0; 50], vec![1.1; 50], vec![1.2; 50]]);
+    let overall = &bench.json("a b")["geometric_means"][1];
+    let [low, row_low] = [&overall["low"], &bench.column("a b", "low")[0]].map(|low| low.as_f64().unwrap());
+    assert!(low < 1.0 && (low - row_low).abs() < 1e-6);
+
+    for (name, seconds) in [("c", 1.0), ("d", 9.0)] {
+        let mut on_host = result(1, seconds);
+        on_host["variant"] = "host".into();
+        bench.write(name, file(name, vec![on_host, result(1, 1.0)]).to_string());
+    }
+    assert_eq!(bench.json("c d")["geometric_means"][1]["ratio"], 1.0);
+}
+
+#[test]
+fn pairs_decide_where_the_machine_drifts() {
+    let bench = Bench::new();
+    for (side, factor) in [("a", 1.0), ("b", 1.1)] {
+        bench.sweep(side, &[1.0, 1.3, 0.8, 1.2, 0.9].map(|drift| vec![drift * factor]));
+    }
+    assert_eq!(bench.column("a b", "verdict"), ["inconclusive"]);
+    for (side, round) in ["a", "b"].into_iter().flat_map(|side| (0..5).map(move |round| (side, round))) {
+        let pairing = serde_json::json!({"id": round.to_string(), "by_turns": true, "elapsed_s": 1});
+        bench.edit(&format!("{side}/{round}.json"), |file| file["results"][0]["pairing"] = pairing);
+    }
+    assert!(bench.column("a b", "verdict") == ["slower"] && bench.column("a b", "pairs") == [5]);
+}
+
+#[test]
+fn the_paired_interval_holds_however_often_it_is_looked_at() {
+    let mut random = SmallRng::seed_from_u64(2);
+    let ever_misses = |_: &usize| {
+        let logs: Vec<f64> = (0..compare::MOST_PAIRS).map(|_| 0.1 * normal(&mut random)).collect();
+        (3..=logs.len())
+            .filter_map(|pairs| compare::Ratio::paired(&logs[..pairs]))
+            .any(|ratio| ratio.low > 1.0 || ratio.high < 1.0)
+    };
+    // 2% of the tries, and twice the count's own deviation.
+    assert!((20..=98).contains(&(0..4000).filter(ever_misses).count()));
 }

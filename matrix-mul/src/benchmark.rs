@@ -1,23 +1,28 @@
-//! Runs what the command line asks for through the harness.
+//! Declares the cases that the command line asks for.
 
 use crate::args::Args;
 use crate::check::{self, Checker};
+use crate::demo::{self, Demo};
 use crate::peak::{self, Peak};
 use crate::problem::{Input, Matrices, Shape};
-use crate::tensor::{self, Tensor};
 use crate::variant::{Teaching, Variant};
 use crate::workload::{Judge, OnDevice, OnHost, Operands};
-use crate::{demo, teaching, tuned, tuning};
+use crate::{knobs, teaching, tensor, tuned, tuning};
 use anyhow::{Context, Result};
 use common::app::Benchmark;
 use common::cli::{CommonArgs, Variant as _};
+use common::config::Config;
 use common::device::Device;
-use common::harness::{self, Measurement, Plan, Workload};
+use common::harness::{Plan, Schedule, Workload};
+use common::job::Job;
+use common::knob::Knob;
 use common::memory::{self, Demand};
 use common::output::atomic;
-use common::report::{Case, Report};
-use common::target::{Config, Knob, Target};
+use common::target::Target;
+use common::verify::Verdict;
 use common::{kernels, say};
+use std::cell::OnceCell;
+use std::path::Path;
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
 
@@ -26,76 +31,64 @@ pub struct MatrixMul {
     shape: Shape,
     input: Input,
     variants: Vec<Variant>,
+    checker: OnceCell<Checker>,
+}
+
+/// A variant's line in the original's output, and its file under `--save-matrices`.
+struct Announced<'a> {
+    checker: &'a Checker,
+    variant: Variant,
+    folder: Option<&'a Path>,
+}
+
+fn save(folder: &Path, name: &str, values: &[f32]) -> Result<()> {
+    let path = folder.join(format!("{name}.f32"));
+    atomic::replace(&path, bytemuck::cast_slice(values))
+        .with_context(|| format!("cannot write {}; give --save-matrices a writable folder", path.display()))
+}
+
+impl Judge for Announced<'_> {
+    fn judge(&self, c: &[f32]) -> Verdict {
+        self.checker.judge(c)
+    }
+
+    fn announce(&self, verdict: &Verdict, c: &dyn Fn() -> Result<Vec<f32>>) -> Result<()> {
+        let name = self.variant.name();
+        say!("{name}: {}", if verdict.passed() { "SUCCESS" } else { "FAILURE" });
+        self.folder.map_or(Ok(()), |folder| save(folder, &format!("c-{name}"), &c()?))
+    }
 }
 
 impl MatrixMul {
-    fn case(&self, variant: Variant) -> Case {
-        self.shape.case(self.input, variant.name(), variant.unit())
+    fn checker(&self) -> &Checker {
+        self.checker.get_or_init(|| Checker::new(Matrices::generate(self.shape, self.input)))
     }
 
-    fn measure(&self, title: &str, workload: &mut dyn Workload) -> Result<Measurement> {
-        harness::measure(title, workload, self.args.repeat.map_or(Plan::UntilStable, Plan::Samples))
-    }
-
-    fn save(&self, name: &str, values: &[f32]) -> Result<()> {
-        let Some(folder) = &self.args.save_matrices else { return Ok(()) };
-        let path = folder.join(format!("{name}.f32"));
-        atomic::replace(&path, bytemuck::cast_slice(values)).with_context(|| {
-            format!("cannot write {}; give --save-matrices a writable folder", path.display())
-        })
-    }
-
-    fn multiply(
-        &self,
+    fn product<'a>(
+        &'a self,
         variant: Variant,
-        target: &Target,
-        (matrices, operands): (&Matrices, &Operands),
-        judge: Judge,
+        target: &'a Target,
         config: &mut Config,
-    ) -> Result<Measurement> {
-        let title = variant.name();
+    ) -> Result<Box<dyn Workload + 'a>> {
+        if variant == Variant::Tensor {
+            tensor::require(target)?;
+        }
+        let (checker, folder) = (self.checker(), self.args.save_matrices.as_deref());
+        let (matrices, judge) = (&checker.matrices, Announced { checker, variant, folder });
+        if variant == Variant::Host {
+            return Ok(Box::new(OnHost { matrices, c: Vec::new(), judge }));
+        }
+        let operands = Operands::upload(&target.context, matrices)?;
         let steps = match variant {
-            Variant::Host => {
-                return self.measure(title, &mut OnHost { matrices, c: Vec::new(), judge });
-            }
-            Variant::Teaching(kernel) => teaching::steps(target, kernel, operands, config)?,
-            Variant::Tuned if self.args.no_tuning_file => tuned::steps(target, operands, config)?,
-            Variant::Tuned => tuning::steps(target, operands, config)?,
-            Variant::Tensor => {
-                let tensor = Tensor::new(target, operands, config)?;
-                let measurement =
-                    self.measure(title, &mut OnDevice { operands, steps: &tensor.steps, judge })?;
-                return tensor.note_format(config).map(|()| measurement);
-            }
-        };
-        self.measure(title, &mut OnDevice { operands, steps: &steps, judge })
-    }
-
-    fn run_products(&self, target: &Target, report: &Report) -> Result<()> {
+            Variant::Teaching(kernel) => teaching::steps(target, kernel, &operands, config),
+            Variant::Tensor => tensor::steps(target, &operands, config),
+            _ if self.args.no_tuning_file => tuned::steps(target, &operands, config),
+            _ => tuning::steps(target, &operands, config),
+        }?;
         if self.args.demo {
-            demo::introduce(target.device, self.shape)?;
+            return Ok(Box::new(OnDevice { operands, steps, judge: Demo(self.shape) }));
         }
-        let matrices = Matrices::generate(self.shape, self.input);
-        self.save("a", &matrices.a)?;
-        self.save("b", &matrices.b)?;
-        let operands = Operands::upload(&target.context, &matrices)?;
-        let checker = (!self.args.demo).then(|| Checker::new(&matrices));
-        if let Some(checker) = checker.as_ref().filter(|_| self.args.tune) {
-            tuning::search(target, &operands, checker, self.args.tune_seconds as f64)?;
-        }
-        for &variant in &self.variants {
-            let mut judge = |c: &[f32]| {
-                let Some(checker) = &checker else { return Ok(demo::judge(self.shape, c)) };
-                self.save(&format!("c-{}", variant.name()), c)?;
-                let verdict = checker.judge(c);
-                say!("{}: {}", variant.name(), if verdict.passed() { "SUCCESS" } else { "FAILURE" });
-                Ok(verdict)
-            };
-            let mut config = target.config();
-            let outcome = self.multiply(variant, target, (&matrices, &operands), &mut judge, &mut config);
-            report.add(&self.case(variant), target.device, config, outcome);
-        }
-        Ok(())
+        Ok(Box::new(OnDevice { operands, steps, judge }))
     }
 
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
@@ -132,7 +125,7 @@ impl Benchmark for MatrixMul {
         "tensor_wgmma.cl",
         "peak.cl",
     ];
-    const KNOBS: &'static [Knob] = tuned::KNOBS;
+    const KNOBS: &'static [Knob] = knobs::ALL;
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
@@ -150,12 +143,13 @@ impl Benchmark for MatrixMul {
                 _ => true,
             });
         }
-        Ok(Self { shape, input: if args.demo { Input::Demo } else { args.input }, variants, args })
-    }
-
-    fn cases(&self) -> Vec<Case> {
-        let peak = self.args.peak.map(|lanes| peak::case(lanes as usize));
-        peak.into_iter().chain(self.variants.iter().map(|&variant| self.case(variant))).collect()
+        Ok(Self {
+            shape,
+            input: if args.demo { Input::Demo } else { args.input },
+            variants,
+            args,
+            checker: OnceCell::new(),
+        })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
@@ -164,14 +158,34 @@ impl Benchmark for MatrixMul {
         })
     }
 
-    fn run(&mut self, target: &Target, report: &Report) -> Result<()> {
-        if let Some(lanes) = self.args.peak {
-            let (case, mut config) = (peak::case(lanes as usize), target.config());
-            let outcome = Peak::new(target, lanes as usize, &mut config)
-                .and_then(|mut peak| self.measure(&case.name, &mut peak));
-            report.add(&case, target.device, config, outcome);
+    fn begin(&self, target: &Target) -> Result<()> {
+        if self.args.demo {
+            demo::introduce(target.device, self.shape)?;
         }
-        if self.variants.is_empty() { Ok(()) } else { self.run_products(target, report) }
+        if let Some(folder) = &self.args.save_matrices {
+            save(folder, "a", &self.checker().matrices.a)?;
+            save(folder, "b", &self.checker().matrices.b)?;
+        }
+        if self.args.tune {
+            let operands = Operands::upload(&target.context, &self.checker().matrices)?;
+            tuning::search(target, &operands, self.checker(), self.args.tune_seconds as f64)?;
+        }
+        Ok(())
+    }
+
+    fn jobs(&self) -> Vec<Job<'_>> {
+        let schedule = Schedule::Batches(self.args.repeat.map_or(Plan::UntilStable, Plan::Samples));
+        let peak = self.args.peak.map(|lanes| {
+            let lanes = lanes as usize;
+            Job::new(vec![peak::case(lanes)], schedule, move |target, config| {
+                Ok(Box::new(Peak::new(target, lanes, config)?))
+            })
+        });
+        let product = |&variant: &Variant| {
+            let case = self.shape.case(self.input, variant.name(), variant.unit());
+            Job::new(vec![case], schedule, move |target, config| self.product(variant, target, config))
+        };
+        peak.into_iter().chain(self.variants.iter().map(product)).collect()
     }
 
     fn wants_table(&self) -> bool {

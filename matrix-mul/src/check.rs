@@ -2,6 +2,7 @@
 
 use crate::problem::{Matrices, Shape};
 use crate::reference::{Exact, Probes, Strip, exact};
+use crate::workload::Judge;
 use common::output::progress;
 use common::verify::{Comparison, Verdict, Worst, sample_indices};
 use rayon::prelude::*;
@@ -13,8 +14,8 @@ const MOST_SAMPLED: usize = 1 << 22;
 const STRIP_COLUMNS: usize = 512;
 const SUSPECTS: usize = 32;
 
-pub struct Checker<'a> {
-    matrices: &'a Matrices,
+pub struct Checker {
+    pub matrices: Matrices,
     sample: Vec<Exact>,
     probes: Option<Probes>,
 }
@@ -34,8 +35,8 @@ pub fn host_bytes(shape: Shape) -> u128 {
     per_row * (32 * shape.m as u128 + 16 * shape.k as u128) + 8 * shape.n as u128
 }
 
-impl<'a> Checker<'a> {
-    pub fn new(matrices: &'a Matrices) -> Self {
+impl Checker {
+    pub fn new(matrices: Matrices) -> Self {
         let shape @ Shape { m, k, n } = matrices.shape;
         let (per_row, width) = (n.div_ceil(STRIP_COLUMNS), n.min(STRIP_COLUMNS));
         // Each strip costs some bookkeeping however narrow it is.
@@ -52,15 +53,15 @@ impl<'a> Checker<'a> {
         let sample = chosen
             .into_par_iter()
             .inspect(|_| bar.inc(1))
-            .map(|index| exact(matrices, strip(index)))
+            .map(|index| exact(&matrices, strip(index)))
             .collect();
-        let probes = sampled.then(|| Probes::new(matrices, probes_per_row(shape), || bar.inc(1)));
+        let probes = sampled.then(|| Probes::new(&matrices, probes_per_row(shape), || bar.inc(1)));
         Self { matrices, sample, probes }
     }
 
     fn compare(&self, c: &[f32], exact: &Exact) -> Worst {
         let first = exact.strip.row * self.matrices.shape.n + exact.strip.columns.start;
-        let tolerance = tolerance(self.matrices);
+        let tolerance = tolerance(&self.matrices);
         let compare = |(offset, &expected): (usize, &f64)| {
             let index = first + offset;
             Comparison {
@@ -74,12 +75,14 @@ impl<'a> Checker<'a> {
         };
         exact.values.iter().enumerate().map(compare).collect()
     }
+}
 
+impl Judge for &Checker {
     /// Probes only point at suspects, and the exact values decide, so rounding cannot fail a right answer.
-    pub fn judge(&self, c: &[f32]) -> Verdict {
+    fn judge(&self, c: &[f32]) -> Verdict {
         let suspects = self.probes.iter().flat_map(|probes| probes.suspects(c, SUSPECTS)).collect::<Vec<_>>();
         let suspects: Vec<Exact> =
-            suspects.into_par_iter().map(|strip| exact(self.matrices, strip)).collect();
+            suspects.into_par_iter().map(|strip| exact(&self.matrices, strip)).collect();
         let worst = (self.sample.par_iter().chain(&suspects))
             .map(|exact| self.compare(c, exact))
             .reduce(Worst::default, Worst::merge);

@@ -2,6 +2,7 @@
 
 use crate::check::mean;
 use crate::problem::Shape;
+use crate::workload::Judge;
 use anyhow::Result;
 use common::device::{self, Device};
 use common::say;
@@ -23,20 +24,38 @@ pub fn introduce(chosen: &Device, Shape { m, k, n }: Shape) -> Result<()> {
     Ok(())
 }
 
-pub fn judge(shape: Shape, c: &[f32]) -> Verdict {
-    // This is k (k + 1) / 2 while that is below 2^24, and then what adding in order rounds it to.
-    let expected: f32 = (1..=shape.k).map(|term| term as f32).sum();
-    for (index, found) in c.iter().enumerate().filter(|&(_, &found)| found != expected).take(5) {
-        let (row, column) = (index / shape.n, index % shape.n);
-        say!(
-            "Fail - The result is incorrect for element: [{row}, {column}], expected: {expected}, but found: {found}"
-        );
+pub struct Demo(pub Shape);
+
+impl Demo {
+    /// This is k (k + 1) / 2 while that is below 2^24, and then what adding in order rounds it to.
+    fn expected(&self) -> f32 {
+        (1..=self.0.k).map(|term| term as f32).sum()
     }
-    let worst =
-        Worst::over(c.len(), |index| Comparison::relative("C", index, c[index].into(), expected.into(), 0.0));
-    say!(
-        "{}",
-        if worst.passed() { "Success - The results are correct!" } else { "Fail - The results mismatch!" }
-    );
-    worst.verdict(1.0, mean(c))
+}
+
+impl Judge for Demo {
+    fn judge(&self, c: &[f32]) -> Verdict {
+        let expected = self.expected().into();
+        Worst::over(c.len(), |index| Comparison::relative("C", index, c[index].into(), expected, 0.0))
+            .verdict(1.0, mean(c))
+    }
+
+    fn announce(&self, verdict: &Verdict, c: &dyn Fn() -> Result<Vec<f32>>) -> Result<()> {
+        let expected = self.expected();
+        for (index, found) in c()?.into_iter().enumerate().filter(|&(_, found)| found != expected).take(5) {
+            let (row, column) = (index / self.0.n, index % self.0.n);
+            say!(
+                "Fail - The result is incorrect for element: [{row}, {column}], expected: {expected}, but found: {found}"
+            );
+        }
+        say!(
+            "{}",
+            if verdict.passed() {
+                "Success - The results are correct!"
+            } else {
+                "Fail - The results mismatch!"
+            }
+        );
+        Ok(())
+    }
 }

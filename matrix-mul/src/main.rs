@@ -4,6 +4,7 @@ mod args;
 mod benchmark;
 mod check;
 mod demo;
+mod knobs;
 mod peak;
 mod problem;
 mod reference;

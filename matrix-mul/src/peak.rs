@@ -1,5 +1,6 @@
 //! The device's ceiling for f32 multiply-adds.
 
+use crate::knobs;
 use anyhow::Result;
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::harness::Workload;
@@ -36,7 +37,7 @@ pub fn case(lanes: usize) -> Case {
 impl<'a> Peak<'a> {
     pub fn new(target: &'a Target, lanes: usize, config: &mut Config) -> Result<Self> {
         let for_cpu = target.choose_shape(config);
-        let width = config.knob("width", if for_cpu { target.device.simd_width() } else { 1 });
+        let width = config.choose(knobs::WIDTH, if for_cpu { target.device.simd_width() } else { 1 });
         let group = if for_cpu { 1 } else { target.device.group_up_to(128) };
         config.note("work_group", group);
         config.define("CHAINS", CHAINS);
@@ -61,6 +62,10 @@ impl Workload for Peak<'_> {
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         timeline.kernel(self.launch.enqueue(&self.context.queue)?)
+    }
+
+    fn digest(&mut self) -> Result<Option<u64>> {
+        self.context.digest(&self.sums).map(Some)
     }
 
     /// Every value is a small integer, so one step too few shows.

@@ -3,10 +3,13 @@
 use crate::problem::{Matrices, Shape};
 use anyhow::Result;
 use common::cl::{Buffer, Context, Launch, Timeline};
-use common::harness::Workload;
+use common::config::Config;
+use common::digest;
+use common::harness::{Measurement, Workload};
 use common::verify::Verdict;
 
 /// The matrices on a device.
+#[derive(Clone)]
 pub struct Operands<'a> {
     pub context: &'a Context,
     pub shape: Shape,
@@ -15,8 +18,14 @@ pub struct Operands<'a> {
     pub c: Buffer<f32>,
 }
 
-/// Gives its verdict on C.
-pub type Judge<'a> = &'a mut dyn FnMut(&[f32]) -> Result<Verdict>;
+/// What is done with C.
+pub trait Judge {
+    fn judge(&self, c: &[f32]) -> Verdict;
+    /// Prints and saves what the user asked for. `c` fetches the last product.
+    fn announce(&self, _verdict: &Verdict, _c: &dyn Fn() -> Result<Vec<f32>>) -> Result<()> {
+        Ok(())
+    }
+}
 
 impl<'a> Operands<'a> {
     pub fn upload(context: &'a Context, matrices: &Matrices) -> Result<Self> {
@@ -30,25 +39,28 @@ impl<'a> Operands<'a> {
 }
 
 /// The kernels of one product, in order.
+#[derive(Default)]
 pub struct Steps {
     pub launches: Vec<Launch>,
     /// What they leave for each other. It is poisoned with C, so that no step can live off the warm-up.
     pub scratch: Vec<Buffer<f32>>,
+    /// Where `tensor` leaves the format that it chose for this input.
+    pub use_tf32: Option<Buffer<u32>>,
 }
 
 impl From<Launch> for Steps {
     fn from(launch: Launch) -> Self {
-        Self { launches: vec![launch], scratch: Vec::new() }
+        Self { launches: vec![launch], ..Self::default() }
     }
 }
 
-pub struct OnDevice<'a> {
-    pub operands: &'a Operands<'a>,
-    pub steps: &'a Steps,
-    pub judge: Judge<'a>,
+pub struct OnDevice<'a, J> {
+    pub operands: Operands<'a>,
+    pub steps: Steps,
+    pub judge: J,
 }
 
-impl Workload for OnDevice<'_> {
+impl<J: Judge> Workload for OnDevice<'_, J> {
     fn reset(&mut self) -> Result<()> {
         self.steps.scratch.iter().chain([&self.operands.c]).try_for_each(Buffer::poison)
     }
@@ -58,18 +70,29 @@ impl Workload for OnDevice<'_> {
         self.steps.launches.iter().try_for_each(|launch| timeline.kernel(launch.enqueue(queue)?))
     }
 
+    fn digest(&mut self) -> Result<Option<u64>> {
+        self.operands.context.digest(&self.operands.c).map(Some)
+    }
+
     fn check(&mut self) -> Result<Verdict> {
-        (self.judge)(&self.operands.c.to_vec()?)
+        Ok(self.judge.judge(&self.operands.c.to_vec()?))
+    }
+
+    fn conclude(&mut self, measurements: &[Measurement], config: &mut Config) -> Result<()> {
+        if let Some(use_tf32) = &self.steps.use_tf32 {
+            config.note("parts", if use_tf32.to_vec()? == [0] { "scaled f16" } else { "tf32" });
+        }
+        self.judge.announce(&measurements[0].verdict, &|| self.operands.c.to_vec())
     }
 }
 
-pub struct OnHost<'a> {
+pub struct OnHost<'a, J> {
     pub matrices: &'a Matrices,
     pub c: Vec<f32>,
-    pub judge: Judge<'a>,
+    pub judge: J,
 }
 
-impl Workload for OnHost<'_> {
+impl<J: Judge> Workload for OnHost<'_, J> {
     fn reset(&mut self) -> Result<()> {
         self.c.clear();
         self.c.resize(self.matrices.shape.m * self.matrices.shape.n, f32::NAN);
@@ -86,7 +109,15 @@ impl Workload for OnHost<'_> {
         Ok(())
     }
 
+    fn digest(&mut self) -> Result<Option<u64>> {
+        Ok(Some(digest::of(bytemuck::cast_slice(&self.c))))
+    }
+
     fn check(&mut self) -> Result<Verdict> {
-        (self.judge)(&self.c)
+        Ok(self.judge.judge(&self.c))
+    }
+
+    fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {
+        self.judge.announce(&measurements[0].verdict, &|| Ok(self.c.clone()))
     }
 }

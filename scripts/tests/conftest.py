@@ -1,17 +1,35 @@
+import json
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
-PROGRAMS = ["adam", "matrix-mul", "babelstream", "blocked-transform", "compare"]
+PROGRAMS = ["adam", "matrix-mul", "babelstream", "blocked-transform", "compare", "clmark"]
+SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())
 
 
 def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it hangs"
+        time.sleep(0.01)
+
+
+def wrap(kit, script):
+    """Puts a shell script in front of the kit's adam."""
+    real = f'exec "{BUILT}/adam" "$@"'
+    (kit / "adam").unlink()
+    (kit / "adam").write_text(f"#!/bin/bash\n[[ $1 == --list ]] && {real}\n{script}\n{real}\n")
+    (kit / "adam").chmod(0o755)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from conftest import BUILT, ROOT, run
 SAMPLES = ROOT / "docs/samples"
 CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against tuned", "against block size"]
 # Measures the laid-out page from outside, since the page itself allows no script.
-PROBE = """<iframe src="report.html" width="1280" height="900"></iframe><pre></pre><script>
+PROBE = """<iframe src="report.html" width="WIDTH" height="900"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document, box = element => element.getBoundingClientRect();
   const clipped = [...page.querySelectorAll("figure svg text")].filter(text => {
@@ -27,9 +27,9 @@ onload = () => {
 </script>"""
 
 
-def render(folder):
+def render(folder, width):
     browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
-    (folder / "probe.html").write_text(PROBE)
+    (folder / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
     flags = ["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", "--dump-dom"]
     flags += [
         "--disable-background-networking",
@@ -52,13 +52,13 @@ def make_rack(folder, nodes):
             (folder / f"{node}-{path.name}").write_text(json.dumps(file))
 
 
-@pytest.mark.parametrize("machines", [1, 2, 20])
-def test_the_page_lays_out_in_a_browser(tmp_path, machines):
+@pytest.mark.parametrize(("machines", "width"), [(1, 1280), (2, 1280), (2, 375), (20, 1280)])
+def test_the_page_lays_out_in_a_browser(tmp_path, machines, width):
     if machines == 20:
         make_rack(tmp_path, machines)
     source = {1: SAMPLES / "pocl", 2: SAMPLES, 20: tmp_path}[machines]
     assert run(BUILT / "compare", source, "--html", tmp_path / "report.html").returncode == 0
-    page = render(tmp_path)
+    page = render(tmp_path, width)
     assert all(any(chart in caption for caption in page["captions"]) for chart in CHARTS)
     assert len(page["captions"]) == (5 if machines == 1 else 9) and min(page["marks"]) >= machines
     assert (page["clipped"], page["overflow"], page["fetching"]) == ([], 0, 0)

@@ -2,13 +2,11 @@ import json
 import os
 import signal
 import subprocess
-import time
 
 import jsonschema
 import pytest
-from conftest import BUILT, ROOT, run
+from conftest import ROOT, SCHEMA, run, wait_until, wrap
 
-SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())
 NO_RUST = {**os.environ, "PATH": "/usr/bin:/bin"}
 
 
@@ -29,11 +27,7 @@ def results(kit):
 
 def shrink_adam(kit, first=""):
     """Makes each of adam's cases a moment's work, after running the shell command `first`."""
-    (kit / "adam").unlink()
-    (kit / "adam").write_text(
-        f'#!/bin/bash\n[[ $1 == --list ]] && exec "{BUILT}/adam" "$@"\n{first}\nexec "{BUILT}/adam" 100 "${{@:2}}"\n'
-    )
-    (kit / "adam").chmod(0o755)
+    wrap(kit, f'{first}\nset -- 100 "${{@:2}}"')
 
 
 def test_the_quick_profile_runs_everything_and_conforms_to_the_schema(kit):
@@ -43,7 +37,7 @@ def test_the_quick_profile_runs_everything_and_conforms_to_the_schema(kit):
     files = results(kit).values()
     assert {file["benchmark"] for file in files} == {"adam", "babelstream", "matrix-mul", "blocked-transform"}
     assert all(file["complete"] and file["host"]["label"] == label for file in files)
-    assert "fma-peak" in done.stdout and "passing over" not in done.stderr
+    assert "FMA peak" in done.stdout and len(done.stdout.splitlines()) < 40 and "passing over" not in done.stderr
     assert os.path.isfile(done.stdout.splitlines()[-1].removeprefix("Report: "))
 
 
@@ -62,7 +56,7 @@ def test_a_dry_run_interleaves_rounds_and_writes_nothing(kit):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["--rounds 0", "--rounds 1e99", "--profile slow", "--only eve", "--label", "--what", "--device abacus"],
+    ["--rounds 0", "--rounds 1e99", "--profile slow", "--only eve", "--label", "--what", "--install=maybe", "--device abacus"],
 )
 def test_bad_arguments_are_refused(kit, arguments):
     done = sweep(kit, *arguments.split())
@@ -92,8 +86,7 @@ def test_a_stopped_sweep_does_only_what_is_missing(kit, stop, status):
     with subprocess.Popen(
         command(kit, "--only", "adam"), env={**NO_RUST, "STALL": "1"}, start_new_session=True
     ) as process:
-        while not (kit / "stalled").exists() and process.poll() is None:
-            time.sleep(0.02)
+        wait_until((kit / "stalled").exists)
         os.killpg(process.pid, stop)
         assert process.wait(60) == status
     before = results(kit)
@@ -123,3 +116,55 @@ def test_hosts_get_a_folder_each_and_tasks_on_one_host_take_turns(kit):
     assert len((kit / "runs").read_text().split()) == 4
     report = json.loads(run(kit / "compare", kit / "out put", "--json").stdout)
     assert [machine["name"] for machine in report["machines"]] == ["n1", "n2"]
+
+
+def sweep_cases(kit, text, *arguments):
+    (kit / "cases.txt").write_bytes(text.encode())
+    return sweep(kit, "--cases", kit / "cases.txt", *arguments)
+
+
+def test_a_cases_file_needs_only_its_own_executables_and_reformatted_results_stay_done(kit):
+    for unneeded in ("matrix-mul", "babelstream", "blocked-transform", "compare"):
+        (kit / unneeded).unlink()
+    text = "\ufeff# mine\r\n\r\nadam 9 9 2  # small\r\nadam 9 9 2 --decay 1e-1\r\nadam 9 9 2 --decay 1e+1"
+    assert sweep_cases(kit, text, "--args", "--variant tuned").returncode == 0
+    before = results(kit)
+    assert [[result["variant"] for result in file["results"]] for file in before.values()] == [["tuned"]] * 3
+    for path, contents in before.items():
+        path.write_text(json.dumps(contents, sort_keys=True), encoding="utf-8-sig")
+    assert "3 of 3 runs were already done" in sweep_cases(kit, text, "--args", "--variant tuned").stderr
+    assert sweep_cases(kit, text, "--args", "--variant baseline").returncode == 2
+
+
+@pytest.mark.parametrize("line", ["adam 1 1", "adam 1 1 1 --variant x", "adam 1 1 1 --json x", "compare x"])
+def test_a_bad_line_is_named_before_anything_runs(kit, line):
+    done = sweep_cases(kit, f"adam 1 1 1\n{line}")
+    assert done.returncode == 2 and "cases.txt, line 2" in done.stderr and not (kit / "out put").exists()
+
+
+def test_every_profile_has_only_good_lines(kit):
+    for profile in (ROOT / "clmark/profiles").iterdir():
+        assert sweep(kit, "--cases", profile, "--dry-run").returncode == 0
+
+
+def test_labels_in_any_script_get_folders_of_their_own(kit):
+    labels = ["東京", "大阪", "🐇", "🐢"]
+    for label in labels:
+        assert sweep_cases(kit, "adam 9 9 2 --variant tuned", "--label", label).returncode == 0
+    assert sorted(file["host"]["label"] for file in results(kit).values()) == sorted(labels)
+
+
+def test_a_sweep_in_which_nothing_could_run_is_no_success(kit):
+    done = sweep_cases(kit, "adam 2^50 1 1")
+    assert done.returncode == 3 and "no case could run" in done.stderr
+
+
+def test_only_a_yes_is_consent_to_install(kit):
+    (kit / "install.sh").write_text("#!/bin/sh\nexit 77")
+    (kit / "install.sh").chmod(0o755)
+    assert [sweep(kit, flag, "--rounds=0").returncode for flag in ("--install=no", "--install")] == [2, 77]
+
+
+def test_a_sweep_survives_a_hang_up_under_nohup(kit):
+    shrink_adam(kit, "kill -HUP $PPID $$")
+    assert run("nohup", *command(kit, "--only", "adam")).returncode == 0

@@ -17,6 +17,8 @@ pub(super) const CANNOT_WRITE: &str =
 /// What `Buffer::inspect` holds on the host at a time.
 const INSPECTION_BYTES: usize = 16 << 20;
 
+/// A clone is another handle on the same memory.
+#[derive(Clone)]
 pub struct Buffer<T> {
     pub(super) raw: Rc<RawBuffer>,
     pub(super) queue: Queue,
@@ -59,10 +61,6 @@ impl Context {
 impl<T: Pod> Buffer<T> {
     pub fn length(&self) -> usize {
         self.length
-    }
-
-    pub(super) fn share(&self) -> Self {
-        Self { raw: Rc::clone(&self.raw), queue: self.queue.clone(), ..*self }
     }
 
     /// The byte offset of `count` elements from `first`, if they lie in the buffer.

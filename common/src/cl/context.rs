@@ -1,9 +1,11 @@
 //! Contexts, queues and programs.
 
+use super::digest::Digester;
 use crate::device::Device;
 use anyhow::{Context as _, Result, anyhow};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::program::Program as RawProgram;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 pub struct Context {
@@ -11,6 +13,7 @@ pub struct Context {
     pub device: &'static Device,
     /// The queue for work that needs no other.
     pub queue: Queue,
+    pub(super) digester: RefCell<Option<Digester>>,
 }
 
 /// An in-order queue with profiling.
@@ -45,7 +48,7 @@ impl Context {
                 device.record.name
             )
         })?;
-        Ok(Self { queue: Queue::new(&raw)?, raw, device })
+        Ok(Self { queue: Queue::new(&raw)?, raw, device, digester: RefCell::default() })
     }
 
     pub fn new_queue(&self) -> Result<Queue> {

@@ -85,7 +85,7 @@ impl<T: Pod> Mapped<T> {
     }
 
     pub(super) fn into_buffer(mut self) -> Result<Buffer<T>> {
-        Ok(self.lend()?.share())
+        Ok(self.lend()?.clone())
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod context;
+mod digest;
 mod launch;
 mod mapped;
 mod timeline;

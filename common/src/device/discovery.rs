@@ -105,5 +105,6 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
             || handle.opencl_c_version().is_ok_and(|version| version.starts_with("OpenCL C 2.")),
         nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
         extensions,
+        tenants: 1,
     })
 }

@@ -12,8 +12,7 @@ use crate::record::DeviceRecord;
 use crate::unsupported;
 use anyhow::Result;
 
-/// The name of PoCL's platform.
-pub const POCL: &str = "Portable Computing Language";
+pub use crate::record::POCL;
 
 #[derive(Clone, Debug)]
 pub struct Device {
@@ -38,6 +37,8 @@ pub struct Device {
     pub advertises_group_collectives: bool,
     /// The compute capability, on NVIDIA's own driver: 90 for 9.0.
     pub nvidia_capability: Option<u32>,
+    /// How many processes must fit in its memory, and in the host's.
+    pub(crate) tenants: u64,
 }
 
 impl Device {

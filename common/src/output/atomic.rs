@@ -5,9 +5,25 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
-/// Whether the path is a pipe or a device, which can be written once and not replaced.
+/// Whether the path is a pipe, a device or an open descriptor, which is written once and never replaced.
 pub fn is_stream(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+    let is_descriptor = |link: PathBuf| {
+        let folder = link.parent().and_then(|folder| folder.canonicalize().ok());
+        folder.is_some_and(|folder| {
+            folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
+        })
+    };
+    fs::metadata(path)
+        .is_ok_and(|found| !found.is_dir() && (!found.is_file() || links(path).any(is_descriptor)))
+}
+
+/// Whether both paths lead to one file, which need not exist yet.
+pub fn is_same_file(first: &Path, second: &Path) -> bool {
+    let place = |path: &Path| {
+        let path = follow_links(path);
+        Some((folder_of(&path).canonicalize().ok()?, path.file_name()?.to_owned()))
+    };
+    place(first).is_some_and(|first| Some(first) == place(second))
 }
 
 /// Whether the path is one of the names of standard output.
@@ -25,23 +41,36 @@ pub fn check_writable(path: &Path) -> io::Result<()> {
 
 pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     if is_stream(path) {
-        return fs::write(path, contents);
+        // A descriptor may lead to a log, which must keep what it holds.
+        return fs::File::options().append(true).open(path)?.write_all(contents);
     }
     let path = follow_links(path);
     stage(&path, contents)?.persist(&path).map(drop).map_err(|failure| failure.error)
 }
 
+/// The path, and each that its links lead to.
+fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let hop = |link: &PathBuf| fs::read_link(link).ok().map(|to| link.with_file_name("").join(to));
+    std::iter::successors(Some(path.to_owned()), hop).take(40)
+}
+
 /// Renaming onto a link would replace the link and not the file. The file need not exist yet.
 fn follow_links(path: &Path) -> PathBuf {
-    let hop = |link: &PathBuf| fs::read_link(link).ok().map(|to| link.with_file_name("").join(to));
-    std::iter::successors(Some(path.to_owned()), hop).take(40).last().unwrap_or_default()
+    links(path).last().unwrap_or_default()
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let create = |name: &Path| fs::File::create_new(name);
-    let mut staged = tempfile::Builder::new().prefix(".clmark-").suffix(".tmp").make_in(folder, create)?;
+    let mut staged =
+        tempfile::Builder::new().prefix(".clmark-").suffix(".tmp").make_in(folder_of(path), create)?;
     if let Ok(earlier) = fs::metadata(path) {
+        if earlier.permissions().readonly() {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+        }
         staged.as_file().set_permissions(earlier.permissions())?;
     }
     staged.as_file_mut().write_all(contents)?;

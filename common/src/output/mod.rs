@@ -3,7 +3,7 @@
 pub mod atomic;
 pub mod console;
 pub mod format;
-#[cfg(feature = "opencl")]
+pub mod json;
 pub mod progress;
 #[cfg(feature = "opencl")]
 pub mod result_file;

@@ -1,6 +1,6 @@
 //! The result file of a run in progress.
 
-use super::{atomic, console};
+use super::{atomic, console, json};
 use crate::record::{Record, ResultFile};
 use crate::warn;
 use anyhow::{Result, anyhow};
@@ -59,11 +59,11 @@ impl ResultWriter {
     }
 
     fn write(&self, path: &Path) -> std::io::Result<()> {
-        let text = serde_json::to_string_pretty(&self.file)?;
+        let text = json::pretty(&self.file)?;
         if atomic::is_stdout(path) {
-            console::to_stdout(format_args!("{text}"));
+            console::to_stdout(format_args!("{}", text.trim_end()));
             return Ok(());
         }
-        atomic::replace(path, (text + "\n").as_bytes())
+        atomic::replace(path, text.as_bytes())
     }
 }

@@ -3,10 +3,18 @@
 use super::format::{printable, seconds, significant};
 use crate::record::{FMA_PEAK, PLAIN_FLOPS, Record, Status};
 use crate::stats;
-use comfy_table::{CellAlignment, Table, TableComponent, presets};
+use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, TableComponent, presets};
+
+/// Figures up to this long are never wrapped.
+const LONGEST_FIGURE: usize = 20;
 
 /// Lays out rows under a header. Empty columns are left out, and columns of figures align right.
 pub fn layout(header: &[&str], rows: &[Vec<String>]) -> String {
+    layout_within(None, header, rows)
+}
+
+/// The same, with words wrapped to fit a width.
+pub fn layout_within(width: Option<u16>, header: &[&str], rows: &[Vec<String>]) -> String {
     let filled = |column: usize| rows.iter().map(move |row| &row[column]).filter(|cell| !cell.is_empty());
     let shown: Vec<usize> = (0..header.len()).filter(|&column| filled(column).next().is_some()).collect();
     let mut table = Table::new();
@@ -17,7 +25,13 @@ pub fn layout(header: &[&str], rows: &[Vec<String>]) -> String {
         drawn.set_padding((0, 2));
         if filled(column).all(|cell| cell.starts_with(|c: char| c.is_ascii_digit())) {
             drawn.set_cell_alignment(CellAlignment::Right);
+            if filled(column).all(|cell| cell.len() <= LONGEST_FIGURE) {
+                drawn.set_constraint(ColumnConstraint::ContentWidth);
+            }
         }
+    }
+    if let Some(width) = width {
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
     }
     table.trim_fmt()
 }

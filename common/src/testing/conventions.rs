@@ -31,6 +31,7 @@ macro_rules! conventions {
             oversized_problems_are_refused_with_a_size_that_fits,
             json_can_have_standard_output_to_itself,
             a_bad_json_path_loses_nothing,
+            the_setup_is_recorded_and_an_unused_setting_reported,
             a_closed_pipe_is_no_panic,
             signals_leave_a_valid_file,
             a_failed_build_shows_the_log_and_others_go_on,
@@ -135,6 +136,30 @@ impl Subject {
         let linked = self.small("--variant=tuned --json=link").after("ln -s out.json link").run();
         linked.passes();
         assert!(linked.folder.path().join("link").is_symlink());
+    }
+
+    pub fn the_setup_is_recorded_and_an_unused_setting_reported(&self) {
+        let run = self.small("--variant=tuned --set=width=8").env("POCL_MAX_WORK_GROUP_SIZE", "512");
+        let outcome = run.env("PRIVATE", "hunter2").run();
+        let (record, setup) = (&outcome.passes()[0], outcome.file().host.setup.unwrap());
+        assert!(
+            setup.environment["POCL_MAX_WORK_GROUP_SIZE"] == "512"
+                && !outcome.text("out.json").contains("hunter2")
+        );
+        assert!(setup.memory_bytes > 0 && setup.kernel_release.is_some() && setup.allowed_cpus.is_some());
+        assert!(record.sources.contains_key(self.tuned_kernel) && record.conditions.unwrap().cpu_s > 0.0);
+        let warning = "--set width did nothing";
+        assert!(!outcome.stderr.contains(warning));
+        assert!(
+            self.small(&format!("--variant={} --set=width=8", self.plain_variant()))
+                .run()
+                .stderr
+                .contains(warning)
+        );
+    }
+
+    fn plain_variant(&self) -> &'static str {
+        if self.program.run("--help").stdout.contains("baseline") { "baseline" } else { "naive" }
     }
 
     pub fn a_closed_pipe_is_no_panic(&self) {

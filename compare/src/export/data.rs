@@ -1,9 +1,15 @@
 //! The formats that programs read.
 
-use crate::comparison::{Comparison, Row};
-use crate::machine::{Cell, Key, Machine};
+use super::answer::answers;
+use crate::cell::Cell;
+use crate::comparison::{Comparison, Matchup, Row};
+use crate::key::Key;
+use crate::machine::Machine;
+use crate::setup::{self, Difference};
 use anyhow::Result;
 use common::output::format::printable;
+use common::output::json::pretty;
+use common::stats;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -28,6 +34,14 @@ struct Line<Params> {
     high: Option<f64>,
     verdict: Option<String>,
     notes: String,
+    /// The machine that the ratio is against.
+    base: Option<String>,
+    /// How many pairs of processes the ratio comes from, if it does.
+    pairs: usize,
+}
+
+fn base_of(comparison: &Comparison, machine: usize) -> Option<&Machine> {
+    comparison.matchups.pairs.iter().find(|pair| pair.1 == machine).map(|pair| &comparison.machines[pair.0])
 }
 
 /// `text` makes foreign text safe for the format.
@@ -35,12 +49,12 @@ fn lines<P>(comparison: &Comparison, params: fn(&Row) -> P, text: fn(&str) -> St
     let time = |cell: Option<&Cell>| Some(cell?.timing?.seconds());
     let mut lines = Vec::new();
     for (index, machine) in comparison.machines.iter().enumerate() {
-        for row in comparison.rows(machine) {
-            let (judged, rate) = (row.judged.filter(|_| index > 0), row.other.and_then(Cell::rate));
-            let notes = if index > 0 {
-                row.notes()
-            } else {
-                row.other.and_then(|cell| cell.reason.clone()).unwrap_or_default()
+        let base = base_of(comparison, index);
+        for row in comparison.matchup(base.unwrap_or(machine), machine).rows {
+            let (judged, rate) = (row.judged.filter(|_| base.is_some()), row.other.and_then(Cell::rate));
+            let notes = match base {
+                Some(_) => row.notes(),
+                None => row.other.and_then(|cell| cell.reason.clone()).unwrap_or_default(),
             };
             lines.push(Line {
                 machine: text(&machine.name),
@@ -54,45 +68,54 @@ fn lines<P>(comparison: &Comparison, params: fn(&Row) -> P, text: fn(&str) -> St
                 rate: rate.map(|rate| rate.0),
                 unit: rate.map(|rate| text(rate.1)),
                 emulated: row.other.is_some_and(|cell| cell.emulated),
-                base_time_s: time(row.base.filter(|_| index > 0)),
+                base_time_s: time(row.base.filter(|_| base.is_some())),
                 ratio: judged.map(|judged| judged.0.ratio),
                 low: judged.map(|judged| judged.0.low),
                 high: judged.map(|judged| judged.0.high),
                 verdict: judged.map(|judged| judged.1.name()),
                 notes: text(&notes),
+                base: base.map(|base| text(&base.name)),
+                pairs: base.map_or(0, |_| row.pairs.len()),
             });
         }
     }
     lines
 }
 
-fn pretty(value: &Value) -> Result<String> {
-    Ok(serde_json::to_string_pretty(value)? + "\n")
-}
-
 pub fn json(comparison: &Comparison) -> Result<String> {
-    let describe = |machine: &Machine| {
-        let aborted: Vec<_> = machine.aborted.iter().map(|(_, what)| what).collect();
+    let matchups = comparison.matchups();
+    let describe = |(index, machine): (usize, &Machine)| {
+        let aborted: Vec<_> =
+            machine.deaths.iter().map(|death| format!("{} {}", death.command, death.cause)).collect();
+        let base = base_of(comparison, index);
+        let differences = base.map(|base| setup::differences(base, machine)).unwrap_or_default();
         json!({
             "name": machine.name, "host": machine.host, "device": machine.device, "tool": machine.tool,
-            "rounds": machine.rounds(), "differences": comparison.differences(machine), "aborted": aborted,
+            "rounds": machine.rounds(), "aborted": aborted, "base": base.map(|base| &base.name), "dates": machine.dates,
+            "differences": differences.iter().map(Difference::sentence).collect::<Vec<_>>(),
         })
     };
     let mut means = Vec::new();
-    for machine in comparison.others() {
-        means.extend(comparison.means(machine).into_iter().map(|mean| {
-            json!({"machine": machine.name, "benchmark": mean.benchmark, "ratio": mean.ratio, "rows": mean.verdicts.len()})
+    for matchup in &matchups {
+        means.extend(matchup.means().into_iter().map(|mean| {
+            json!({
+                "machine": matchup.other.name, "benchmark": mean.benchmark, "rows": mean.verdicts.len(),
+                "ratio": mean.ratio.ratio, "low": mean.ratio.low, "high": mean.ratio.high,
+            })
         }));
     }
-    pretty(&json!({
-        "base": comparison.base().name,
+    let alone = comparison.matchups.missing.iter().chain(&comparison.matchups.added);
+    Ok(pretty(&json!({
+        "answers": answers(comparison, &matchups).into_iter().map(|answer| answer.0).collect::<Vec<_>>(),
+        "base": comparison.machines[0].name,
         "least_effect": comparison.least_effect,
-        "one_round": comparison.has_lone_rounds(),
-        "machines": comparison.machines.iter().map(describe).collect::<Vec<_>>(),
+        "one_round": matchups.iter().any(Matchup::has_lone_rounds),
+        "machines": comparison.machines.iter().enumerate().map(describe).collect::<Vec<_>>(),
+        "without_partner": alone.map(|&index| &comparison.machines[index].name).collect::<Vec<_>>(),
         "rows": lines(comparison, |row| row.other.or(row.base).map(|cell| cell.params.clone()), str::to_owned),
         "geometric_means": means,
         "outliers": comparison.outliers,
-    }))
+    }))?)
 }
 
 /// A leading apostrophe keeps a spreadsheet from running the cell as a formula.
@@ -118,17 +141,42 @@ fn exported(comparison: &Comparison) -> impl Iterator<Item = (String, &Cell)> {
     cells.filter(|(_, cell)| cell.timing.is_some()).map(move |(key, cell)| (name(key), cell))
 }
 
+/// A round is a repetition. Samples of one process are not independent, and would show changes that are none.
 pub fn google_benchmark(comparison: &Comparison) -> Result<String> {
     let mut benchmarks = Vec::new();
     for (name, cell) in exported(comparison) {
-        // There is no separate CPU time to give, and compare.py needs both.
-        let entry = |seconds: &f64| json!({"name": name, "real_time": 1e9 * seconds, "cpu_time": 1e9 * seconds, "time_unit": "ns"});
-        benchmarks.extend(cell.rounds.iter().flatten().map(entry));
+        let times_ns: Vec<f64> = cell.medians_s().iter().map(|seconds| 1e9 * seconds).collect();
+        let mut add = |time_ns: f64, mut entry: Value| {
+            // There is no separate CPU time to give, and compare.py needs both.
+            (entry["real_time"], entry["cpu_time"], entry["time_unit"]) =
+                (time_ns.into(), time_ns.into(), "ns".into());
+            (entry["run_name"], entry["repetitions"]) = (name.as_str().into(), times_ns.len().into());
+            benchmarks.push(entry);
+        };
+        for (index, (&time_ns, round)) in times_ns.iter().zip(&cell.rounds).enumerate() {
+            let iterations = round.samples_s.len();
+            add(
+                time_ns,
+                json!({"name": name, "run_type": "iteration", "repetition_index": index, "iterations": iterations}),
+            );
+        }
+        let aggregates = [
+            ("mean", stats::mean(&times_ns)),
+            ("median", stats::median(&times_ns)),
+            ("stddev", stats::standard_deviation(&times_ns)),
+        ];
+        for (kind, time_ns) in aggregates.into_iter().filter(|_| times_ns.len() > 1) {
+            let (name, iterations) = (format!("{name}_{kind}"), times_ns.len());
+            add(
+                time_ns,
+                json!({"name": name, "run_type": "aggregate", "aggregate_name": kind, "iterations": iterations}),
+            );
+        }
     }
-    pretty(&json!({ "benchmarks": benchmarks }))
+    Ok(pretty(&json!({ "benchmarks": benchmarks }))?)
 }
 
 pub fn github_action_benchmark(comparison: &Comparison) -> Result<String> {
     let entry = |(name, cell): (String, &Cell)| json!({"name": name, "unit": "ms", "value": cell.timing.map(|timing| 1e3 * timing.seconds())});
-    pretty(&exported(comparison).map(entry).collect())
+    Ok(pretty(&exported(comparison).map(entry).collect::<Value>())?)
 }

@@ -1,8 +1,9 @@
 //! The comparison in each output format. These are pure functions.
 
+mod answer;
+mod cautions;
 mod data;
 pub mod outline;
-pub mod scorecard;
 mod text;
 
 pub use data::{csv, github_action_benchmark, google_benchmark, json};

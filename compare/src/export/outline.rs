@@ -1,205 +1,202 @@
 //! The report as headings, sentences and tables of plain text, which each format escapes in its own way.
 
-use super::scorecard::{SCORES, rate_text};
-use crate::comparison::{Comparison, Row};
-use crate::estimate::Verdict;
-use crate::machine::{Cell, Key, Machine};
+use super::answer::{MOST_TOLD, answers};
+use super::cautions::cautions;
+use crate::cell::Cell;
+use crate::comparison::{Comparison, Matchup, Row};
+use crate::estimate::{Ratio, Verdict};
+use crate::key::Key;
+use crate::machine::Machine;
+use crate::scorecard::{SCORES, rate_text};
+use crate::setup;
 use common::output::format::{seconds, significant};
 use common::record::{BABELSTREAM_LABEL, Status};
 use std::collections::BTreeSet;
 
+/// How many changed rows a brief report lists.
+const MOST_IN_BRIEF: usize = 10;
+
 pub enum Block {
+    Answer(String),
     Heading(String),
     Sentence(String),
+    Caution(String),
     Table(Vec<&'static str>, Vec<Vec<String>>),
+}
+
+/// Nothing, if there are no rows.
+fn section(title: String, header: &[&'static str], rows: Vec<Vec<String>>) -> Vec<Block> {
+    if rows.is_empty() { Vec::new() } else { vec![Block::Heading(title), Block::Table(header.into(), rows)] }
 }
 
 pub fn machines(comparison: &Comparison) -> Vec<Block> {
     let row = |machine: &Machine| {
-        let device = &machine.device;
         vec![
             machine.name.clone(),
-            device.name.clone(),
-            format!("{} {}", device.platform, device.driver),
-            format!("v{} {}", machine.tool.version, machine.tool.commit),
+            format!("{}, {}", setup::hardware(machine), setup::compute_units(machine)),
+            setup::driver(machine),
+            format!("v{} {:.7}", machine.tool.version, machine.tool.commit),
             machine.rounds().to_string(),
+            machine.date_range(),
         ]
     };
-    let header = vec!["Machine", "Device", "Driver", "Suite", "Rounds"];
-    vec![
-        Block::Heading("Machines".into()),
-        Block::Table(header, comparison.machines.iter().map(row).collect()),
-    ]
-}
-
-/// What a reader must know before believing any figure.
-pub fn cautions(comparison: &Comparison) -> Vec<Block> {
-    let mut sentences = Vec::new();
-    for machine in comparison.others() {
-        sentences.extend(
-            comparison
-                .differences(machine)
-                .iter()
-                .map(|difference| format!("{}: {difference}", machine.name)),
-        );
-    }
-    for machine in &comparison.machines {
-        sentences.extend(machine.aborted.iter().map(|(_, what)| format!("{}: {what}", machine.name)));
-        let wrong = machine.cells.values().filter(|cell| cell.status >= Status::Error).count();
-        if wrong > 0 {
-            sentences.push(format!("{}: {wrong} of {} cases failed", machine.name, machine.cells.len()));
-        }
-    }
-    for outlier in &comparison.outliers {
-        sentences.push(format!(
-            "Outlier: {} takes {:.2} times as long on {} as is typical of {} like machines",
-            outlier.machine, outlier.ratio, outlier.benchmark, outlier.like_machines
-        ));
-    }
-    if comparison.has_lone_rounds() {
-        sentences.push(
-            "Some rows have only one round, so they are less sure and their intervals are widened; sweep with \
-             --rounds 3 to measure how much runs differ."
-                .into(),
-        );
-    }
-    sentences.into_iter().map(Block::Sentence).collect()
+    let header = ["Machine", "Device", "Driver", "Suite", "Rounds", "Dates"];
+    section("Machines".into(), &header, comparison.machines.iter().map(row).collect())
 }
 
 pub fn scorecard(comparison: &Comparison) -> Vec<Block> {
-    let header = ["Machine"].into_iter().chain(SCORES.map(|score| score.title)).collect();
-    let row = |machine: &Machine| {
-        let scores = SCORES.map(|score| score.of(machine).map(rate_text).unwrap_or_default());
-        [machine.name.clone()].into_iter().chain(scores).collect()
-    };
-    if !comparison.machines.iter().any(|machine| SCORES.iter().any(|score| score.of(machine).is_some())) {
-        return Vec::new();
+    let several = comparison.machines.len() > 1;
+    let mut rows = Vec::new();
+    for score in SCORES {
+        for machine in &comparison.machines {
+            let name = if several { machine.name.clone() } else { String::new() };
+            rows.extend(score.of(machine).map(|rate| vec![score.title.into(), name, rate_text(rate)]));
+        }
     }
-    vec![
-        Block::Heading("Best rates".into()),
-        Block::Table(header, comparison.machines.iter().map(row).collect()),
-    ]
-}
-
-fn identity(key: &Key) -> Vec<String> {
-    vec![key.benchmark.clone(), key.short_name().into(), key.variant.clone(), key.params_text()]
+    section("Best rates".into(), &["Figure", "Machine", "Rate"], rows)
 }
 
 fn time(cell: Option<&Cell>) -> String {
     cell.and_then(|cell| cell.timing).map(|timing| seconds(timing.seconds())).unwrap_or_default()
 }
 
-fn summary_row((key, cell): (&Key, &Cell)) -> Vec<String> {
-    let reason = cell.reason.iter().filter_map(|reason| reason.lines().next());
-    let notes: Vec<_> = cell
-        .flags
-        .iter()
-        .map(String::as_str)
-        .chain(cell.emulated.then_some("emulated"))
-        .chain(reason)
-        .collect();
-    let rest = [
-        time(Some(cell)),
-        cell.rate().map(rate_text).unwrap_or_default(),
-        cell.status.name().into(),
-        notes.join("; "),
-    ];
-    [identity(key), rest.into()].concat()
+fn ratio_cells(ratio: Ratio) -> [String; 2] {
+    let brief =
+        |value: f64| if (0.1..10.0).contains(&value) { format!("{value:.3}") } else { significant(value) };
+    [brief(ratio.ratio), format!("{} to {}", brief(ratio.low), brief(ratio.high))]
 }
 
-fn compared_row(row: &Row) -> Vec<String> {
-    let judged = row.judged.map(|(ratio, verdict)| {
-        [
-            significant(ratio.ratio),
-            format!("{} to {}", significant(ratio.low), significant(ratio.high)),
-            verdict.name(),
-        ]
-    });
-    [
-        identity(row.key),
-        vec![time(row.base), time(row.other)],
-        judged.unwrap_or_default().into(),
-        vec![row.notes()],
-    ]
-    .concat()
-}
-
-/// A titled table of every row: one machine's summary, or one for each machine against the base.
-pub fn details(comparison: &Comparison) -> Vec<[Block; 2]> {
-    let (base, identity) = (comparison.base(), ["Benchmark", "Name", "Variant", "Params"]);
-    if comparison.others().is_empty() {
-        let header = [identity, ["Time", "Rate", "Status", "Notes"]].concat();
-        let rows = base.cells.iter().map(summary_row).collect();
-        return vec![[Block::Heading(format!("Results of {}", base.name)), Block::Table(header, rows)]];
-    }
-    let header = [&identity[..], &["Base", "Time", "Ratio", "98% interval", "Verdict", "Notes"]].concat();
-    let against_base = |machine: &Machine| {
-        let rows = comparison.rows(machine).iter().map(compared_row).collect();
-        [
-            Block::Heading(format!("{} against {}", machine.name, base.name)),
-            Block::Table(header.clone(), rows),
-        ]
+fn summary_table(title: String, cells: Vec<(&Key, &Cell)>) -> Vec<Block> {
+    let row = |(key, cell): (&Key, &Cell)| {
+        let reason = cell.reason.iter().filter_map(|reason| reason.lines().next());
+        let notes: Vec<_> = cell
+            .flags
+            .iter()
+            .map(String::as_str)
+            .chain(cell.emulated.then_some("emulated"))
+            .chain(reason)
+            .collect();
+        let rate = cell.rate().map(rate_text).unwrap_or_default();
+        vec![key.title(), time(Some(cell)), rate, cell.status.name().into(), notes.join("; ")]
     };
-    comparison.others().iter().map(against_base).collect()
+    section(title, &["Case", "Time", "Rate", "Status", "Notes"], cells.into_iter().map(row).collect())
 }
 
-pub fn means(comparison: &Comparison) -> Vec<Block> {
+fn compared_table(title: String, rows: &[&Row]) -> Vec<Block> {
+    let row = |row: &&Row| {
+        let [ratio, interval] = row.judged.map(|judged| ratio_cells(judged.0)).unwrap_or_default();
+        let words = row.judged.map(|judged| judged.1.name()).into_iter().chain([row.notes()]);
+        let verdict = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("; ");
+        vec![row.key.title(), time(row.base), time(row.other), ratio, interval, verdict]
+    };
+    section(
+        title,
+        &["Case", "Base", "Time", "Ratio", "98% interval", "Verdict"],
+        rows.iter().map(row).collect(),
+    )
+}
+
+/// How bad a row's change is, if it has changed.
+fn badness(row: &Row) -> Option<f64> {
+    match row.judged {
+        Some((ratio, Verdict::Slower | Verdict::Faster)) => Some(ratio.ratio),
+        _ => row.stopped_passing().then_some(f64::INFINITY),
+    }
+}
+
+fn against(matchup: &Matchup) -> String {
+    format!("{} against {}", matchup.other.name, matchup.base.name)
+}
+
+fn changes(matchup: &Matchup, brief: bool) -> Vec<Block> {
+    let mut rows: Vec<_> = matchup.rows.iter().filter_map(|row| Some((badness(row)?, row))).collect();
+    rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let shown: Vec<_> =
+        rows.iter().map(|row| row.1).take(if brief { MOST_IN_BRIEF } else { usize::MAX }).collect();
+    let mut blocks = compared_table(format!("Changed rows, worst first: {}", against(matchup)), &shown);
+    blocks.extend(
+        (shown.len() < rows.len())
+            .then(|| Block::Sentence(format!("And {} more.", rows.len() - shown.len()))),
+    );
+    blocks
+}
+
+/// The answer, the counts, the cautions, and the rows that need attention.
+pub fn lead(comparison: &Comparison, matchups: &[Matchup], brief: bool) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    for (answer, lines) in answers(comparison, matchups) {
+        blocks.push(Block::Answer(answer));
+        blocks.extend(lines.into_iter().map(Block::Sentence));
+    }
+    blocks.extend(cautions(comparison, matchups).into_iter().map(Block::Caution));
+    if matchups.is_empty() {
+        let wrong = comparison.machines[0].cells.iter().filter(|(_, cell)| cell.status >= Status::Error);
+        blocks.extend(summary_table("Failed cases".into(), wrong.collect()));
+    }
+    if !brief || matchups.len() <= MOST_TOLD {
+        blocks.extend(matchups.iter().flat_map(|matchup| changes(matchup, brief)));
+    }
+    blocks
+}
+
+/// A titled table for each matchup, or one machine's summary. Rows that `lead` lists in full may be left out.
+pub fn details(comparison: &Comparison, matchups: &[Matchup], with_changed: bool) -> Vec<Vec<Block>> {
+    if matchups.is_empty() {
+        let machine = &comparison.machines[0];
+        return vec![summary_table(format!("Results of {}", machine.name), machine.cells.iter().collect())];
+    }
+    let table = |matchup: &Matchup| {
+        let rows: Vec<_> = matchup.rows.iter().filter(|row| with_changed || badness(row).is_none()).collect();
+        compared_table(
+            format!("{} rows: {}", if with_changed { "All" } else { "Other" }, against(matchup)),
+            &rows,
+        )
+    };
+    matchups.iter().map(table).collect()
+}
+
+pub fn means(comparison: &Comparison, matchups: &[Matchup]) -> Vec<Block> {
     let mut rows = Vec::new();
-    for machine in comparison.others() {
-        for mean in comparison.means(machine) {
-            let name = mean.benchmark.unwrap_or_else(|| "overall".into());
+    for matchup in matchups {
+        let machine = if matchups.len() > 1 { matchup.other.name.as_str() } else { "" };
+        for mean in
+            matchup.means().into_iter().filter(|mean| matchups.len() <= MOST_TOLD || mean.benchmark.is_none())
+        {
             let count = |verdict| mean.verdicts.iter().filter(|&&found| found == verdict).count().to_string();
-            rows.push(
-                [vec![machine.name.clone(), name, significant(mean.ratio)], Verdict::ALL.map(count).into()]
-                    .concat(),
-            );
+            let name = [machine.to_owned(), mean.benchmark.clone().unwrap_or_else(|| "overall".into())];
+            rows.push([&name[..], &ratio_cells(mean.ratio), &Verdict::ALL.map(count)].concat());
         }
     }
-    if rows.is_empty() {
-        return Vec::new();
-    }
-    let header = vec!["Machine", "Benchmark", "Geometric mean", "Faster", "Slower", "Same", "Inconclusive"];
+    let header =
+        ["Machine", "Benchmark", "Ratio", "98% interval", "Faster", "Slower", "Same", "Inconclusive"];
     let meaning = format!(
-        "A ratio is a time over that of {}, so below 1 is faster. The least effect is {}%. Only rows that \
-         passed on both sides count.",
-        comparison.base().name,
+        "A ratio is a time over the base's, so below 1 is faster. The least effect is {}%. Only rows that ran on \
+         the device and passed on both sides count.",
         (100.0 * comparison.least_effect) as f32
     );
-    vec![Block::Heading("Geometric means".into()), Block::Table(header, rows), Block::Sentence(meaning)]
+    let mut blocks = section("Geometric means".into(), &header, rows);
+    blocks.extend((!blocks.is_empty()).then_some(Block::Sentence(meaning)));
+    blocks
 }
 
 pub fn attributions(comparison: &Comparison) -> Vec<Block> {
-    let mut texts: BTreeSet<&str> =
-        comparison.machines.iter().flat_map(|machine| &machine.attributions).map(String::as_str).collect();
-    if comparison
-        .machines
-        .iter()
-        .flat_map(|machine| machine.cells.keys())
-        .any(|key| key.benchmark == "babelstream")
-    {
-        texts.insert(BABELSTREAM_LABEL);
-    }
-    let sentence = |text| {
-        if text == BABELSTREAM_LABEL {
-            format!("The babelstream results are {text}.")
-        } else {
-            String::from(text)
-        }
+    let texts: BTreeSet<&String> =
+        comparison.machines.iter().flat_map(|machine| &machine.attributions).collect();
+    let sentence = |text: &String| match text.as_str() {
+        BABELSTREAM_LABEL => format!("The babelstream results are {text}."),
+        _ => text.clone(),
     };
     texts.into_iter().map(sentence).map(Block::Sentence).collect()
 }
 
 pub fn whole(comparison: &Comparison, brief: bool) -> Vec<Block> {
-    let details = if brief { Vec::new() } else { details(comparison).into_iter().flatten().collect() };
-    [
-        machines(comparison),
-        cautions(comparison),
-        details,
+    let matchups = &comparison.matchups();
+    let details = if brief { Vec::new() } else { details(comparison, matchups, false) };
+    let summary = [
+        lead(comparison, matchups, brief),
+        means(comparison, matchups),
         scorecard(comparison),
-        means(comparison),
-        attributions(comparison),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+        machines(comparison),
+    ];
+    summary.into_iter().chain(details).chain([attributions(comparison)]).flatten().collect()
 }

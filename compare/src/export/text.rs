@@ -6,19 +6,17 @@ use anyhow::Result;
 use common::output::format::printable;
 use common::output::table;
 
+const COLUMNS: u16 = 100;
+
 pub fn terminal(comparison: &Comparison, brief: bool) -> String {
+    let wrap = |text: &str| textwrap::fill(&printable(text), usize::from(COLUMNS));
     let render = |block| match block {
-        Block::Heading(text) => format!("\n{}", printable(&text)),
-        Block::Sentence(text) => printable(&text),
-        Block::Table(header, rows) => table::layout(&header, &rows),
+        Block::Answer(text) | Block::Heading(text) => format!("\n{}", wrap(&text)),
+        Block::Sentence(text) | Block::Caution(text) => wrap(&text),
+        Block::Table(header, rows) => table::layout_within(Some(COLUMNS), &header, &rows),
     };
-    outline::whole(comparison, brief)
-        .into_iter()
-        .map(render)
-        .collect::<Vec<_>>()
-        .join("\n")
-        .trim_start()
-        .to_owned()
+    let blocks: Vec<_> = outline::whole(comparison, brief).into_iter().map(render).collect();
+    blocks.join("\n").trim_start().to_owned()
 }
 
 /// Keeps text from becoming markup, a table's border, a link or a mention.
@@ -38,20 +36,21 @@ fn escape(text: &str) -> String {
     escaped.replace("://", "\\://").replace("www.", "www\\.")
 }
 
-pub fn markdown(comparison: &Comparison) -> Result<String> {
+pub fn markdown(comparison: &Comparison, brief: bool) -> Result<String> {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let render = |block| match block {
+        Block::Answer(text) => format!("**{}**\n", escape(text.trim())),
         Block::Heading(text) => format!("## {}\n", escape(&text)),
         // A zero-width space stops a name such as "1." or "- x" from opening a list.
-        Block::Sentence(text) if !text.starts_with(char::is_alphabetic) => {
+        Block::Sentence(text) | Block::Caution(text) if !text.starts_with(char::is_alphabetic) => {
             format!("&#8203;{}\n", escape(&text))
         }
-        Block::Sentence(text) => escape(&text) + "\n",
+        Block::Sentence(text) | Block::Caution(text) => escape(&text) + "\n",
         Block::Table(header, rows) => {
             let head = line(header.iter().map(|name| escape(name)).collect())
                 + &line(vec!["---".into(); header.len()]);
             rows.iter().fold(head, |table, row| table + &line(row.iter().map(|cell| escape(cell)).collect()))
         }
     };
-    Ok(outline::whole(comparison, false).into_iter().map(render).collect::<Vec<_>>().join("\n"))
+    Ok(outline::whole(comparison, brief).into_iter().map(render).collect::<Vec<_>>().join("\n"))
 }

@@ -1,12 +1,15 @@
 //! What each chart shows.
 
 use super::svg::{self, Caption, Dot, Pen, Series, Style};
-use crate::comparison::Comparison;
-use crate::export::scorecard::{PEAK, TRIAD};
-use crate::machine::{Cell, Key, Machine};
+use crate::cell::Cell;
+use crate::comparison::Matchup;
+use crate::key::Key;
+use crate::machine::Machine;
+use crate::scorecard::{PEAK, TRIAD};
 use common::output::table::is_reference;
 use common::record::{BABELSTREAM_LABEL, FMA_PEAK, PLAIN_FLOPS};
 use common::stats;
+use maud::Markup;
 use std::collections::BTreeMap;
 
 type Drawn<'a> = [(&'a Machine, Pen)];
@@ -24,7 +27,7 @@ const LADDER: [&str; 9] = [
 ];
 
 /// The value of `facet` that the most passing cases share; the largest, if several tie.
-fn commonest<T: Ord>(drawn: &Drawn, facet: impl Fn(&Key) -> Option<T>) -> Option<T> {
+fn most_common<T: Ord>(drawn: &Drawn, facet: impl Fn(&Key) -> Option<T>) -> Option<T> {
     let mut counts = BTreeMap::<T, usize>::new();
     for value in drawn.iter().flat_map(|(machine, _)| machine.rates()).filter_map(|(key, ..)| facet(key)) {
         *counts.entry(value).or_default() += 1;
@@ -45,27 +48,27 @@ fn tuned_and_baseline(drawn: &Drawn, point: impl Fn(&Key, &Cell, f64) -> Option<
     series
 }
 
-fn bandwidth(drawn: &Drawn) -> Option<String> {
+fn bandwidth(drawn: &Drawn) -> Option<Markup> {
     let facet = |key: &Key| Some((key.name == "triad").then_some(key.text("precision")?)?.to_owned());
-    let precision = commonest(drawn, facet)?;
+    let precision = most_common(drawn, facet)?;
     let series = tuned_and_baseline(drawn, |key, cell, rate| {
         (facet(key)? == precision).then_some((cell.work.bytes as f64, rate))
     });
     let note = format!("Triad in {precision}, {BABELSTREAM_LABEL}. Solid is tuned, dashed is baseline.");
     let caption = Caption { title: "Bandwidth against size", note: &note };
-    Some(svg::plot(&caption, ["size of the three arrays (bytes)", "bandwidth (GB/s)"], series))
+    svg::plot(&caption, ["size of the three arrays (bytes)", "bandwidth (GB/s)"], series)
 }
 
-fn block_sizes(drawn: &Drawn) -> Option<String> {
+fn block_sizes(drawn: &Drawn) -> Option<Markup> {
     let facet = |key: &Key| key.number("block_size").and(key.number("size").zip(key.number("iterations")));
-    let (size, rounds) = commonest(drawn, facet)?;
+    let (size, rounds) = most_common(drawn, facet)?;
     let series = tuned_and_baseline(drawn, |key, cell, _| {
         (facet(key)? == (size, rounds))
             .then_some((key.number("block_size")? as f64, 1e3 * cell.timing?.seconds()))
     });
     let note = format!("{size} values, {rounds} rounds. Solid is tuned, dashed is baseline.");
     let caption = Caption { title: "Blocked transform: time against block size", note: &note };
-    Some(svg::plot(&caption, ["block size (elements)", "time (ms)"], series))
+    svg::plot(&caption, ["block size (elements)", "time (ms)"], series)
 }
 
 /// A dot for each machine that has a value.
@@ -76,9 +79,9 @@ fn row_of(drawn: &Drawn, value: impl Fn(&Machine) -> Option<f64>) -> Vec<Dot> {
     drawn.iter().filter_map(dot).collect()
 }
 
-fn ladder(drawn: &Drawn) -> Option<String> {
+fn ladder(drawn: &Drawn) -> Option<Markup> {
     let shape =
-        commonest(drawn, |key| (key.name == "gemm").then(|| (key.number("m"), key.with_variant(""))))?.1;
+        most_common(drawn, |key| (key.name == "gemm").then(|| (key.number("m"), key.with_variant(""))))?.1;
     let rung = |variant: &str| {
         let key = shape.with_variant(variant);
         let emulated =
@@ -95,7 +98,7 @@ fn ladder(drawn: &Drawn) -> Option<String> {
     let note =
         format!("{}. A star marks a collective that is emulated on some machine.", shape.params_text());
     let caption = Caption { title: "The ladder of matrix kernels", note: &note };
-    Some(svg::dots(&caption, "rate (GFLOP/s)", false, LADDER.map(rung).into()))
+    svg::dots(&caption, "rate (GFLOP/s)", false, LADDER.map(rung).into())
 }
 
 /// The geometric mean of tuned's speed-ups for each kernel.
@@ -110,7 +113,7 @@ fn speed_ups(machine: &Machine) -> BTreeMap<String, f64> {
     logs.into_iter().map(|(name, logs)| (name, stats::mean(&logs).exp())).collect()
 }
 
-fn headroom(drawn: &Drawn) -> String {
+fn headroom(drawn: &Drawn) -> Option<Markup> {
     let mut rows = BTreeMap::<String, Vec<Dot>>::new();
     for &(machine, pen) in drawn {
         for (kernel, value) in speed_ups(machine) {
@@ -122,7 +125,7 @@ fn headroom(drawn: &Drawn) -> String {
             });
         }
     }
-    let note = "What the driver leaves on the table: the geometric mean over all sizes.";
+    let note = "What tuning gains: the geometric mean over all sizes.";
     let caption = Caption { title: "Baseline against tuned", note };
     svg::dots(&caption, "speed-up of tuned (times)", true, rows.into_iter().collect())
 }
@@ -149,7 +152,7 @@ fn roofline_points(machine: &Machine) -> BTreeMap<String, (u64, (f64, f64))> {
     points
 }
 
-fn roofline(drawn: &Drawn) -> String {
+fn roofline(drawn: &Drawn) -> Option<Markup> {
     let mut series = Vec::new();
     for &(machine, pen) in drawn {
         let Some(((triad, _), (peak, _))) = TRIAD.of(machine).zip(PEAK.of(machine)) else { continue };
@@ -172,16 +175,8 @@ fn roofline(drawn: &Drawn) -> String {
     svg::plot(&Caption { title: "Roofline", note }, ["intensity (FLOP/byte)", "rate (GFLOP/s)"], series)
 }
 
-pub fn overview(comparison: &Comparison, pens: &[Pen]) -> String {
-    let drawn: Vec<_> = comparison.machines.iter().zip(pens.iter().copied()).collect();
-    let charts = [
-        bandwidth(&drawn),
-        Some(roofline(&drawn)),
-        ladder(&drawn),
-        Some(headroom(&drawn)),
-        block_sizes(&drawn),
-    ];
-    charts.into_iter().flatten().collect()
+pub fn overview(drawn: &Drawn) -> Vec<Markup> {
+    [bandwidth, roofline, ladder, headroom, block_sizes].iter().filter_map(|chart| chart(drawn)).collect()
 }
 
 /// Names a case by its values alone, with powers of two as such.
@@ -197,10 +192,14 @@ fn compact_title(key: &Key) -> String {
 }
 
 /// A chart for each benchmark, with a line for each case.
-pub fn ratios(comparison: &Comparison, pens: &[Pen]) -> String {
+pub fn ratios(matchups: &[Matchup], drawn: &Drawn) -> Vec<Markup> {
     let mut benchmarks = BTreeMap::<&str, BTreeMap<&Key, Vec<Dot>>>::new();
-    for (machine, &pen) in comparison.others().iter().zip(&pens[1..]) {
-        for row in comparison.rows(machine) {
+    for &(machine, pen) in drawn {
+        for row in matchups
+            .iter()
+            .filter(|matchup| matchup.other.name == machine.name)
+            .flat_map(|matchup| &matchup.rows)
+        {
             let Some((ratio, verdict)) = row.judged else { continue };
             let name = format!("{}, {}", machine.name, verdict.name());
             let dot = Dot { pen, name, value: ratio.ratio, interval: Some((ratio.low, ratio.high)) };
@@ -215,5 +214,5 @@ pub fn ratios(comparison: &Comparison, pens: &[Pen]) -> String {
         let rows = rows.into_iter().map(|(key, dots)| (compact_title(key), dots)).collect();
         svg::dots(&caption, "time over the base's time (ratio)", true, rows)
     };
-    benchmarks.into_iter().map(chart).collect()
+    benchmarks.into_iter().filter_map(chart).collect()
 }

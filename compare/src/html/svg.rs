@@ -1,8 +1,8 @@
 //! Two kinds of chart on logarithmic axes, drawn as SVG.
 
-use super::escape;
 use crate::comparison::Comparison;
 use common::output::format::significant;
+use maud::{Markup, html};
 
 const WIDTH: f64 = 560.0;
 /// Okabe and Ito's palette, less the yellow that fades on white. Shapes tell the pens apart too.
@@ -35,29 +35,22 @@ impl Pen {
         comparison.machines.iter().enumerate().map(pen).collect()
     }
 
-    fn mark(self, (x, y): (f64, f64), tip: &str) -> String {
-        let Self { colour, shape, opacity } = self;
-        format!(
-            "<path d=\"M{x:.1} {y:.1}{shape}\" fill=\"{colour}\" opacity=\"{opacity}\"><title>{}</title></path>",
-            escape(tip)
-        )
+    fn mark(self, (x, y): (f64, f64), tip: &str) -> Markup {
+        html! { path d=(format!("M{x:.1} {y:.1}{}", self.shape)) fill=(self.colour) opacity=(self.opacity) { title { (tip) } } }
     }
 
-    fn stroke(self, points: impl IntoIterator<Item = (f64, f64)>, dashed: bool) -> String {
+    fn stroke(self, points: impl IntoIterator<Item = (f64, f64)>, dashed: bool) -> Markup {
         let points: Vec<_> = points.into_iter().map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
-        format!(
-            "<polyline points=\"{}\" fill=\"none\" stroke=\"{}\" opacity=\"{}\" stroke-width=\"1.8\" stroke-dasharray=\"{}\"/>",
-            points.join(" "),
-            self.colour,
-            self.opacity,
-            if dashed { "5 4" } else { "none" }
-        )
+        html! { polyline.dashed[dashed] points=(points.join(" ")) stroke=(self.colour) opacity=(self.opacity) {} }
     }
 
     /// The pen's entry in a legend.
-    pub fn key(self) -> String {
-        let drawing = self.stroke([(0.0, 7.0), (26.0, 7.0)], false) + &self.mark((13.0, 7.0), "");
-        format!("<svg class=\"key\" viewBox=\"0 0 26 14\" aria-hidden=\"true\">{drawing}</svg>")
+    pub fn key(self) -> Markup {
+        html! {
+            svg.key viewBox="0 0 26 14" aria-hidden="true" {
+                (self.stroke([(0.0, 7.0), (26.0, 7.0)], false)) (self.mark((13.0, 7.0), ""))
+            }
+        }
     }
 }
 
@@ -108,13 +101,14 @@ impl Axis {
     }
 
     /// Upright grid lines with their labels, and the axis's title below.
-    fn draw_across(&self, top: f64, bottom: f64, title: &str) -> String {
-        let tick = |value| {
-            rule((self.at(value), top), (self.at(value), bottom), "grid")
-                + &text((self.at(value), bottom + 15.0), "middle", &tick_label(value))
-        };
-        let ticks: String = self.ticks().into_iter().map(tick).collect();
-        ticks + &text(((self.pixels.0 + self.pixels.1) / 2.0, bottom + 33.0), "middle", title)
+    fn draw_across(&self, top: f64, bottom: f64, title: &str) -> Markup {
+        html! {
+            @for value in self.ticks() {
+                (rule((self.at(value), top), (self.at(value), bottom), "grid"))
+                (text((self.at(value), bottom + 15.0), "middle", &tick_label(value)))
+            }
+            (text(((self.pixels.0 + self.pixels.1) / 2.0, bottom + 33.0), "middle", title))
+        }
     }
 }
 
@@ -124,16 +118,16 @@ fn tick_label(value: f64) -> String {
     format!("{}{suffix}", (value / scale) as f32)
 }
 
-fn rule(from: (f64, f64), to: (f64, f64), class: &str) -> String {
-    format!("<path class=\"{class}\" d=\"M{:.1} {:.1}L{:.1} {:.1}\"/>", from.0, from.1, to.0, to.1)
+fn rule(from: (f64, f64), to: (f64, f64), class: &str) -> Markup {
+    html! { path class=(class) d=(format!("M{:.1} {:.1}L{:.1} {:.1}", from.0, from.1, to.0, to.1)) {} }
 }
 
-fn text((x, y): (f64, f64), anchor: &str, words: &str) -> String {
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>", escape(words))
+fn text((x, y): (f64, f64), anchor: &str, words: &str) -> Markup {
+    html! { text x=(format!("{x:.1}")) y=(format!("{y:.1}")) text-anchor=(anchor) { (words) } }
 }
 
-fn upright((x, y): (f64, f64), anchor: &str, words: &str) -> String {
-    format!("<g transform=\"rotate(-90)\">{}</g>", text((-y, x), anchor, words))
+fn upright((x, y): (f64, f64), anchor: &str, words: &str) -> Markup {
+    html! { g transform="rotate(-90)" { (text((-y, x), anchor, words)) } }
 }
 
 pub struct Caption<'a> {
@@ -141,12 +135,16 @@ pub struct Caption<'a> {
     pub note: &'a str,
 }
 
-fn figure(caption: &Caption, height: f64, drawing: &str) -> String {
-    let (title, note) = (escape(caption.title), escape(caption.note));
-    format!(
-        "<figure><figcaption>{title}</figcaption><p class=\"aside\">{note}</p>\
-         <svg viewBox=\"0 0 {WIDTH} {height}\" role=\"img\" aria-label=\"{title}\">{drawing}</svg></figure>\n"
-    )
+fn figure(caption: &Caption, height: f64, drawing: &[Markup]) -> Markup {
+    html! {
+        figure {
+            figcaption { (caption.title) }
+            p.aside { (caption.note) }
+            .drawing { svg viewBox=(format!("0 0 {WIDTH} {height}")) role="img" aria-label=(caption.title) {
+                @for part in drawing { (part) }
+            } }
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -167,46 +165,45 @@ pub struct Series {
     pub points: Vec<(f64, f64)>,
 }
 
-/// Empty if there is nothing to plot.
-pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Series>) -> String {
+/// `None` if there is nothing to plot.
+pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Series>) -> Option<Markup> {
     let (left, top, bottom) = (62.0, 8.0, 280.0);
     for one in &mut series {
         one.points.retain(|&(x, y)| is_plottable(x) && is_plottable(y));
         one.points.sort_by(|a, b| a.0.total_cmp(&b.0));
     }
     let points = || series.iter().flat_map(|one| &one.points);
-    if points().next().is_none() {
-        return String::new();
-    }
+    points().next()?;
     let across = Axis::spanning(points().map(|point| point.0), (left, WIDTH - 12.0));
     let up = Axis::spanning(points().map(|point| point.1), (bottom, top));
-    let mut drawing = across.draw_across(top, bottom, x_title);
+    let mut drawing = vec![across.draw_across(top, bottom, x_title)];
     for value in up.ticks() {
-        drawing += &rule((left, up.at(value)), (WIDTH - 12.0, up.at(value)), "grid");
-        drawing += &text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value));
+        drawing.push(rule((left, up.at(value)), (WIDTH - 12.0, up.at(value)), "grid"));
+        drawing.push(text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value)));
     }
-    drawing += &upright((13.0, (top + bottom) / 2.0), "middle", y_title);
+    drawing.push(upright((13.0, (top + bottom) / 2.0), "middle", y_title));
     let mut taken = Vec::new();
     for Series { pen, name, style, points } in &series {
         let place = |&(x, y): &(f64, f64)| (across.at(x), up.at(y));
         if !matches!(style, Style::Marks { .. }) {
-            drawing += &pen.stroke(points.iter().map(place), *style == Style::Dashed);
+            drawing.push(pen.stroke(points.iter().map(place), *style == Style::Dashed));
         }
         for point in points.iter().filter(|_| *style != Style::LineOnly) {
             let (x, y) = place(point);
-            drawing +=
-                &pen.mark((x, y), &format!("{name}: {} at {}", significant(point.1), significant(point.0)));
+            drawing.push(
+                pen.mark((x, y), &format!("{name}: {} at {}", significant(point.1), significant(point.0))),
+            );
             if *style == (Style::Marks { named: true }) {
                 // Upright at the foot, since marks crowd together and every machine's lie on the same line.
                 let x = taken
                     .iter()
                     .fold(x, |x, other: &f64| if (x - other).abs() < 13.0 { other + 13.0 } else { x });
                 taken.push(x);
-                drawing += &upright((x + 4.0, bottom - 4.0), "start", name);
+                drawing.push(upright((x + 4.0, bottom - 4.0), "start", name));
             }
         }
     }
-    figure(caption, bottom + 40.0, &drawing)
+    Some(figure(caption, bottom + 40.0, &drawing))
 }
 
 pub struct Dot {
@@ -222,10 +219,10 @@ pub fn dots(
     axis_title: &str,
     are_ratios: bool,
     mut rows: Vec<(String, Vec<Dot>)>,
-) -> String {
+) -> Option<Markup> {
     rows.iter_mut().for_each(|row| row.1.retain(|dot| is_plottable(dot.value)));
     rows.retain(|row| !row.1.is_empty());
-    let Some(longest) = rows.iter().map(|row| row.0.chars().count()).max() else { return String::new() };
+    let longest = rows.iter().map(|row| row.0.chars().count()).max()?;
     let (left, pitch) = (14.0 + 7.2 * longest.min(44) as f64, if rows.len() > 14 { 17.0 } else { 26.0 });
     let bottom = pitch * rows.len() as f64;
     // One wild interval must not squeeze the rest, so the axis reaches only so far for it.
@@ -235,29 +232,31 @@ pub fn dots(
     };
     let values = rows.iter().flat_map(|row| &row.1).flat_map(reach).chain(are_ratios.then_some(1.0));
     let axis = Axis::spanning(values, (left, WIDTH - 44.0));
-    let mut drawing = axis.draw_across(0.0, bottom, axis_title);
+    let mut drawing = vec![axis.draw_across(0.0, bottom, axis_title)];
     if are_ratios {
-        drawing += &rule((axis.at(1.0), 0.0), (axis.at(1.0), bottom), "unity");
+        drawing.push(rule((axis.at(1.0), 0.0), (axis.at(1.0), bottom), "unity"));
     }
     for (index, (label, dots)) in rows.iter().enumerate() {
         let middle = pitch * (index as f64 + 0.5);
-        drawing += &rule((left, middle), (WIDTH - 44.0, middle), "grid");
-        drawing += &text((left - 8.0, middle + 4.0), "end", &label.chars().take(44).collect::<String>());
+        drawing.push(rule((left, middle), (WIDTH - 44.0, middle), "grid"));
+        drawing.push(text((left - 8.0, middle + 4.0), "end", &label.chars().take(44).collect::<String>()));
         for (turn, dot) in dots.iter().enumerate() {
             let y = middle + 0.5 * pitch * ((turn as f64 + 0.5) / dots.len() as f64 - 0.5);
             if let Some((low, high)) = dot.interval {
-                drawing += &dot
-                    .pen
-                    .stroke([low, high].map(|end| (axis.at(end.clamp(axis.least, axis.most)), y)), false);
+                drawing.push(
+                    dot.pen
+                        .stroke([low, high].map(|end| (axis.at(end.clamp(axis.least, axis.most)), y)), false),
+                );
             }
-            drawing +=
-                &dot.pen.mark((axis.at(dot.value), y), &format!("{}: {}", dot.name, significant(dot.value)));
+            drawing.push(
+                dot.pen.mark((axis.at(dot.value), y), &format!("{}: {}", dot.name, significant(dot.value))),
+            );
         }
         if let [only] = &dots[..]
             && rows.iter().all(|row| row.1.len() == 1)
         {
-            drawing += &text((WIDTH, middle + 4.0), "end", &significant(only.value));
+            drawing.push(text((WIDTH, middle + 4.0), "end", &significant(only.value)));
         }
     }
-    figure(caption, bottom + 40.0, &drawing)
+    Some(figure(caption, bottom + 40.0, &drawing))
 }

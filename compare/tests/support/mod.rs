@@ -44,6 +44,27 @@ impl Bench {
         fs::write(self.path(name), bytes).unwrap();
     }
 
+    pub fn edit(&self, name: &str, change: impl FnOnce(&mut Value)) {
+        let mut value = serde_json::from_slice(&fs::read(self.path(name)).unwrap()).unwrap();
+        change(&mut value);
+        self.write(name, value.to_string());
+    }
+
+    /// Makes the manual's two real sweeps appear as `samples`.
+    pub fn copy_samples(&self) {
+        let mut folders = vec![PathBuf::from("samples")];
+        let docs = PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs"));
+        while let Some(folder) = folders.pop() {
+            for entry in docs.join(&folder).read_dir().unwrap().map(Result::unwrap) {
+                let name = folder.join(entry.file_name());
+                match fs::read(entry.path()) {
+                    Ok(bytes) => self.write(name.to_str().unwrap(), bytes),
+                    Err(_) => folders.push(name),
+                }
+            }
+        }
+    }
+
     /// A folder, named as its last part, with a file for each round. Row i has the size i + 1.
     pub fn sweep(&self, folder: &str, rounds: &[Vec<f64>]) {
         for (round, times) in rounds.iter().enumerate() {
@@ -65,6 +86,7 @@ impl Bench {
 
     pub fn run(&self, arguments: &str) -> Output {
         let mut command = process::Command::new(env!("CARGO_BIN_EXE_compare"));
+        command.stdin(fs::File::open(self.path("stdin")).map_or(process::Stdio::null(), Into::into));
         let output = command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output {

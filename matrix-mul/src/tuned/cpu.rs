@@ -1,5 +1,6 @@
 //! Block sizes and tasks for `tuned_cpu.cl`.
 
+use crate::knobs;
 use crate::problem::Shape;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
@@ -27,10 +28,10 @@ fn task_size(Shape { m, n, .. }: Shape, cores: usize, [rows, strip, block_n]: [u
 
 pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Result<Steps> {
     let (device, Operands { shape, a, b, c, .. }) = (target.device, operands);
-    let width = config.knob("width", device.simd_width());
+    let width = config.choose(knobs::WIDTH, device.simd_width());
     // The sums take 12 of AVX's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
-    let rows = config.knob("rows", if width == 16 { 12 } else { 6 });
-    let vectors = config.knob("vectors", if cfg!(target_arch = "aarch64") { 4 } else { 2 });
+    let rows = config.choose(knobs::ROWS, if width == 16 { 12 } else { 6 });
+    let vectors = config.choose(knobs::VECTORS, if cfg!(target_arch = "aarch64") { 4 } else { 2 });
     let strip = vectors * width;
 
     let block_bytes = |block_k: usize, block_n: usize| 4 * (block_k + 1) * block_n;
@@ -39,8 +40,8 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
     let fits = |&(block_k, block_n): &(usize, usize)| block_bytes(block_k, block_n) <= room;
     let blocks = [(576, 512), (384, 512), (384, 256), (384, 192), (256, 192), (128, 128), (64, 64)];
     let (block_k, block_n) = blocks.into_iter().find(fits).unwrap_or((32, 64));
-    let block_k = config.knob("block_k", block_k);
-    let block_n = config.host_knob("block_n", block_n) / strip * strip;
+    let block_k = config.choose(knobs::BLOCK_K, block_k);
+    let block_n = config.choose(knobs::BLOCK_N, block_n) / strip * strip;
     config.define("BLOCK_N", block_n);
     // At 512 bits the strip is read faster than the hardware fetches it from L2.
     config.define("STRIP_AHEAD", if width == 16 { 8 } else { 0 });

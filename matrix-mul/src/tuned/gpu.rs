@@ -1,5 +1,6 @@
 //! Tiles and launches for `tuned_gpu.cl`, which documents the parameters.
 
+use crate::knobs;
 use crate::problem::Shape;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
@@ -87,14 +88,14 @@ impl Tiling {
     fn adjusted(self, config: &mut Config) -> Self {
         Self {
             name: self.name,
-            tile: [("tile_m", 0), ("tile_n", 1), ("tile_k", 2)]
-                .map(|(name, i)| config.knob(name, self.tile[i])),
-            item: [("item_m", 0), ("item_n", 1)].map(|(name, i)| config.knob(name, self.item[i])),
-            lanes_n: config.knob("lanes_n", self.lanes_n),
-            stages: config.knob("stages", self.stages),
-            slices: config.knob("slices", self.slices),
-            pack_a: config.knob("pack_a", self.pack_a.into()) == 1,
-            a_quads: config.host_knob("a_quads", self.a_quads.into()) == 1,
+            tile: [(knobs::TILE_M, 0), (knobs::TILE_N, 1), (knobs::TILE_K, 2)]
+                .map(|(knob, i)| config.choose(knob, self.tile[i])),
+            item: [(knobs::ITEM_M, 0), (knobs::ITEM_N, 1)].map(|(knob, i)| config.choose(knob, self.item[i])),
+            lanes_n: config.choose(knobs::LANES_N, self.lanes_n),
+            stages: config.choose(knobs::STAGES, self.stages),
+            slices: config.choose(knobs::SLICES, self.slices),
+            pack_a: config.choose(knobs::PACK_A, self.pack_a),
+            a_quads: config.choose(knobs::A_QUADS, self.a_quads),
         }
     }
 }
@@ -140,8 +141,8 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
     let (tiles, tile_k) = (tiling.tiles(shape), tiling.tile[2]);
     let units_idle = 2 * tiles <= device.compute_units();
     let wanted_parts = (3 * device.compute_units() / tiles).min(shape.k / SHORTEST_PART).clamp(1, MOST_PARTS);
-    let parts =
-        config.host_knob("parts", if units_idle && shape.k >= 4 * SHORTEST_PART { wanted_parts } else { 1 });
+    let parts = config
+        .choose(knobs::PARTS, if units_idle && shape.k >= 4 * SHORTEST_PART { wanted_parts } else { 1 });
     let part_k = shape.k.div_ceil(parts).next_multiple_of(tile_k);
     let parts = shape.k.div_ceil(part_k);
 
@@ -168,5 +169,5 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
         let grid = Grid::covering(elements, device.group_up_to(256));
         launches.push(program.launch("add_parts", grid, args![partial, c, elements, parts as u32])?);
     }
-    Ok(Steps { launches, scratch: packed.into_iter().chain(partial).collect() })
+    Ok(Steps { launches, scratch: packed.into_iter().chain(partial).collect(), use_tf32: None })
 }

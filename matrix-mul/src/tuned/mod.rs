@@ -3,6 +3,7 @@
 mod cpu;
 mod gpu;
 
+use crate::knobs;
 use crate::problem::Shape;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
@@ -13,32 +14,8 @@ pub use gpu::scratch_bytes;
 
 pub type Knobs = BTreeMap<String, usize>;
 
-const TILES: &[usize] = &[32, 64, 128, 256];
-const CPU_KNOBS: usize = 5;
-
-pub const KNOBS: &[Knob] = &[
-    ("width", &[4, 8, 16]),
-    ("rows", &[2, 3, 4, 5, 6, 8, 10, 12, 14]),
-    ("vectors", &[1, 2, 3, 4]),
-    ("block_k", &[32, 64, 96, 128, 192, 256, 384, 512, 576]),
-    ("block_n", &[64, 128, 192, 256, 384, 512, 768, 1024]),
-    ("tile_m", TILES),
-    ("tile_n", TILES),
-    ("tile_k", &[8, 16, 32, 64]),
-    ("item_m", &[4, 8, 16]),
-    ("item_n", &[4, 8, 16]),
-    ("lanes_n", &[4, 8]),
-    ("stages", &[2, 3, 4, 6]),
-    ("slices", &[1, 2, 4, 8]),
-    ("pack_a", &[0, 1]),
-    ("a_quads", &[0, 1]),
-    ("parts", &[1, 2, 3, 4, 6, 8, 12, 16]),
-    crate::tensor::KNOB,
-];
-
-/// The knobs that `--tune` may turn. The rest follow from the shape or belong to `tensor`.
 pub fn searchable(target: &Target) -> &'static [Knob] {
-    if target.cpu_shaped { &KNOBS[..CPU_KNOBS] } else { &KNOBS[CPU_KNOBS..KNOBS.len() - 2] }
+    if target.cpu_shaped { knobs::CPU_SEARCH } else { knobs::GPU_SEARCH }
 }
 
 /// Names the shapes that one tuning serves.

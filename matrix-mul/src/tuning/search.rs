@@ -3,7 +3,7 @@
 use super::file::{self, Entry, Newer, TuningFile};
 use crate::check::Checker;
 use crate::tuned::{self, Knobs};
-use crate::workload::{OnDevice, Operands, Steps};
+use crate::workload::{OnDevice, Operands};
 use anyhow::{Context, Result, bail};
 use common::exit::Unsupported;
 use common::harness::{self, Plan};
@@ -20,23 +20,23 @@ const MARGIN: f64 = 0.99;
 /// So many draws without a new candidate mean that none is left.
 const MOST_DRAWS: usize = 100_000;
 
-struct Candidate {
+type Product<'a> = OnDevice<'a, &'a Checker>;
+
+struct Candidate<'a> {
     knobs: Knobs,
-    steps: Steps,
+    product: Product<'a>,
     seconds: f64,
 }
 
 struct Bench<'a> {
     target: &'a Target,
     operands: &'a Operands<'a>,
-    checker: &'a Checker<'a>,
+    checker: &'a Checker,
 }
 
-impl Bench<'_> {
-    fn time(&self, steps: &Steps) -> Result<f64> {
-        let mut product =
-            OnDevice { operands: self.operands, steps, judge: &mut |c| Ok(self.checker.judge(c)) };
-        let measurement = harness::measure("", &mut product, Plan::Samples(5))?;
+impl<'a> Bench<'a> {
+    fn time(&self, product: &mut Product) -> Result<f64> {
+        let measurement = harness::measure("", product, Plan::Samples(5))?;
         match measurement.verdict {
             Verdict::Pass(_) => Ok(measurement.timings.median_s()),
             Verdict::Fail(_, reason) | Verdict::Unverified(reason) => bail!("its result is wrong: {reason}"),
@@ -44,23 +44,24 @@ impl Bench<'_> {
     }
 
     /// Builds, times and checks. Knobs that are not given take their defaults.
-    fn try_out(&self, knobs: &Knobs) -> Result<Candidate> {
+    fn try_out(&self, knobs: &Knobs) -> Result<Candidate<'a>> {
         let mut config = self.target.config();
         config.prefer(knobs);
         let steps = tuned::steps(self.target, self.operands, &mut config)?;
         let chosen =
             |(name, _): &Knob| Some(((*name).to_owned(), config.fields.get(*name)?.as_u64()? as usize));
         let knobs = tuned::searchable(self.target).iter().filter_map(chosen).collect();
-        Ok(Candidate { knobs, seconds: self.time(&steps)?, steps })
+        let mut product = OnDevice { operands: self.operands.clone(), steps, judge: self.checker };
+        Ok(Candidate { knobs, seconds: self.time(&mut product)?, product })
     }
 
     /// Times the holder again beside a challenger that looks faster, since the machine's pace drifts.
-    fn beats(&self, challenger: &Candidate, holder: &mut Candidate) -> Result<bool> {
+    fn beats(&self, challenger: &mut Candidate, holder: &mut Candidate) -> Result<bool> {
         if challenger.seconds >= MARGIN * holder.seconds {
             return Ok(false);
         }
-        holder.seconds = self.time(&holder.steps)?;
-        Ok(challenger.seconds.max(self.time(&challenger.steps)?) < MARGIN * holder.seconds)
+        holder.seconds = self.time(&mut holder.product)?;
+        Ok(challenger.seconds.max(self.time(&mut challenger.product)?) < MARGIN * holder.seconds)
     }
 }
 
@@ -119,7 +120,7 @@ pub fn search(target: &Target, operands: &Operands, checker: &Checker, limit_s: 
         let began = Instant::now();
         match bench
             .try_out(&knobs)
-            .and_then(|challenger| Ok((bench.beats(&challenger, &mut best)?, challenger)))
+            .and_then(|mut challenger| Ok((bench.beats(&mut challenger, &mut best)?, challenger)))
         {
             // Ruled out without running, and at no cost.
             Err(error) if error.is::<Unsupported>() => continue,

@@ -1,6 +1,7 @@
 //! A machine's headline figures.
 
-use crate::machine::{Key, Machine};
+use crate::key::Key;
+use crate::machine::Machine;
 use common::output::format::significant;
 use common::record::{FMA_PEAK, PLAIN_FLOPS};
 
@@ -16,7 +17,10 @@ pub const PEAK: Score = Score { title: "FMA peak", selects: |key, _| key.name ==
 pub const SCORES: [Score; 6] = [
     TRIAD,
     PEAK,
-    Score { title: "GEMM", selects: |key, unit| key.name == "gemm" && unit == PLAIN_FLOPS },
+    Score {
+        title: "GEMM",
+        selects: |key, unit| key.name == "gemm" && key.runs_on_device() && unit == PLAIN_FLOPS,
+    },
     Score { title: "GEMM on matrix units", selects: |key, _| key.name == "gemm" && key.variant == "tensor" },
     Score { title: "Adam", selects: |key, unit| key.name == "adam" && unit == PLAIN_FLOPS },
     Score { title: "Transform", selects: |key, _| key.benchmark == "blocked-transform" },

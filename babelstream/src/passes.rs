@@ -1,0 +1,144 @@
+//! The kernels as a workload. They feed each other, so they are timed and checked together.
+
+use crate::args::{Args, Order};
+use crate::operation::{Elements, Operation, SCALAR, START};
+use crate::real::Real;
+use crate::variants::Stream;
+use crate::{check, legacy};
+use anyhow::Result;
+use common::cl::Timeline;
+use common::config::Config;
+use common::harness::{Measurement, Workload};
+use common::verify::{Verdict, Worst};
+use std::cell::Cell;
+
+/// Rounding errors stay within upstream's 100 epsilon for this many passes, and values far from subnormal.
+const MOST_PASSES_IN_A_ROW: u64 = 128;
+
+pub struct Passes<'a, T: Real> {
+    stream: Stream<'a, T>,
+    args: &'a Args,
+    printed: &'a Cell<bool>,
+    selected: usize,
+    /// The kernel whose output has not been checked yet.
+    latest: Option<usize>,
+    /// What a refill restores.
+    origin: Elements,
+    expected: Elements,
+    passes_since_refill: u64,
+    latest_sum: Option<f64>,
+    arrays: Worst,
+    sums: Worst,
+    /// One for each kernel.
+    checksums: Vec<f64>,
+}
+
+impl<'a, T: Real> Passes<'a, T> {
+    pub fn new(stream: Stream<'a, T>, args: &'a Args, printed: &'a Cell<bool>) -> Self {
+        Self {
+            stream,
+            args,
+            printed,
+            selected: 0,
+            latest: None,
+            origin: START,
+            expected: START,
+            passes_since_refill: 0,
+            latest_sum: None,
+            arrays: Worst::default(),
+            sums: Worst::default(),
+            checksums: vec![f64::NAN; args.operations().len()],
+        }
+    }
+
+    fn operation(&self) -> Operation {
+        self.args.operations()[self.selected]
+    }
+
+    fn refill(&mut self) -> Result<()> {
+        self.expected = self.origin.map(|value| T::nearest(value).widen());
+        self.passes_since_refill = 0;
+        self.stream.fill(Some(self.origin), SCALAR)
+    }
+
+    /// Judges the arrays before something overwrites what the latest calls left.
+    fn check_arrays(&mut self) -> Result<()> {
+        let Some(latest) = self.latest.take() else { return Ok(()) };
+        self.arrays = self.arrays.merge(check::uniform_arrays(&self.stream, self.expected)?);
+        let first = if self.args.order == Order::Isolated { latest } else { 0 };
+        for case in first..=latest {
+            if let Some(output) = self.args.operations()[case].output() {
+                self.checksums[case] = check::first_element(&self.stream, output)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether another pass could outgrow the tolerance or overflow Dot.
+    fn needs_refill(&self) -> bool {
+        let dot = self.expected[0] * self.expected[1] * self.stream.size as f64;
+        self.passes_since_refill == MOST_PASSES_IN_A_ROW || !T::nearest(64.0 * dot).widen().is_finite()
+    }
+}
+
+impl<T: Real> Workload for Passes<'_, T> {
+    fn reset(&mut self) -> Result<()> {
+        self.origin = START;
+        self.refill()
+    }
+
+    fn select(&mut self, case: usize) {
+        self.selected = case;
+    }
+
+    fn before_sample(&mut self) -> Result<()> {
+        let isolated = self.args.order == Order::Isolated;
+        if isolated && self.latest.is_some_and(|latest| latest != self.selected) {
+            self.check_arrays()?;
+            // Each kernel starts from what those before it left.
+            self.origin = self.expected;
+            if self.selected == 0 {
+                self.reset()?;
+            }
+        }
+        if isolated || self.selected == 0 {
+            if self.needs_refill() {
+                self.check_arrays()?;
+                self.refill()?;
+            }
+            self.passes_since_refill += 1;
+        }
+        if self.operation() == Operation::Dot { self.stream.partial_sums.poison() } else { Ok(()) }
+    }
+
+    fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
+        self.latest_sum = self.stream.call(self.operation(), timeline)?;
+        Ok(())
+    }
+
+    fn after_sample(&mut self) -> Result<()> {
+        self.latest = Some(self.selected);
+        self.expected = self.operation().apply(self.expected, T::nearest(SCALAR).widen());
+        if let Some(sum) = self.latest_sum {
+            self.sums.observe(check::uniform_dot(&self.stream, sum)?);
+            self.checksums[self.selected] = sum;
+        }
+        Ok(())
+    }
+
+    fn check(&mut self) -> Result<Verdict> {
+        self.check_arrays()?;
+        let operation = self.operation();
+        let pattern = check::on_pattern(&mut self.stream, operation)?;
+        // Dot reports its own bound, unless the arrays that it summed were wrong.
+        let timed = if operation == Operation::Dot && self.arrays.passed() { self.sums } else { self.arrays };
+        Ok(if pattern.passed() { timed } else { pattern }.verdict(1.0, self.checksums[self.selected]))
+    }
+
+    fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {
+        if !self.printed.replace(true) {
+            legacy::print(self.args, self.stream.context.device, self.stream.reduction, measurements);
+        }
+        Ok(())
+    }
+}

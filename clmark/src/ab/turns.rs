@@ -1,0 +1,109 @@
+//! One job on two live processes, which are released one at a time in random order.
+
+use super::player::Player;
+use anyhow::Result;
+use common::stats;
+use common::turns::{Reply, Request, Turn};
+use rand::Rng;
+use std::time::Instant;
+
+const LEAST_TURNS: usize = 5;
+const MOST_TURNS: usize = 150;
+/// Once a ratio is known this well, or has had this long, a fresh pair of processes tells more.
+const ENOUGH_PRECISION: f64 = 0.004;
+const SECONDS_A_CASE: f64 = 0.6;
+/// Up to this length a pass feels what the other side did to the caches, and a lead-in costs little.
+const SHORT_PASS_S: f64 = 0.02;
+
+/// A player with a job under way.
+struct Entrant<'a> {
+    player: &'a mut Player,
+    /// Together these take one sample of every case.
+    turns: Vec<Turn>,
+    /// By case.
+    samples_s: Vec<Vec<f64>>,
+}
+
+fn turns(cases: usize, own_s: f64, [quickest_s, slowest_s]: [f64; 2]) -> Vec<Turn> {
+    // Like sides get batches of one size, so that each pays the same share for starting and ending.
+    let pass_s = if slowest_s < 2.0 * quickest_s { slowest_s } else { own_s };
+    // Several cases are timed call by call. They need no batch, and shorter turns lie closer together.
+    let iterations = stats::batch_size(if cases > 1 { 4.0 * pass_s } else { pass_s });
+    let lead_in = quickest_s < SHORT_PASS_S;
+    if lead_in {
+        return vec![Turn { cases: 0..cases, iterations, lead_in }];
+    }
+    (0..cases).map(|case| Turn { cases: case..case + 1, iterations, lead_in }).collect()
+}
+
+/// Both prepare at once, and then warm up alone.
+fn enter(mut players: Vec<(&mut Player, usize)>, cases: usize) -> Result<Vec<Entrant<'_>>> {
+    players.iter_mut().try_for_each(|(player, job)| player.send(&Request::Prepare(*job)))?;
+    let mut prepared = Vec::new();
+    for (player, _) in players {
+        prepared.extend((player.receive()? == Some(Reply::Prepared)).then_some(player));
+    }
+    let (mut warm, mut passes_s) = (Vec::new(), Vec::new());
+    for player in prepared {
+        if let Some(Reply::Warm { pass_s, .. }) = player.ask(&Request::WarmUp)? {
+            warm.push(player);
+            passes_s.push(pass_s);
+        }
+    }
+    let range_s = [0.0, 1.0].map(|share| stats::quantile(&passes_s, share));
+    let entrant = |(player, own_s)| Entrant {
+        player,
+        turns: turns(cases, own_s, range_s),
+        samples_s: vec![Vec::new(); cases],
+    };
+    Ok(warm.into_iter().zip(passes_s).map(entrant).collect())
+}
+
+/// It goes by the scatter of the ratios and never by their size, so stopping favours neither side.
+fn is_precise(entrants: &[Entrant], open: &[bool]) -> bool {
+    let [first, second] = entrants else { return true };
+    (0..open.len()).filter(|&case| open[case]).all(|case| {
+        let ratios: Vec<f64> =
+            first.samples_s[case].iter().zip(&second.samples_s[case]).map(|(a, b)| a / b).collect();
+        ratios.len() >= 2 * LEAST_TURNS && stats::median_uncertainty(&ratios) <= ENOUGH_PRECISION
+    })
+}
+
+/// Each player comes with its own number for the job, and `open` tells which cases still lack a verdict.
+/// A player that fails drops out, and the other goes on.
+pub fn play(mut players: Vec<(&mut Player, usize)>, open: &[bool], random: &mut impl Rng) -> Result<()> {
+    if random.random() {
+        players.reverse();
+    }
+    let (mut entrants, mut start) = (enter(players, open.len())?, Instant::now());
+    for taken in 0..MOST_TURNS {
+        let is_late = start.elapsed().as_secs_f64() > SECONDS_A_CASE * open.len() as f64;
+        if taken >= LEAST_TURNS && (is_late || is_precise(&entrants, open)) {
+            break;
+        }
+        // The first turns may include a full check, which later ones are spared.
+        if taken == 2 {
+            start = Instant::now();
+        }
+        // In every two turns, each side goes first once.
+        if taken % 2 == 1 || random.random() {
+            entrants.reverse();
+        }
+        for step in 0..entrants.first().map_or(0, |entrant| entrant.turns.len()) {
+            for mut entrant in std::mem::take(&mut entrants) {
+                let turn = entrant.turns[step].clone();
+                if let Some(Reply::Taken { samples_s, .. }) =
+                    entrant.player.ask(&Request::Take(turn.clone()))?
+                {
+                    entrant.samples_s[turn.cases]
+                        .iter_mut()
+                        .zip(samples_s)
+                        .for_each(|(kept, sample)| kept.push(sample));
+                    entrants.push(entrant);
+                }
+            }
+        }
+    }
+    entrants.iter_mut().try_for_each(|entrant| entrant.player.send(&Request::Finish))?;
+    entrants.iter_mut().try_for_each(|entrant| entrant.player.receive().map(drop))
+}

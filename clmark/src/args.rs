@@ -1,0 +1,138 @@
+//! The command line.
+
+use crate::cases::{Profile, Words};
+use clap::builder::NonEmptyStringValueParser as Text;
+use clap::{Parser, Subcommand};
+use common::count;
+use std::path::PathBuf;
+
+const SWEEP_HELP: &str = "\
+Exit status: 0 all passed, 1 a result was wrong, 2 bad arguments, 3 a case crashed or timed out, or
+nothing could run, 130 interrupted.
+
+Examples:
+  clmark sweep --profile standard --out before
+  clmark sweep --cases mine.txt --rounds 3 --args '--variant tuned'
+  salloc -N 16 --exclusive srun clmark sweep --out /shared/rack";
+
+const AB_HELP: &str = "\
+Exit status: 0 done, 1 a result was wrong or --fail-slower found a regression, 2 bad arguments, 3 a case
+crashed or timed out, or nothing could run, 4 --strict could not decide, 130 interrupted.
+
+Examples:
+  clmark ab --b-env OCL_ICD_VENDORS=/opt/pocl-7.1/etc/OpenCL/vendors/     two drivers
+  clmark ab --a-bin old/release --b-bin target/release --fail-slower 5    two builds
+  clmark ab --only adam --b-args '--kernel-dir edited' --fail-slower 5    a kernel edit";
+
+/// Sweeps a machine with the benchmarks, tests two setups in turns, and compares results.
+#[derive(Parser)]
+#[command(name = "clmark", version, arg_required_else_help = true, args_override_self = true)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Print the completion script for a shell
+    #[arg(long, value_name = "SHELL", ignore_case = true)]
+    pub completions: Option<clap_complete::Shell>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run every case, leave the results in a folder for this host, and print a summary. Run it again to
+    /// finish a sweep that was stopped
+    #[command(after_help = SWEEP_HELP)]
+    Sweep(Sweep),
+    /// Run two setups on this machine in turns, until it is clear which is faster. Run it again to resume
+    #[command(after_help = AB_HELP)]
+    Ab(Ab),
+    /// Summarise results, or compare them with the first
+    Compare(compare::Args),
+}
+
+/// What to run, and how.
+#[derive(clap::Args)]
+pub struct Shared {
+    /// A built-in list of cases
+    #[arg(long, value_name = "NAME", value_enum, ignore_case = true, default_value = "quick")]
+    pub profile: Profile,
+    /// Your own list of cases: one command a line, with # before a comment
+    #[arg(long, value_name = "FILE", conflicts_with = "profile")]
+    pub cases: Option<PathBuf>,
+    /// Run only the cases of these benchmarks
+    #[arg(long, value_name = "BENCHMARK,...", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// More arguments for every case
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    pub args: Vec<Words>,
+    /// As in the benchmarks: an index, cpu, gpu, all, or part of a name
+    #[arg(long, value_name = "X", value_parser = Text::new())]
+    pub device: Option<String>,
+    /// What to call this machine in comparisons [default: the host name]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Text::new())]
+    pub label: Option<String>,
+    /// The time limit of each run of a case [default: 300, and 1800 in the full profile]
+    #[arg(long, value_name = "SECONDS", value_parser = count::within(1, 1_000_000))]
+    pub timeout: Option<u64>,
+    /// The benchmarks' folder [default: beside clmark, else on PATH]
+    #[arg(long, value_name = "DIR")]
+    pub bin: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Sweep {
+    #[command(flatten)]
+    pub shared: Shared,
+    /// How many times to run each case, up to 1000 [default: 1; 3 in the standard profile, 5 in the full]
+    #[arg(long, value_name = "N", value_parser = count::within(1, 1000))]
+    pub rounds: Option<u64>,
+    /// Where to put this host's folder
+    #[arg(long, value_name = "DIR", default_value = "results", allow_hyphen_values = true)]
+    pub out: PathBuf,
+    /// List the cases that would run, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Ab {
+    #[command(flatten)]
+    pub shared: Shared,
+    /// Where to put the folders a and b
+    #[arg(long, value_name = "DIR", default_value = "results-ab")]
+    pub out: PathBuf,
+    /// Start no more pairs of a case once it has taken this long. Each case gets at least three
+    #[arg(long, value_name = "SECONDS", default_value = "90", value_parser = count::within(1, 1_000_000))]
+    pub time_limit: u64,
+    #[command(flatten)]
+    pub judging: compare::args::Judging,
+    /// A variable for side a, the base; may be repeated
+    #[arg(long, value_name = "K=V", value_parser = variable, help_heading = "Sides")]
+    pub a_env: Vec<(String, String)>,
+    /// Side a's --bin
+    #[arg(long, value_name = "DIR", help_heading = "Sides")]
+    pub a_bin: Option<PathBuf>,
+    /// More arguments for every case of side a
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true, help_heading = "Sides")]
+    pub a_args: Vec<Words>,
+    /// Side a's --device
+    #[arg(long, value_name = "X", value_parser = Text::new(), help_heading = "Sides")]
+    pub a_device: Option<String>,
+    /// A variable for side b; may be repeated
+    #[arg(long, value_name = "K=V", value_parser = variable, help_heading = "Sides")]
+    pub b_env: Vec<(String, String)>,
+    /// Side b's --bin
+    #[arg(long, value_name = "DIR", help_heading = "Sides")]
+    pub b_bin: Option<PathBuf>,
+    /// More arguments for every case of side b
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true, help_heading = "Sides")]
+    pub b_args: Vec<Words>,
+    /// Side b's --device
+    #[arg(long, value_name = "X", value_parser = Text::new(), help_heading = "Sides")]
+    pub b_device: Option<String>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let split = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    split
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("write a name and a value, as in POCL_AFFINITY=0")
+}

@@ -1,0 +1,248 @@
+//! The one place where a sample is taken.
+
+use crate::conditions::Meter;
+use crate::harness::{Measurement, Plan, Schedule, Workload};
+use crate::record::Conditions;
+use crate::stats::{self, batch_size};
+use crate::timing::{Clock, Sample, Timings};
+use crate::turns::Turn;
+use crate::verify::Verdict;
+use anyhow::Result;
+use indicatif::ProgressBar;
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// Long enough for a GPU to leave its idle clock.
+const WARM_UP_S: f64 = 0.03;
+/// A first pass that takes this long needs neither batches nor more warming.
+const SLOW_PASS_S: f64 = 3.0;
+const LEAST_SAMPLES: u64 = 5;
+
+pub struct Sampler<'a> {
+    workload: &'a mut dyn Workload,
+    schedule: Schedule,
+    clock: &'a dyn Clock,
+    /// One for each case.
+    timings: Vec<Timings>,
+    /// The quickest that one iteration of every case has been.
+    pass_s: f64,
+    iterations_since_reset: u64,
+    /// By the digest of the output that was judged.
+    verdicts: HashMap<u64, Verdict>,
+    failure: Option<Verdict>,
+    meter: Meter,
+}
+
+impl<'a> Sampler<'a> {
+    /// Runs every case once, since a first launch may include a compilation.
+    pub fn start(
+        workload: &'a mut dyn Workload,
+        schedule: Schedule,
+        cases: usize,
+        clock: &'a dyn Clock,
+    ) -> Result<Self> {
+        let mut sampler = Self {
+            workload,
+            schedule,
+            clock,
+            timings: vec![Timings::default(); cases],
+            pass_s: f64::INFINITY,
+            iterations_since_reset: 0,
+            verdicts: HashMap::new(),
+            failure: None,
+            meter: Meter::default(),
+        };
+        sampler.reset()?;
+        sampler.rehearse(1)?;
+        sampler.audit()?;
+        Ok(sampler)
+    }
+
+    fn cases(&self) -> Range<usize> {
+        0..self.timings.len()
+    }
+
+    /// How many iterations may follow a reset, where each builds on the last.
+    fn longest_run(&self) -> Option<u64> {
+        match self.schedule {
+            Schedule::Batches(Plan::Iterations(total)) => Some(total),
+            _ => None,
+        }
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.iterations_since_reset = 0;
+        self.workload.reset()
+    }
+
+    fn time(&mut self, case: usize, iterations: u64) -> Result<Sample> {
+        self.workload.select(case);
+        self.iterations_since_reset += iterations;
+        Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline))
+    }
+
+    /// Times iterations whose output counts.
+    fn take(&mut self, case: usize, iterations: u64) -> Result<Sample> {
+        self.workload.select(case);
+        self.workload.before_sample()?;
+        let sample = self.time(case, iterations)?;
+        self.workload.after_sample().map(|()| sample)
+    }
+
+    /// Takes a sample of every case without keeping it, and returns their time together.
+    fn rehearse(&mut self, iterations: u64) -> Result<f64> {
+        let wall_s = self.cases().map(|case| Ok(self.time(case, iterations)?.wall_s)).sum::<Result<f64>>()?;
+        self.pass_s = self.pass_s.min(wall_s / iterations as f64);
+        Ok(wall_s)
+    }
+
+    /// Checks the output, unless one with the same digest has been checked. The first failure stands.
+    fn judge(&mut self) -> Result<Verdict> {
+        if let Some(failure) = &self.failure {
+            return Ok(failure.clone());
+        }
+        let digest = self.workload.digest()?;
+        if let Some(known) = digest.and_then(|digest| self.verdicts.get(&digest)) {
+            return Ok(known.clone());
+        }
+        let verdict = self.workload.check()?;
+        self.verdicts.extend(digest.map(|digest| (digest, verdict.clone())));
+        if matches!((&verdict, self.schedule), (Verdict::Fail(..), Schedule::Batches(_))) {
+            self.failure = Some(verdict.clone());
+        }
+        Ok(verdict)
+    }
+
+    /// Judges an output that the next sample will overwrite, where a digest makes that cheap.
+    fn audit(&mut self) -> Result<()> {
+        if self.longest_run().is_none()
+            && self.failure.is_none()
+            && self.workload.digest()?.is_some_and(|digest| !self.verdicts.contains_key(&digest))
+        {
+            self.judge()?;
+        }
+        Ok(())
+    }
+
+    /// Returns the time of one iteration of every case.
+    pub fn warm_up(&mut self) -> Result<f64> {
+        let (mut batch, mut spent_s) = (1, 0.0);
+        while spent_s < WARM_UP_S && self.pass_s < SLOW_PASS_S {
+            spent_s += self.rehearse(batch)?;
+            if matches!(self.schedule, Schedule::Batches(_)) {
+                batch = batch_size(self.pass_s);
+            }
+        }
+        self.reset().map(|()| self.pass_s)
+    }
+
+    /// Warms up, and takes the samples that the schedule asks for. The bar runs to 100.
+    pub fn run(&mut self, bar: &ProgressBar) -> Result<()> {
+        self.meter.resume();
+        self.warm_up()?;
+        match self.schedule {
+            Schedule::Batches(plan) => self.run_batches(plan, bar),
+            Schedule::Calls { passes, .. } => self.run_calls(passes, bar),
+        }?;
+        self.meter.pause();
+        Ok(())
+    }
+
+    fn run_batches(&mut self, plan: Plan, bar: &ProgressBar) -> Result<()> {
+        let (batch, start_s) = (batch_size(self.pass_s), self.clock.now_s());
+        loop {
+            let (done, elapsed_s) = (self.iterations_since_reset, self.clock.now_s() - start_s);
+            let (iterations, share) = match plan {
+                Plan::Iterations(total) if done == total => return Ok(()),
+                Plan::Iterations(total) => {
+                    (batch.min(total / LEAST_SAMPLES).max(1).min(total - done), done as f64 / total as f64)
+                }
+                Plan::Samples(count) if done / batch == count => return Ok(()),
+                Plan::Samples(count) => (batch, (done / batch) as f64 / count as f64),
+                Plan::UntilStable if stats::enough(&self.timings[0].wall_s(), elapsed_s) => return Ok(()),
+                Plan::UntilStable => (batch, (elapsed_s / 2.0).min(done as f64 / LEAST_SAMPLES as f64)),
+            };
+            bar.set_position((100.0 * share) as u64);
+            let sample = self.take(0, iterations)?;
+            self.timings[0].push(sample);
+            self.audit()?;
+        }
+    }
+
+    /// The pass and the case of each call, in the schedule's order.
+    fn calls(&self, passes: u64, cases: Range<usize>) -> impl Iterator<Item = (u64, usize)> + use<> {
+        let interleaved = !matches!(self.schedule, Schedule::Calls { interleaved: false, .. });
+        let count = cases.len() as u64;
+        (0..passes * count).map(move |call| {
+            let (pass, case) =
+                if interleaved { (call / count, call % count) } else { (call % passes, call / passes) };
+            (pass, cases.start + case as usize)
+        })
+    }
+
+    fn run_calls(&mut self, passes: u64, bar: &ProgressBar) -> Result<()> {
+        for (done, (pass, case)) in (0..).zip(self.calls(passes, self.cases())) {
+            bar.set_position(100 * done / (passes * self.timings.len() as u64));
+            let sample = self.take(case, 1)?;
+            if pass > 0 {
+                self.timings[case].push(sample);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds one sample to each of the turn's cases, and returns their seconds for an iteration.
+    pub fn take_turn(&mut self, turn: &Turn) -> Result<Vec<f64>> {
+        self.meter.resume();
+        let samples = match self.schedule {
+            Schedule::Batches(_) => self.batch_turn(turn),
+            Schedule::Calls { .. } => self.calls_turn(turn),
+        }?;
+        self.meter.pause();
+        self.timings[turn.cases.clone()]
+            .iter_mut()
+            .zip(&samples)
+            .for_each(|(timings, &sample)| timings.push(sample));
+        Ok(samples.iter().map(|sample| sample.wall_s / sample.iterations as f64).collect())
+    }
+
+    fn batch_turn(&mut self, turn: &Turn) -> Result<Vec<Sample>> {
+        let longest = self.longest_run().unwrap_or(u64::MAX);
+        let lead_in = u64::from(turn.lead_in && longest > 1);
+        let iterations = turn.iterations.clamp(1, longest - lead_in);
+        if self.iterations_since_reset + lead_in + iterations > longest {
+            self.judge()?;
+            self.reset()?;
+        }
+        if lead_in > 0 {
+            self.take(0, lead_in)?;
+        }
+        let sample = self.take(0, iterations)?;
+        self.audit().map(|()| vec![sample])
+    }
+
+    /// A turn's sample is its median call, as a whole run's time is.
+    fn calls_turn(&mut self, turn: &Turn) -> Result<Vec<Sample>> {
+        let lead_in = u64::from(turn.lead_in);
+        let mut taken = vec![Vec::new(); self.timings.len()];
+        for (pass, case) in self.calls(lead_in + turn.iterations, turn.cases.clone()) {
+            let sample = self.take(case, 1)?;
+            taken[case].extend((pass >= lead_in).then_some(sample));
+        }
+        let median = |mut calls: Vec<Sample>| {
+            calls.sort_by(|a, b| a.wall_s.total_cmp(&b.wall_s));
+            calls.get(calls.len() / 2).copied()
+        };
+        Ok(taken.into_iter().filter_map(median).collect())
+    }
+
+    /// Checks each case.
+    pub fn finish(mut self) -> Result<(Vec<Measurement>, Option<Conditions>)> {
+        let mut measurements = Vec::new();
+        for (case, timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
+            self.workload.select(case);
+            measurements.push(Measurement { timings, verdict: self.judge()? });
+        }
+        Ok((measurements, self.meter.conditions()))
+    }
+}

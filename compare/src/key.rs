@@ -1,0 +1,58 @@
+//! The identity of a case.
+
+use common::record::Record;
+
+/// What identifies a case across machines.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub benchmark: String,
+    /// Names and values, with whole numbers apart so that they sort as numbers.
+    params: Vec<(String, Option<u64>, String)>,
+    pub name: String,
+    pub variant: String,
+}
+
+impl Key {
+    pub fn new(benchmark: &str, record: &Record) -> Self {
+        let param =
+            |(name, value): (&String, &serde_json::Value)| (name.clone(), value.as_u64(), value.to_string());
+        let params = record.params.iter().map(param).collect();
+        Self {
+            benchmark: benchmark.into(),
+            params,
+            name: record.name.clone(),
+            variant: record.variant.clone(),
+        }
+    }
+
+    pub fn number(&self, name: &str) -> Option<u64> {
+        self.params.iter().find(|param| param.0 == name)?.1
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.params.iter().find(|param| param.0 == name).map(|param| param.2.trim_matches('"'))
+    }
+
+    pub fn params_text(&self) -> String {
+        let pairs = self.params.iter().map(|(name, _, value)| format!("{name}={}", value.trim_matches('"')));
+        pairs.collect::<Vec<_>>().join(" ")
+    }
+
+    /// The name, less what blocked-transform's repeats from its parameters.
+    pub fn short_name(&self) -> &str {
+        if self.name.starts_with("Runtime_BlockedTransform_") { "transform" } else { &self.name }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {} {}", self.short_name(), self.variant, self.params_text())
+    }
+
+    /// False for a loop on the host, which says nothing of the device.
+    pub fn runs_on_device(&self) -> bool {
+        self.variant != "host"
+    }
+
+    pub fn with_variant(&self, variant: &str) -> Self {
+        Self { variant: variant.into(), ..self.clone() }
+    }
+}

@@ -1,0 +1,66 @@
+//! Summarises and compares clmark's result files. It needs no OpenCL.
+
+pub mod args;
+mod cell;
+mod comparison;
+mod estimate;
+mod export;
+mod gate;
+mod gather;
+mod html;
+mod key;
+mod load;
+mod machine;
+mod matchup;
+mod naming;
+mod outliers;
+mod outputs;
+mod parse;
+mod scorecard;
+mod setup;
+
+pub use args::Args;
+pub use estimate::{MOST_PAIRS, Ratio, Verdict, paired_log_ratio};
+pub use parse::read;
+
+use anyhow::{Result, bail};
+use clap::CommandFactory;
+use common::exit::{self, BadInput};
+use common::output::console;
+use common::output::format::printable;
+use common::{record, say};
+use comparison::Comparison;
+
+fn compare(program: &str, args: &Args) -> Result<Comparison> {
+    outputs::check(program, args)?;
+    let mut machines = gather::machines(load::all(&args.inputs)?);
+    if let Some(filter) = &args.filter {
+        machines.iter_mut().for_each(|machine| machine.keep_only(filter));
+        if machines.iter().all(|machine| machine.cells.is_empty()) {
+            bail!(
+                "--filter '{filter}' matches no row; it reads names such as 'babelstream triad tuned size=4096'"
+            );
+        }
+    }
+    let comparison = Comparison::new(machines, args.judging.least_effect / 100.0);
+    comparison.check_overlap(&args.inputs, args.judging.fail_slower.is_some())?;
+    Ok(comparison)
+}
+
+/// Does what the arguments ask, and gives the exit status. Messages call the command `program`.
+pub fn run(program: &str, args: &Args) -> Result<u8> {
+    if let Some(shell) = args.completions {
+        console::print_completions(shell, Args::command());
+        return Ok(exit::PASSED);
+    }
+    if args.schema {
+        say!("{}", record::schema());
+        return Ok(exit::PASSED);
+    }
+    let comparison = compare(program, args).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
+    outputs::write(args, &comparison)?;
+    match args.judging.fail_slower {
+        Some(percent) => gate::enforce(&comparison, percent / 100.0, args.judging.strict),
+        None => Ok(exit::PASSED),
+    }
+}

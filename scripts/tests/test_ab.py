@@ -1,0 +1,115 @@
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+from conftest import BUILT, ROOT, SCHEMA, run, wait_until, wrap
+
+SMALL = "adam 1000 20 4 --variant tuned"
+
+
+def command(kit, cases, *arguments):
+    (kit / "cases.txt").write_text(cases)
+    return [kit / "clmark", "ab", "--cases", kit / "cases.txt", "--out", kit / "out", "--time-limit=1", *arguments]
+
+
+def files(kit, side):
+    found = [json.loads(path.read_text()) for path in sorted(kit.glob(f"out/{side}/round-*/[!.]*.json"))]
+    for contents in found:
+        jsonschema.validate(contents, SCHEMA)
+    return found
+
+
+def rows(kit):
+    report = json.loads(run(kit / "clmark", "compare", kit / "out/a", kit / "out/b", "--json").stdout)
+    return [row for row in report["rows"] if row["base"]]
+
+
+def processes_of(kit):
+    """The state of each live benchmark that writes into this kit."""
+    states = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if f"--json={kit}".encode() in (process / "cmdline").read_bytes():
+                states[process.name] = (process / "stat").read_text().rsplit(") ", 1)[1][0]
+        except OSError:
+            pass
+    return states
+
+
+def test_every_benchmark_takes_checked_turns_that_compare_pairs_again(kit):
+    cases = [
+        SMALL,
+        "babelstream -s 4099 -n 3 -o All --float --variant tuned",
+        "babelstream -s 4099 -n 3 --order Isolated --variant tuned",
+        "matrix-mul --size 17 --variant host,tuned,tensor",
+        "blocked-transform --size 1024 --block-size 256 --iterations 64 --variant tuned",
+    ]
+    done = run(*command(kit, "\n".join(cases)))
+    assert done.returncode == 0, done.stderr
+    for a, b in zip(files(kit, "a"), files(kit, "b"), strict=True):
+        for ours, theirs in zip(a["results"], b["results"], strict=True):
+            assert ours["pairing"] == theirs["pairing"] and ours["pairing"]["by_turns"]
+            assert len(ours["samples_s"]) == len(theirs["samples_s"])
+            assert ours["variant"] == "tensor" or (ours["status"] == "pass" and "check" in ours)
+    assert [row["pairs"] >= 3 for row in rows(kit) if row["variant"] != "tensor"] == [True] * 15
+    again = run(kit / "clmark", "compare", kit / "out/a", kit / "out/b", "--brief")
+    assert done.stdout.startswith(again.stdout)
+
+
+def test_a_wrong_kernel_fails_and_editing_it_again_is_no_resumption(kit):
+    source = (ROOT / "adam/kernels/tuned.cl").read_text()
+    (kit / "tuned.cl").write_text(source.replace("t < steps", "t + 1 < steps"))
+    line = command(kit, SMALL, "--b-args", f"--kernel-dir '{kit}'", "--fail-slower=5")
+    done = run(*line)
+    assert done.returncode == 1 and "edited kernels: adam tuned" in done.stderr and "now fail" in done.stderr
+    (kit / "tuned.cl").write_text(source)
+    assert run(*line).returncode == 2
+
+
+def test_an_executable_that_cannot_take_turns_alternates_whole(kit):
+    wrap(kit, f'[[ $1 == --help ]] && {{ "{BUILT}/adam" --help | grep -v take-turns; exit; }}')
+    done = run(*command(kit, SMALL, "--a-bin", kit))
+    assert done.returncode == 0 and "side a cannot take turns" in done.stderr
+    assert "whole processes" in done.stdout and rows(kit)[0]["pairs"] >= 3
+
+
+def test_two_that_do_not_fit_together_alternate_whole(kit):
+    # The device then has 1 GiB, and the arrays take 0.56.
+    case = "babelstream -s 25e6 -n 2 -o Dot --variant tuned"
+    done = run(*command(kit, case), env={**os.environ, "POCL_MEMORY_LIMIT": "1"})
+    assert done.returncode == 0 and "do not fit in memory together" in done.stderr
+    assert not files(kit, "a")[0]["results"][0]["pairing"]["by_turns"]
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("kill -KILL $$", "crashed"), ("exec sleep 60", "timed out")])
+def test_a_dead_side_is_recorded_and_the_rest_goes_on(kit, fault, cause):
+    wrap(kit, f'[[ $1 == 77 && $* == *--take-turns && -n "$FAULT" ]] && {fault}')
+    line = command(kit, f"adam 77 9 2 --variant tuned\n{SMALL}", "--b-bin", kit, "--timeout=8")
+    done = run(*line, env={**os.environ, "FAULT": "1"})
+    assert done.returncode == 3 and f"side b {cause}" in done.stderr
+    assert [row["status"] for row in rows(kit)] == ["missing", "pass"]
+    assert run(*line).returncode == 0 and [row["status"] for row in rows(kit)] == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_spinning_side_is_frozen_and_a_stop_keeps_pairs_and_leaves_no_child(kit, stop, status):
+    run("cc", "-shared", "-fPIC", "-pthread", "-o", kit.parent / "spin.so", ROOT / "scripts/tests/spinner.c")
+    line = command(kit, SMALL, f"--b-env=LD_PRELOAD={kit.parent}/spin.so")
+    with subprocess.Popen(line) as process:
+        wait_until(lambda: files(kit, "b") and "T" in processes_of(kit).values())
+        process.send_signal(stop)
+        assert process.wait(60) == status
+    wait_until(lambda: not processes_of(kit))
+    before = files(kit, "b")
+    assert run(*line).returncode == 0
+    assert len(files(kit, "b")) >= 3 and before[0] in files(kit, "b")
+
+
+@pytest.mark.parametrize("arguments", ["--a-env X", "--b-args=--what", "--b-device all", "--a-device abacus"])
+def test_bad_sides_are_refused_before_anything_runs(kit, arguments):
+    done = run(*command(kit, SMALL, *arguments.split()))
+    assert done.returncode == 2 and done.stderr.startswith("error: ") and not (kit / "out").exists()
