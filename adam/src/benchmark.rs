@@ -27,10 +27,11 @@ impl Adam {
         let (problem, printed) = (self.problem, &self.printed);
         let schedule = Schedule::Batches(Plan::Iterations(problem.repeat));
         Job::new(vec![problem.case(variant.name())], schedule, move |target, config| {
-            let (state, launch) = variants::prepare(variant, target, &problem, config)?;
+            let kernel = variants::prepare(variant, target, &problem, config)?;
+            let launch = (kernel.launch)(&problem)?;
             let input = self.input.get_or_init(|| Input::generate(problem.size));
             let (context, checksums) = (&target.context, Checksums::default());
-            Ok(Box::new(Optimiser { context, done: problem, input, state, launch, checksums, printed }))
+            Ok(Box::new(Optimiser { context, done: problem, input, kernel, launch, checksums, printed }))
         })
     }
 }

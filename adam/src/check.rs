@@ -1,7 +1,8 @@
 //! Judging the device's p, m and v.
 
+use crate::estimate::Estimate;
 use crate::problem::{Input, Problem};
-use crate::reference::{Journey, LANES, Reference};
+use crate::reference::{Bounded, LANES, Reference};
 use crate::variants::State;
 use anyhow::Result;
 use common::cl::Context;
@@ -9,45 +10,110 @@ use common::output::progress;
 use common::verify::{Comparison, Verdict, Worst, sample_indices};
 use rayon::prelude::*;
 
-/// How many single steps the reference may take: about a second's worth for each core.
+/// How many single steps the sample may take: about a second's worth for each core.
 const STEP_BUDGET: f64 = 5e8;
+/// The original's tolerance. Nothing further off passes, even where rounding could explain it.
 const LARGEST_TOLERANCE: f64 = 1e-3;
-const EPSILON: f64 = f32::EPSILON as f64;
-/// Below this m and v are near the subnormals, where f32 has no relative accuracy.
-const SMALLEST_SCALE: f64 = 1e-30;
 
 /// The mean of p.
 #[derive(Clone, Copy, Default)]
 pub struct Checksums {
-    /// Where p was sampled, this is the device's mean less the mean error of the sample.
     pub host: f64,
     pub device: f64,
 }
 
-/// Each step may round the same way by an ulp.
-fn step_tolerance(problem: &Problem) -> f64 {
-    (1e-6 + EPSILON * problem.total_steps() as f64).min(LARGEST_TOLERANCE)
+#[derive(Clone, Copy, Default)]
+pub struct Findings {
+    /// Against what rounding can explain.
+    pub rounding: Worst,
+    /// Against that and the original's tolerance.
+    capped: Worst,
 }
 
-fn compare_p(problem: &Problem, index: usize, found: f32, journey: Journey) -> Comparison {
-    // p stays within 2 under the default constants; others can carry it to where ulps are larger.
-    let scale = (journey.furthest / 2.0).max(1.0);
-    // 1 - beta^t cancels in f32, and that error scales each change of p.
-    let cancellation = EPSILON / f64::from(1.0 - problem.constants.beta1.max(problem.constants.beta2));
-    let tolerance =
-        (step_tolerance(problem) + cancellation * journey.distance / scale).min(LARGEST_TOLERANCE);
-    Comparison { array: "p", index, found: found.into(), expected: journey.p, scale, tolerance }
-}
-
-/// The elements of a piece of p to replay: a sample, and some of those that look unwritten or broken.
-fn chosen_elements(piece: &[f32], before: &[f32], share: f64) -> Vec<usize> {
-    let count = ((piece.len() as f64 * share) as usize).max(2 * LANES);
-    let mut chosen = sample_indices(piece.len(), count);
-    if count < piece.len() {
-        chosen.extend((0..piece.len()).filter(|&i| !piece[i].is_finite()).take(1));
-        chosen.extend((0..piece.len()).filter(|&i| piece[i] == before[i]).take(LANES));
+impl Findings {
+    #[inline]
+    pub fn with(
+        mut self,
+        array: &'static str,
+        index: usize,
+        found: f32,
+        Bounded { value, error, scale }: Bounded,
+    ) -> Self {
+        let comparison = Comparison {
+            array,
+            index,
+            found: found.into(),
+            expected: value,
+            scale,
+            tolerance: error / scale,
+        };
+        self.rounding.observe(comparison);
+        self.capped
+            .observe(Comparison { tolerance: comparison.tolerance.min(LARGEST_TOLERANCE), ..comparison });
+        self
     }
-    chosen
+
+    /// Judges a piece of an array on all cores.
+    pub fn over(
+        array: &'static str,
+        first: usize,
+        piece: &[f32],
+        expected: impl Fn(usize) -> Bounded + Sync,
+    ) -> Self {
+        let elements = piece.par_iter().enumerate().with_min_len(1 << 14);
+        let add = |findings: Self, (i, &found)| findings.with(array, first + i, found, expected(first + i));
+        elements.fold(Self::default, add).reduce(Self::default, Self::merge)
+    }
+
+    pub fn merge(self, other: Self) -> Self {
+        Self { rounding: self.rounding.merge(other.rounding), capped: self.capped.merge(other.capped) }
+    }
+
+    fn verdict(&self, coverage: f64, checksum: f64) -> Verdict {
+        match self.capped.verdict(coverage, checksum) {
+            Verdict::Fail(_, reason) if self.rounding.passed() => Verdict::Unverified(format!(
+                "f32 cannot follow the reference with these constants and so many steps: {reason}, which rounding \
+                 can explain; use fewer steps or a larger --step-size"
+            )),
+            Verdict::Fail(..) => self.rounding.verdict(coverage, checksum),
+            verdict => verdict,
+        }
+    }
+}
+
+/// The reference for p of some elements, each with its index.
+fn replay(reference: &Reference, input: &Input, indices: &[usize]) -> Vec<(usize, Bounded)> {
+    let bar = progress::bar("checking", indices.len() as u64);
+    let lanes = |some: &[usize]| {
+        bar.inc(some.len() as u64);
+        reference.p(&some.iter().map(|&index| input.element(index)).collect::<Vec<_>>())
+    };
+    let batches = indices.par_chunks(LANES).with_min_len(if indices.len() > 1 << 16 { 256 } else { 1 });
+    indices.iter().copied().zip(batches.flat_map_iter(lanes).collect::<Vec<_>>()).collect()
+}
+
+/// What a check of a sample needs in order to see every element.
+struct Screen<'a> {
+    input: &'a Input,
+    estimate: Estimate,
+    /// Of each run of this many elements, the one furthest from its estimate is replayed.
+    run: usize,
+}
+
+impl Screen<'_> {
+    fn estimate(&self, index: usize) -> f64 {
+        self.estimate.p(self.input.element(index))
+    }
+
+    fn suspects(&self, first: usize, piece: &[f32]) -> Vec<usize> {
+        let furthest = |(run, values): (usize, &[f32])| {
+            let deviations = (first + run * self.run..)
+                .zip(values)
+                .map(|(i, &p)| (i, (f64::from(p) - self.estimate(i)).abs()));
+            deviations.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(index, _)| index)
+        };
+        piece.par_chunks(self.run).enumerate().filter_map(furthest).collect()
+    }
 }
 
 pub fn check(
@@ -56,51 +122,52 @@ pub fn check(
     input: &Input,
     state: &State,
 ) -> Result<(Verdict, Checksums)> {
-    let (reference, size) = (Reference::new(problem, input), problem.size);
-    let share = (STEP_BUDGET / problem.total_steps() as f64 / size as f64).min(1.0);
-    let bar = progress::bar("checking", (size as f64 * share) as u64);
-    let (mut worst, mut replayed) = (Worst::default(), 0);
-    let (mut found_sum, mut expected_sum, mut device_sum) = (0.0, 0.0, 0.0);
+    let (reference, size) = (Reference::new(problem), problem.size);
+    let affordable = ((STEP_BUDGET / problem.total_steps() as f64) as usize).max(2 * LANES);
+    let screen = (size > affordable.max(2 * Estimate::LEAST_COST)).then(|| Screen {
+        input,
+        estimate: Estimate::new(&reference, affordable),
+        run: size.div_ceil(affordable.div_ceil(8)),
+    });
+    let sample = screen.as_ref().map(|_| sample_indices(size, affordable));
+    let (mut findings, mut host_sum, mut device_sum) = (Findings::default(), 0.0, 0.0);
 
     state.p.inspect(context, size, |first, piece| {
-        let mut chosen = chosen_elements(piece, &input.p[first..], share);
-        chosen.iter_mut().for_each(|index| *index += first);
-        let replay = |indices: &[usize]| {
-            let comparisons = indices.iter().zip(reference.journeys(indices));
-            comparisons.map(|(&i, journey)| compare_p(problem, i, piece[i - first], journey)).fold(
-                (Worst::default(), 0.0, 0.0),
-                |(worst, found, expected), one| {
-                    (worst.merge(Worst::from_iter([one])), found + one.found, expected + one.expected)
-                },
-            )
+        let range = first..first + piece.len();
+        let chosen: Vec<_> = match &sample {
+            Some(sample) => sample.iter().copied().filter(|index| range.contains(index)).collect(),
+            None => range.clone().collect(),
         };
-        let (piece_worst, found, expected) = chosen
-            .par_chunks(LANES)
-            .map(replay)
-            .inspect(|_| bar.inc(LANES as u64))
-            .reduce(Default::default, |a, b| (a.0.merge(b.0), a.1 + b.1, a.2 + b.2));
-        worst = worst.merge(piece_worst);
-        replayed += chosen.len();
-        found_sum += found;
-        expected_sum += expected;
+        let replayed = replay(&reference, input, &chosen);
+        let suspects = screen
+            .iter()
+            .flat_map(|screen| replay(&reference, input, &screen.suspects(first, piece)))
+            .collect::<Vec<_>>();
+        findings = replayed
+            .iter()
+            .chain(&suspects)
+            .fold(findings, |findings, &(i, p)| findings.with("p", i, piece[i - first], p));
+        host_sum += match screen.as_ref().zip(sample.as_ref()) {
+            // The estimates of all, corrected by the sample's mean error.
+            Some((screen, sample)) => {
+                let errors: f64 = replayed.iter().map(|&(i, p)| p.value - screen.estimate(i)).sum();
+                range.into_par_iter().map(|index| screen.estimate(index)).sum::<f64>()
+                    + errors * size as f64 / sample.len() as f64
+            }
+            None => replayed.iter().map(|(_, p)| p.value).sum(),
+        };
         device_sum += piece.iter().map(|&p| f64::from(p)).sum::<f64>();
     })?;
+    state.m.inspect(context, size, |first, piece| {
+        findings =
+            findings.merge(Findings::over("m", first, piece, |index| reference.m(input.element(index))));
+    })?;
+    state.v.inspect(context, size, |first, piece| {
+        findings =
+            findings.merge(Findings::over("v", first, piece, |index| reference.v(input.element(index))));
+    })?;
 
-    let tolerance = step_tolerance(problem);
-    for (array, buffer) in [("m", &state.m), ("v", &state.v)] {
-        buffer.inspect(context, size, |first, piece| {
-            worst = worst.merge(Worst::over(piece.len(), |i| {
-                let index = first + i;
-                let expected = if array == "m" { reference.m(index) } else { reference.v(index) };
-                let scale = expected.max(SMALLEST_SCALE);
-                Comparison { array, index, found: piece[i].into(), expected, scale, tolerance }
-            }));
-        })?;
-    }
-
-    let device = device_sum / size as f64;
-    let sampling_error = found_sum / replayed as f64 - device;
-    let host = expected_sum / replayed as f64 - if sampling_error.is_finite() { sampling_error } else { 0.0 };
-    let checksums = Checksums { host, device };
-    Ok((worst.verdict((replayed as f64 / size as f64).min(1.0), device), checksums))
+    let checksums = Checksums { host: host_sum / size as f64, device: device_sum / size as f64 };
+    let coverage = sample.map_or(size, |sample| sample.len()) as f64 / size as f64;
+    Ok((findings.verdict(coverage, checksums.device), checksums))
 }

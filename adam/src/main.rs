@@ -3,6 +3,8 @@
 mod args;
 mod benchmark;
 mod check;
+mod estimate;
+mod probe;
 mod problem;
 mod reference;
 mod variants;

@@ -21,6 +21,14 @@ pub struct Problem {
     pub constants: Constants,
 }
 
+#[derive(Clone, Copy)]
+pub struct Element {
+    pub p: f32,
+    pub m: f32,
+    pub v: f32,
+    pub g: f32,
+}
+
 pub struct Input {
     pub p: Vec<f32>,
     pub m: Vec<f32>,
@@ -61,13 +69,17 @@ impl Problem {
     }
 
     pub fn demand(size: u64) -> Demand {
-        // With the tuned kernel's padding.
+        // With the tuned kernel's padding, and one array of the probe's.
         let array = 4 * (u128::from(size) + 128);
-        Demand { largest_buffer: array, device: 4 * array, host: 4 * array }
+        Demand { largest_buffer: array, device: 4 * array, host: 5 * array }
     }
 }
 
 impl Input {
+    pub fn element(&self, index: usize) -> Element {
+        Element { p: self.p[index], m: self.m[index], v: self.v[index], g: self.g[index] }
+    }
+
     pub fn generate(size: usize) -> Self {
         let mut generator = rand_mt::Mt::new(19937);
         let [mut m, mut v, mut g, mut p] = [(); 4].map(|()| Vec::with_capacity(size));

@@ -22,11 +22,21 @@ pub const KNOBS: &[Knob] =
     &[WIDTH.knob, UNROLL.knob, STEP_UNROLL.knob, AHEAD.knob, SPAN.knob, WORK_GROUP.knob];
 
 /// The arrays on the device. They may be longer than the problem.
+#[derive(Clone)]
 pub struct State {
     pub p: Buffer<f32>,
     pub m: Buffer<f32>,
     pub v: Buffer<f32>,
     pub g: Buffer<f32>,
+}
+
+type MakeLaunch<'a> = dyn Fn(&Problem) -> Result<Launch> + 'a;
+
+/// A compiled kernel with its arrays.
+pub struct Kernel<'a> {
+    pub state: State,
+    /// Takes a problem that differs at most in its constants.
+    pub launch: Box<MakeLaunch<'a>>,
 }
 
 impl State {
@@ -35,12 +45,12 @@ impl State {
     }
 }
 
-pub fn prepare(
+pub fn prepare<'a>(
     variant: Variant,
-    target: &Target,
+    target: &'a Target,
     problem: &Problem,
     config: &mut Config,
-) -> Result<(State, Launch)> {
+) -> Result<Kernel<'a>> {
     config.define("MODE", problem.constants.mode);
     match variant {
         Variant::Baseline => baseline(target, problem, config),
@@ -48,16 +58,19 @@ pub fn prepare(
     }
 }
 
-fn baseline(target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
+fn baseline<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Result<Kernel<'a>> {
     config.note("work_group", BASELINE_GROUP);
     target.device.require_group(BASELINE_GROUP)?;
     let program = target.build(&["baseline.cl"], config)?;
     let state = State::new(|| target.context.buffer(problem.size))?;
-    let (State { p, m, v, g }, Problem { size, steps, constants, .. }) = (&state, *problem);
-    let Constants { beta1, beta2, grad_scale, step_size, decay, epsilon, .. } = constants;
-    let arguments = args![p, m, v, g, size, steps, beta1, beta2, grad_scale, step_size, decay, epsilon];
-    let launch = program.launch("adam", Grid::covering(size, BASELINE_GROUP), arguments)?;
-    Ok((state, launch))
+    let State { p, m, v, g } = state.clone();
+    let launch = move |&Problem { size, steps, constants, .. }: &Problem| {
+        let Constants { beta1, beta2, grad_scale, step_size, decay, epsilon, .. } = constants;
+        let arguments =
+            args![&p, &m, &v, &g, size, steps, beta1, beta2, grad_scale, step_size, decay, epsilon];
+        program.launch("adam", Grid::covering(size, BASELINE_GROUP), arguments)
+    };
+    Ok(Kernel { state, launch: Box::new(launch) })
 }
 
 /// The table that `tuned.cl` describes.
@@ -72,8 +85,8 @@ fn bias_table(problem: &Problem) -> Vec<[f32; 2]> {
     (1..=problem.steps).map(row).collect()
 }
 
-fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(State, Launch)> {
-    let (device, Problem { size, steps, constants, .. }) = (target.device, *problem);
+fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Result<Kernel<'a>> {
+    let (device, Problem { size, steps, .. }) = (target.device, *problem);
     let for_cpu = target.choose_shape(config);
     let many_steps = steps >= 8;
     // A small problem needs all of its elements as work-items to fill a GPU.
@@ -98,11 +111,16 @@ fn tuned(target: &Target, problem: &Problem, config: &mut Config) -> Result<(Sta
     config.note("inline_ptx", use_ptx);
 
     let program = target.build_tuned(&["tuned.cl"], config)?;
+    target.note_huge_pages(config);
     let state = State::new(|| target.context.fast_buffer(blocks * width * unroll))?;
-    let bias = target.context.buffer_from(&bias_table(problem))?;
-    let State { p, m, v, g } = &state;
-    let Constants { beta1, beta2, grad_scale, step_size, decay, .. } = constants;
-    let arguments = args![p, m, v, g, blocks, steps, beta1, beta2, grad_scale, step_size, decay, &bias];
-    let launch = program.launch("adam", Grid::covering(blocks.div_ceil(span), group), arguments)?;
-    Ok((state, launch))
+    let State { p, m, v, g } = state.clone();
+    let launch = move |problem: &Problem| {
+        let bias = target.context.buffer_from(&bias_table(problem))?;
+        target.context.freeze("bias", &bias)?;
+        let Constants { beta1, beta2, grad_scale, step_size, decay, .. } = problem.constants;
+        let arguments =
+            args![&p, &m, &v, &g, blocks, steps, beta1, beta2, grad_scale, step_size, decay, &bias];
+        program.launch("adam", Grid::covering(blocks.div_ceil(span), group), arguments)
+    };
+    Ok(Kernel { state, launch: Box::new(launch) })
 }

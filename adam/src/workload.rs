@@ -2,12 +2,12 @@
 
 use crate::check::{Checksums, check};
 use crate::problem::{Input, Problem};
-use crate::variants::State;
+use crate::variants::Kernel;
 use anyhow::Result;
 use common::cl::{Context, Launch, Timeline};
 use common::config::Config;
 use common::harness::{Measurement, Workload};
-use common::verify::Verdict;
+use common::verify::{Verdict, Worst};
 use common::{digest, say};
 use std::cell::Cell;
 
@@ -16,7 +16,7 @@ pub struct Optimiser<'a> {
     /// `repeat` counts the launches since the last reset.
     pub done: Problem,
     pub input: &'a Input,
-    pub state: State,
+    pub kernel: Kernel<'a>,
     pub launch: Launch,
     pub checksums: Checksums,
     pub printed: &'a Cell<bool>,
@@ -25,10 +25,15 @@ pub struct Optimiser<'a> {
 impl Workload for Optimiser<'_> {
     fn reset(&mut self) -> Result<()> {
         self.done.repeat = 0;
-        let (state, input) = (&self.state, self.input);
+        let (state, input) = (&self.kernel.state, self.input);
         [(&state.p, &input.p), (&state.m, &input.m), (&state.v, &input.v), (&state.g, &input.g)]
             .into_iter()
-            .try_for_each(|(buffer, values)| buffer.write(values))
+            .try_for_each(|(buffer, values)| buffer.write(values))?;
+        self.context.freeze("g", &state.g)
+    }
+
+    fn probe(&mut self) -> Result<Option<Worst>> {
+        crate::probe::run(self.context, &self.done, &self.kernel).map(Some)
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
@@ -37,13 +42,14 @@ impl Workload for Optimiser<'_> {
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {
-        let [p, m, v] = [&self.state.p, &self.state.m, &self.state.v].map(|array| self.context.digest(array));
+        let [p, m, v] = [&self.kernel.state.p, &self.kernel.state.m, &self.kernel.state.v]
+            .map(|array| self.context.digest(array));
         Ok(Some(digest::join([self.done.repeat, p?, m?, v?])))
     }
 
     fn check(&mut self) -> Result<Verdict> {
         let verdict;
-        (verdict, self.checksums) = check(self.context, &self.done, self.input, &self.state)?;
+        (verdict, self.checksums) = check(self.context, &self.done, self.input, &self.kernel.state)?;
         Ok(verdict)
     }
 
@@ -51,7 +57,14 @@ impl Workload for Optimiser<'_> {
         let Measurement { timings, verdict } = &measurements[0];
         if !self.printed.replace(true) {
             say!("Average kernel execution time {:.6} (ms)", 1e3 * timings.average_s());
-            say!("{}", if verdict.passed() { "PASS" } else { "FAIL" });
+            say!(
+                "{}",
+                match verdict {
+                    Verdict::Pass(_) => "PASS",
+                    Verdict::Fail(..) => "FAIL",
+                    Verdict::Unverified(_) => "UNVERIFIED",
+                }
+            );
             say!("Checksum: {:.6} {:.6}", self.checksums.host, self.checksums.device);
         }
         Ok(())

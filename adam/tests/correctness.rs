@@ -1,6 +1,8 @@
 //! The kernels give the right answer. These tests hold on any device.
 
+use common::record::Status;
 use common::testing::{Program, awkward_sizes};
+use rand::{Rng, SeedableRng, rngs::SmallRng};
 
 const ADAM: Program = common::program!("adam");
 
@@ -62,4 +64,37 @@ fn a_large_run_is_sampled_and_says_so() {
     let records = ADAM.run("1100009 250 2 --variant tuned").passes();
     assert!((0.5..1.0).contains(&records[0].check.unwrap().coverage));
     ADAM.run("4194319 1 2 --variant tuned").passes();
+}
+
+#[test]
+fn what_f32_cannot_follow_is_unverified_and_not_wrong() {
+    for arguments in ["64 200 1000 --step-size 1e-8", "64 2^20 1 --decay 0 --variant tuned"] {
+        for record in ADAM.run(arguments).records() {
+            let is_excused =
+                record.status == Status::Unverified && record.reason.unwrap().contains("f32 cannot follow");
+            assert!(is_excused || record.status == Status::Pass, "{arguments}");
+        }
+    }
+}
+
+#[test]
+fn no_accepted_constants_fail_a_right_kernel() {
+    let mut random = SmallRng::seed_from_u64(12);
+    let (mut passed, tries) = (0, 60);
+    for _ in 0..tries {
+        // Each constant is at one of its limits a third of the time.
+        let mut draw = |least: f64, most: f64| {
+            (least * (most / least).powf(random.random_range(-0.25..1.25))).clamp(least, most)
+        };
+        let (step_size, [beta1, beta2]) = (draw(1e-9, 1.0), [(); 2].map(|()| 1.0 - draw(1e-4, 1.0)));
+        let (decay, epsilon) = (draw(1e-12, 0.99 / step_size) - 1e-12, draw(1e-30, 1.0) - 1e-30);
+        let (scale, steps, repeat) = (draw(1e-6, 1e9), draw(1.0, 3000.0) as u32, draw(1.0, 10.0) as u32);
+        let (mode, shape) = (random.random_range(0..2), ["cpu", "gpu"][random.random_range(0..2)]);
+        let outcome = ADAM.run(&format!(
+            "200 {steps} {repeat} --step-size {step_size} --decay {decay} --beta1 {beta1} --beta2 {beta2} \
+             --epsilon {epsilon} --grad-scale {scale} --mode {mode} --kernel-shape {shape}"
+        ));
+        passed += usize::from(outcome.records().iter().all(|record| record.status == Status::Pass));
+    }
+    assert!(10 * passed >= 9 * tries, "only {passed} of {tries} could be verified");
 }

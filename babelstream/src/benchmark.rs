@@ -52,7 +52,8 @@ impl BabelStream {
 
 impl Benchmark for BabelStream {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] = kernels!["fill.cl", "baseline.cl", "tuned.cl"];
+    const KERNELS: &'static [(&'static str, &'static str)] =
+        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
     const ATTRIBUTION: Option<&'static str> = Some(BABELSTREAM_LABEL);
 

@@ -6,6 +6,7 @@ mod check;
 mod legacy;
 mod operation;
 mod passes;
+mod probe;
 mod real;
 mod variants;
 

@@ -3,13 +3,13 @@
 use crate::args::{Args, Order};
 use crate::operation::{Elements, Operation, SCALAR, START};
 use crate::real::Real;
-use crate::variants::Stream;
-use crate::{check, legacy};
+use crate::variants::{Filling, Stream};
+use crate::{check, legacy, probe};
 use anyhow::Result;
 use common::cl::Timeline;
 use common::config::Config;
 use common::harness::{Measurement, Workload};
-use common::verify::{Verdict, Worst};
+use common::verify::{Comparison, Spoiler, Verdict, Worst};
 use std::cell::Cell;
 
 /// Rounding errors stay within upstream's 100 epsilon for this many passes, and values far from subnormal.
@@ -27,6 +27,9 @@ pub struct Passes<'a, T: Real> {
     expected: Elements,
     passes_since_refill: u64,
     latest_sum: Option<f64>,
+    /// The digest of the output, where each call must leave the same.
+    repeated: Option<u64>,
+    spoiler: Spoiler,
     arrays: Worst,
     sums: Worst,
     /// One for each kernel.
@@ -45,6 +48,8 @@ impl<'a, T: Real> Passes<'a, T> {
             expected: START,
             passes_since_refill: 0,
             latest_sum: None,
+            repeated: None,
+            spoiler: Spoiler::default(),
             arrays: Worst::default(),
             sums: Worst::default(),
             checksums: vec![f64::NAN; args.operations().len()],
@@ -55,10 +60,16 @@ impl<'a, T: Real> Passes<'a, T> {
         self.args.operations()[self.selected]
     }
 
+    /// The array that the selected kernel writes, if nothing reads it before the same call overwrites it.
+    fn overwritten_output(&self) -> Option<usize> {
+        let repeats = self.args.order == Order::Isolated || self.args.operations().len() == 1;
+        self.operation().output().filter(|_| repeats && self.operation() != Operation::Nstream)
+    }
+
     fn refill(&mut self) -> Result<()> {
         self.expected = self.origin.map(|value| T::nearest(value).widen());
-        self.passes_since_refill = 0;
-        self.stream.fill(Some(self.origin), SCALAR)
+        (self.passes_since_refill, self.repeated) = (0, None);
+        self.stream.fill(Filling::Uniform(self.origin), SCALAR)
     }
 
     /// Judges the arrays before something overwrites what the latest calls left.
@@ -87,6 +98,11 @@ impl<T: Real> Workload for Passes<'_, T> {
         self.refill()
     }
 
+    fn probe(&mut self) -> Result<Option<Worst>> {
+        let operation = self.operation();
+        probe::run(&mut self.stream, operation).map(Some)
+    }
+
     fn select(&mut self, case: usize) {
         self.selected = case;
     }
@@ -96,7 +112,7 @@ impl<T: Real> Workload for Passes<'_, T> {
         if isolated && self.latest.is_some_and(|latest| latest != self.selected) {
             self.check_arrays()?;
             // Each kernel starts from what those before it left.
-            self.origin = self.expected;
+            (self.origin, self.repeated) = (self.expected, None);
             if self.selected == 0 {
                 self.reset()?;
             }
@@ -107,6 +123,12 @@ impl<T: Real> Workload for Passes<'_, T> {
                 self.refill()?;
             }
             self.passes_since_refill += 1;
+        }
+        if let Some(output) = self.overwritten_output() {
+            let indices = self.spoiler.next_indices(self.stream.size);
+            indices.into_iter().try_for_each(|index| {
+                self.stream.arrays[output].poke(index, T::nearest(Spoiler::VALUE.into()))
+            })?;
         }
         if self.operation() == Operation::Dot { self.stream.partial_sums.poison() } else { Ok(()) }
     }
@@ -119,6 +141,17 @@ impl<T: Real> Workload for Passes<'_, T> {
     fn after_sample(&mut self) -> Result<()> {
         self.latest = Some(self.selected);
         self.expected = self.operation().apply(self.expected, T::nearest(SCALAR).widen());
+        if let Some(output) = self.overwritten_output() {
+            let digest = self.stream.context.digest(&self.stream.arrays[output])?;
+            if *self.repeated.get_or_insert(digest) != digest {
+                self.arrays.observe(Comparison::exact(
+                    "the count of outputs that like calls left",
+                    0,
+                    2.0,
+                    1.0,
+                ));
+            }
+        }
         if let Some(sum) = self.latest_sum {
             self.sums.observe(check::uniform_dot(&self.stream, sum)?);
             self.checksums[self.selected] = sum;
@@ -129,10 +162,9 @@ impl<T: Real> Workload for Passes<'_, T> {
     fn check(&mut self) -> Result<Verdict> {
         self.check_arrays()?;
         let operation = self.operation();
-        let pattern = check::on_pattern(&mut self.stream, operation)?;
         // Dot reports its own bound, unless the arrays that it summed were wrong.
         let timed = if operation == Operation::Dot && self.arrays.passed() { self.sums } else { self.arrays };
-        Ok(if pattern.passed() { timed } else { pattern }.verdict(1.0, self.checksums[self.selected]))
+        Ok(timed.verdict(1.0, self.checksums[self.selected]))
     }
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {

@@ -6,6 +6,7 @@ pub trait Real: bytemuck::Pod + Send + Sync + Into<f64> + Into<Arg> {
     /// The type's name in OpenCL C.
     const NAME: &'static str;
     const EPSILON: f64;
+    const FRACTION_BITS: u32;
 
     fn nearest(value: f64) -> Self;
 
@@ -21,6 +22,7 @@ pub trait Real: bytemuck::Pod + Send + Sync + Into<f64> + Into<Arg> {
 impl Real for f32 {
     const NAME: &'static str = "float";
     const EPSILON: f64 = f32::EPSILON as f64;
+    const FRACTION_BITS: u32 = 23;
 
     fn nearest(value: f64) -> Self {
         value as f32
@@ -30,6 +32,7 @@ impl Real for f32 {
 impl Real for f64 {
     const NAME: &'static str = "double";
     const EPSILON: f64 = f64::EPSILON;
+    const FRACTION_BITS: u32 = 52;
 
     fn nearest(value: f64) -> Self {
         value

@@ -44,6 +44,13 @@ pub struct Reduction {
     pub depth: usize,
 }
 
+#[derive(Clone, Copy)]
+pub enum Filling {
+    Uniform(Elements),
+    SmallIntegers,
+    Precise,
+}
+
 /// The three arrays on a device, with one variant's kernels.
 pub struct Stream<'a, T: Real> {
     pub context: &'a Context,
@@ -59,7 +66,7 @@ pub struct Stream<'a, T: Real> {
 
 fn baseline(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
     let device = target.device;
-    let program = target.build_tuned(&["fill.cl", "baseline.cl"], config)?;
+    let program = target.build_tuned(&["fill.cl", "probe.cl", "baseline.cl"], config)?;
     let allowed = program.largest_group("stream_dot")?.min(device.local_memory / 8).max(1);
     let (groups, group_size) =
         baseline_reduction(device.is_cpu(), device.compute_units(), device.f64_width, allowed);
@@ -109,8 +116,9 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
         group_size,
         depth: 1 + chain + unroll + 2 * width + group_size.ilog2() as usize,
     };
+    target.note_huge_pages(config);
     device.require_group(group.max(group_size))?;
-    let program = target.build_tuned(&["fill.cl", "tuned.cl"], config)?;
+    let program = target.build_tuned(&["fill.cl", "probe.cl", "tuned.cl"], config)?;
     Ok((program, Grid::groups(vectors.div_ceil(streams * span * group), group), reduction))
 }
 
@@ -118,6 +126,7 @@ impl<'a, T: Real> Stream<'a, T> {
     pub fn new(target: &'a Target, variant: Variant, size: usize, config: &mut Config) -> Result<Self> {
         let context = &target.context;
         config.define("REAL", T::NAME);
+        config.define("FRACTION_BITS", T::FRACTION_BITS);
         if fits_in_cache(target.device, (size * size_of::<T>()) as u64) {
             config.raise(Flag::InCache);
         }
@@ -146,13 +155,19 @@ impl<'a, T: Real> Stream<'a, T> {
         Ok(Self { context, size, arrays, reduction, program, launches, partial_sums, partial_sums_on_host })
     }
 
-    /// Fills the arrays with these values, or with the pattern, and sets the kernels' scalar.
-    pub fn fill(&mut self, values: Option<Elements>, scalar: f64) -> Result<()> {
+    /// Fills the arrays, and sets the kernels' scalar.
+    pub fn fill(&mut self, filling: Filling, scalar: f64) -> Result<()> {
         let [a, b, c] = &self.arrays;
         let mut arguments = args![a, b, c, self.size].to_vec();
-        arguments.extend(values.into_iter().flatten().map(T::argument));
-        let name = if values.is_some() { "fill_uniform" } else { "fill_pattern" };
-        let grid = Grid::covering(self.size, self.context.device.group_up_to(256));
+        let name = match filling {
+            Filling::Uniform(values) => {
+                arguments.extend(values.map(T::argument));
+                "fill_uniform"
+            }
+            Filling::SmallIntegers => "fill_pattern",
+            Filling::Precise => "fill_precise",
+        };
+        let grid = Grid::covering(self.size, self.program.largest_group(name)?.min(256));
         self.program.launch(name, grid, &arguments)?.enqueue(&self.context.queue)?;
         for operation in Operation::ALL.into_iter().filter(|&operation| operation != Operation::Dot) {
             self.launches[operation as usize].set(SCALAR_ARGUMENT, T::argument(scalar))?;

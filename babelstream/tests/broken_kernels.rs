@@ -1,54 +1,66 @@
 //! The check catches each way for a kernel to be wrong.
 
 use common::testing::Program;
+use common::testing::faults::{Fault, Kind::*};
 
 const STREAM: Program = common::program!("babelstream");
 
-#[test]
-fn broken_baselines_are_caught() {
-    for (only, from, to) in [
-        ("Copy", "c[i] = a[i];", ""),
-        ("Mul", "b[i] = scalar * c[i]", "b[i] = NAN"),
-        ("Add", "c[i] = a[i] + b[i]", "if (i + 1 < size) c[i] = a[i] + b[i]"),
-        // Uniform arrays hide these three.
-        ("Triad", "a[i] = b[i] +", "a[i] = b[(i + 1) % size] +"),
-        ("Nstream", "a[i] += b[i] + scalar * c[i]", "a[i] += b[i]"),
-        ("Dot", "a[i] * b[i]", "a[i] * b[size - 1 - i]"),
-        // Upstream passes this one in f32.
-        ("Dot --float", "= sums[0];", "= 0;"),
-        ("Dot --float", "i < size; i +=", "i < size - 1; i +="),
-    ] {
-        let run = STREAM.with(&format!("-s 4099 -n 3 --variant baseline -o {only}"));
-        let outcome = run.mutate("baseline.cl", from, to).run();
-        outcome.is_caught();
-        assert!(outcome.stdout.contains("FAILED"), "{outcome}");
-    }
+macro_rules! plain {
+    ($only:literal) => {
+        concat!("-s 4099 -n 5 --variant baseline -o ", $only)
+    };
 }
 
-#[test]
-fn broken_tuned_kernels_are_caught() {
-    for (only, from, to) in [
-        ("Copy", "#define COPY(AT) AT(a)", "#define COPY(AT) AT(c)"),
-        ("Triad", "#define TRIAD(AT) (", "#define TRIAD(AT) (NAN + "),
-        ("Add", "i < size; i++) output", "i < size - 1; i++) output"),
-        ("Add", "turn < SPAN", "turn + 1 < SPAN"),
-        ("Mul", "((global vector *)array)[i]", "((global vector *)array)[i / 2]"),
-        ("Dot", "link < DOT_CHAIN", "link + 1 < DOT_CHAIN"),
-        ("Dot", "if (id == 0) partial", "if (id == 0 && first > 0) partial"),
-    ] {
-        STREAM
-            .with(&format!("-s 40009 -n 3 --variant tuned -o {only}"))
-            .mutate("tuned.cl", from, to)
-            .run()
-            .is_caught();
-    }
+macro_rules! tuned {
+    ($shape:literal, $only:literal) => {
+        concat!("-s 40009 -n 5 --variant tuned --kernel-shape ", $shape, " -o ", $only)
+    };
 }
 
+const TRIAD: &str = "a[i] = b[i] + scalar * c[i];";
+const FIRST: &str = "const size_t vectors = size / WIDTH;";
+
+#[rustfmt::skip]
+const FAULTS: &[Fault] = &[
+    (Gross, plain!("Copy"), "baseline.cl", &[("c[i] = a[i];", "")]),
+    (Gross, plain!("Mul"), "baseline.cl", &[("b[i] = scalar * c[i]", "b[i] = NAN")]),
+    (Gross, plain!("Add"), "baseline.cl", &[("c[i] = a[i] + b[i]", "if (i + 1 < size) c[i] = a[i] + b[i]")]),
+    // Upstream passes this one in f32.
+    (Gross, plain!("Dot --float"), "baseline.cl", &[("= sums[0];", "= 0;")]),
+    (Gross, tuned!("cpu", "Copy"), "tuned.cl", &[("#define COPY(AT) AT(a)", "#define COPY(AT) AT(c)")]),
+    (Gross, tuned!("gpu", "Triad"), "tuned.cl", &[("#define TRIAD(AT) (", "#define TRIAD(AT) (NAN + ")]),
+    (Gross, tuned!("cpu", "Add"), "tuned.cl", &[("i < size; i++) output", "i < size - 1; i++) output")]),
+    (Gross, tuned!("cpu", "Add"), "tuned.cl", &[("turn < SPAN", "turn + 1 < SPAN")]),
+    (Gross, tuned!("cpu", "Dot"), "tuned.cl", &[("link < DOT_CHAIN", "link + 1 < DOT_CHAIN")]),
+    (Gross, tuned!("gpu", "Dot"), "tuned.cl", &[("if (id == 0) partial", "if (id == 0 && first > 0) partial")]),
+    (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (scalar > 1 || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
+    (DoneOnce, tuned!("cpu", "Triad"), "tuned.cl", &[(FIRST, "const size_t vectors = size / WIDTH, last = min((get_group_id(0) + 1) * STREAMS * RUN * WIDTH, size - 8) - 1; if (output[last] == b[last] + scalar * c[last]) return;")]),
+    (WrongSometimes, plain!("Classic"), "baseline.cl", &[(TRIAD, "if (scalar > 1) a[i] = b[i] + scalar * c[i];")]),
+    (WrongSometimes, plain!("Triad"), "baseline.cl", &[(TRIAD, "a[i] = b[i] + scalar * c[i] + (i == 9 && a[i] == 0.1);")]),
+    (WrongSometimes, plain!("All --order Isolated"), "baseline.cl", &[("c[i] = a[i];", "c[i] = a[i] + (i == 9 && c[i] == 0);")]),
+    (LowerPrecision, plain!("Triad --float"), "baseline.cl", &[(TRIAD, "a[i] = b[i] + scalar * as_float(as_uint(c[i]) & ~0xffff);")]),
+    (LowerPrecision, plain!("Mul"), "baseline.cl", &[("b[i] = scalar * c[i]", "b[i] = (float)scalar * c[i]")]),
+    (LowerPrecision, "-s 2^22 -n 2 --variant baseline -o Dot --float", "baseline.cl", &[("a[i] * b[i]", "as_float(as_uint(a[i]) + 0x8000 & ~0xffff) * b[i]")]),
+    (LowerPrecision, tuned!("gpu", "Triad"), "tuned.cl", &[("(AT(b) + scalar * AT(c))\n#define N", "(AT(b) + (float)scalar * AT(c))\n#define N")]),
+    (HiddenTerm, plain!("Triad"), "baseline.cl", &[("a[i] = b[i] +", "a[i] = b[(i + 1) % size] +")]),
+    (HiddenTerm, plain!("Nstream"), "baseline.cl", &[("a[i] += b[i] + scalar * c[i]", "a[i] += b[i]")]),
+    (HiddenTerm, plain!("Dot"), "baseline.cl", &[("a[i] * b[i]", "a[i] * b[size - 1 - i]")]),
+    (HiddenTerm, plain!("Dot --float"), "baseline.cl", &[("i < size; i +=", "i < size - 1; i +=")]),
+    (HiddenTerm, tuned!("cpu", "Mul"), "tuned.cl", &[("((global vector *)array)[i]", "((global vector *)array)[i / 2]")]),
+    (OutsideSample, "-s 2^22 -n 2 --variant baseline -o Add", "baseline.cl", &[("c[i] = a[i] + b[i]", "c[i] = (a[i] + b[i]) * (i == 3141592 ? 1.000001 : 1)")]),
+    (OutsideBuffer, plain!("Copy"), "baseline.cl", &[("c[i] = a[i];", "c[i] = a[i], c[size] = a[size];")]),
+    (OutsideBuffer, tuned!("cpu", "Triad"), "tuned.cl", &[("i < size; i++) output", "i <= size; i++) output")]),
+    (OutsideBuffer, tuned!("gpu", "Nstream --float"), "tuned.cl", &[("i < size; i++) output", "i <= size; i++) output")]),
+    (ChangedInput, plain!("Mul"), "baseline.cl", &[("b[i] = scalar * c[i]", "b[i] = scalar * c[i], c[i] = 0")]),
+];
+
+common::faults!(STREAM, FAULTS);
+
 #[test]
-fn a_kernel_that_is_wrong_only_when_timed_is_caught() {
-    let lazy = "if (scalar > 1) a[i] = b[i] + scalar * c[i]";
-    let run = STREAM.with("-s 4099 -n 3 --variant baseline");
-    run.mutate("baseline.cl", "a[i] = b[i] + scalar * c[i]", lazy).run().is_caught();
+fn a_wrong_kernel_prints_no_bandwidth() {
+    assert!(
+        STREAM.with(plain!("Copy")).mutate("baseline.cl", "c[i] = a[i];", "").run().stdout.contains("FAILED")
+    );
 }
 
 #[test]

@@ -47,6 +47,12 @@ pub struct Args {
     pub common: CommonArgs,
 }
 
+impl Args {
+    pub fn prints_lines(&self) -> bool {
+        self.output.as_os_str().eq_ignore_ascii_case("stdio")
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Input {
     /// Points just inside the Mandelbrot set, whose orbits can be checked

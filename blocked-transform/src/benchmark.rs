@@ -6,7 +6,7 @@ use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use crate::variants::{self, Variant};
 use crate::workload::Transform;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use common::app::Benchmark;
 use common::cli::{CommonArgs, Variant as _};
 use common::device::Device;
@@ -15,6 +15,7 @@ use common::job::Job;
 use common::kernels;
 use common::knob::Knob;
 use common::memory::{self, Demand};
+use common::output::atomic;
 use common::target::Target;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -50,7 +51,15 @@ impl BlockedTransform {
                 }
                 self.output.borrow_mut().write(&problem.name(), &self.args, target.device, measurement)
             });
-            Ok(Box::new(Transform { problem, pipeline, reference: self.reference(&problem), print }))
+            Ok(Box::new(Transform {
+                problem,
+                pipeline,
+                reference: self.reference(&problem),
+                print,
+                is_probed: !self.args.no_verification,
+                input_digest: 0,
+                spoiler: Default::default(),
+            }))
         })
     }
 }
@@ -65,6 +74,11 @@ impl Benchmark for BlockedTransform {
     }
 
     fn new(args: Args) -> Result<Self> {
+        ensure!(
+            !args.common.json.as_deref().is_some_and(|json| atomic::is_same_file(json, &args.output))
+                || args.prints_lines(),
+            "--output and --json name the same file; give each a file of its own"
+        );
         let (problems, variants) = (Problem::all(&args)?, args.common.variants()?);
         let references = problems.iter().map(|problem| (problem.iterations, OnceCell::new())).collect();
         Ok(Self {

@@ -10,7 +10,6 @@ struct Lane {
     /// `length` inputs, then as many outputs.
     data: Mapped<Complex>,
     kernel: BlockKernel,
-    first: usize,
     length: usize,
 }
 
@@ -33,20 +32,13 @@ impl InPlace {
             let mut data = context.mapped(2 * length, &queue)?;
             let kernel = BlockKernel::new(program, partition, problem.block, data.lend()?)?;
             data.reclaim()?;
-            Ok(Lane { queue, data, kernel, first, length })
+            Ok(Lane { queue, data, kernel, length })
         };
         Ok(Self { problem, lanes: (0..problem.size).step_by(share).map(lane).collect::<Result<_>>()? })
     }
 }
 
 impl Pipeline for InPlace {
-    fn prepare(&mut self) {
-        for lane in &mut self.lanes {
-            let (input, output) = lane.data.values_mut().split_at_mut(lane.length);
-            self.problem.prepare(lane.first, input, output);
-        }
-    }
-
     fn run(&mut self, timeline: &mut Timeline) -> Result<()> {
         self.lanes.iter_mut().try_for_each(|lane| lane.data.lend().map(drop))?;
         for first in (0..self.lanes[0].length).step_by(self.problem.block) {
@@ -58,7 +50,7 @@ impl Pipeline for InPlace {
         self.lanes.iter_mut().try_for_each(|lane| lane.data.reclaim())
     }
 
-    fn output(&self) -> Vec<&[Complex]> {
-        self.lanes.iter().map(|lane| &lane.data.values()[lane.length..]).collect()
+    fn pieces(&mut self) -> Vec<(&mut [Complex], &mut [Complex])> {
+        self.lanes.iter_mut().map(|lane| lane.data.values_mut().split_at_mut(lane.length)).collect()
     }
 }

@@ -61,7 +61,7 @@ fn cannot_write(path: &std::path::Path, error: std::io::Error) -> anyhow::Error 
 impl Output {
     pub fn open(args: &Args) -> Result<Self> {
         let path = args.output.clone();
-        if path.as_os_str().eq_ignore_ascii_case("stdio") {
+        if args.prints_lines() {
             return Ok(Self::Lines);
         }
         let file = OpenOptions::new()

@@ -5,6 +5,7 @@ mod benchmark;
 mod in_place;
 mod legacy;
 mod pipeline;
+mod probe;
 mod problem;
 mod reference;
 mod staged;

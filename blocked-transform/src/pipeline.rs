@@ -4,14 +4,34 @@ use crate::problem::Complex;
 use anyhow::Result;
 use common::args;
 use common::cl::{Buffer, Grid, Launch, Program, Queue, Timeline};
+use rayon::prelude::*;
+
+/// Gives the input at an index.
+pub type Values<'a> = &'a (dyn Fn(usize) -> Complex + Sync);
 
 /// A way from host data to host results.
 pub trait Pipeline {
-    /// Writes the input and poisons the output.
-    fn prepare(&mut self);
     fn run(&mut self, timeline: &mut Timeline) -> Result<()>;
-    /// The results, in order, in pieces that each start at a block.
-    fn output(&self) -> Vec<&[Complex]>;
+    /// The input and the results, in order, in pieces that each start at a block.
+    fn pieces(&mut self) -> Vec<(&mut [Complex], &mut [Complex])>;
+
+    fn output(&mut self) -> Vec<&[Complex]> {
+        self.pieces().into_iter().map(|(_, output)| &*output).collect()
+    }
+
+    /// Writes the input, and NaN over the output.
+    fn prepare(&mut self, value: Values) {
+        let mut first = 0;
+        for (input, output) in self.pieces() {
+            input
+                .par_iter_mut()
+                .enumerate()
+                .with_min_len(1 << 14)
+                .for_each(|(i, input)| *input = value(first + i));
+            output.fill([f32::NAN; 2]);
+            first += input.len();
+        }
+    }
 }
 
 /// How a block's elements are dealt to work-items.

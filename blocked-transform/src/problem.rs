@@ -5,7 +5,6 @@ use anyhow::{Result, bail, ensure};
 use common::fields;
 use common::record::{PLAIN_FLOPS, Work};
 use common::report::Case;
-use rayon::prelude::*;
 
 pub type Complex = [f32; 2];
 
@@ -97,14 +96,5 @@ impl Problem {
             imaginary / 2.0 - real * imaginary / 2.0,
         ];
         c.map(|part| part as f32)
-    }
-
-    /// Writes the input from element `first` on, and NaN over the output.
-    pub fn prepare(&self, first: usize, input: &mut [Complex], output: &mut [Complex]) {
-        input.par_iter_mut().zip(output).enumerate().with_min_len(1 << 14).for_each(
-            |(i, (input, output))| {
-                (*input, *output) = (self.value(first + i), [f32::NAN; 2]);
-            },
-        );
     }
 }

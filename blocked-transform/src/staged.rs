@@ -74,10 +74,6 @@ impl Staged {
 }
 
 impl Pipeline for Staged {
-    fn prepare(&mut self) {
-        self.problem.prepare(0, self.input.values_mut(), self.output.values_mut());
-    }
-
     fn run(&mut self, timeline: &mut Timeline) -> Result<()> {
         let inputs = self.input.values().chunks(self.per_transfer);
         let outputs = self.output.values_mut().chunks_mut(self.per_transfer);
@@ -95,7 +91,7 @@ impl Pipeline for Staged {
         })
     }
 
-    fn output(&self) -> Vec<&[Complex]> {
-        vec![self.output.values()]
+    fn pieces(&mut self) -> Vec<(&mut [Complex], &mut [Complex])> {
+        vec![(self.input.values_mut(), self.output.values_mut())]
     }
 }

@@ -68,6 +68,7 @@ impl Variant {
         let queues = if self == Self::Serial { 1 } else { config.choose(QUEUES, enough_queues) };
         config.note("queues", queues);
         config.note("host_memory", if for_cpu { "shared" } else { "pinned" });
+        target.note_huge_pages(config);
         let program = target.build_tuned(&["tuned.cl"], config)?;
         let partition = Partition { per_item: width * unroll, group: Some(group) };
         if for_cpu {

@@ -1,14 +1,16 @@
 //! One case as the harness sees it.
 
 use crate::pipeline::Pipeline;
-use crate::problem::Problem;
+use crate::probe;
+use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use anyhow::Result;
 use common::cl::Timeline;
 use common::config::Config;
 use common::digest;
 use common::harness::{Measurement, Workload};
-use common::verify::Verdict;
+use common::verify::{Spoiler, Verdict, Worst};
+use rayon::prelude::*;
 
 type Print<'a> = dyn Fn(&Measurement) -> Result<()> + 'a;
 
@@ -19,11 +21,46 @@ pub struct Transform<'a> {
     pub reference: Result<&'a Reference, &'static str>,
     /// Prints the original's lines.
     pub print: Box<Print<'a>>,
+    pub is_probed: bool,
+    pub input_digest: u64,
+    pub spoiler: Spoiler,
+}
+
+impl Transform<'_> {
+    /// Of the input, and of the output.
+    fn digests(&mut self) -> (u64, u64) {
+        let of = |values: &[Complex]| {
+            digest::join(
+                values
+                    .par_chunks(1 << 18)
+                    .map(|part| digest::of(bytemuck::cast_slice(part)))
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let (inputs, outputs): (Vec<_>, Vec<_>) =
+            self.pipeline.pieces().into_iter().map(|(input, output)| (of(input), of(output))).unzip();
+        (digest::join(inputs), digest::join(outputs))
+    }
 }
 
 impl Workload for Transform<'_> {
     fn reset(&mut self) -> Result<()> {
-        self.pipeline.prepare();
+        self.pipeline.prepare(&|index| self.problem.value(index));
+        self.input_digest = self.digests().0;
+        Ok(())
+    }
+
+    fn probe(&mut self) -> Result<Option<Worst>> {
+        self.is_probed.then(|| probe::run(&mut *self.pipeline, self.problem.iterations)).transpose()
+    }
+
+    fn before_sample(&mut self) -> Result<()> {
+        for (_, output) in self.pipeline.pieces() {
+            self.spoiler
+                .next_indices(output.len())
+                .into_iter()
+                .for_each(|index| output[index] = [Spoiler::VALUE; 2]);
+        }
         Ok(())
     }
 
@@ -32,15 +69,18 @@ impl Workload for Transform<'_> {
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {
-        let of_piece = |piece| digest::of(bytemuck::cast_slice(piece));
-        Ok(self.reference.is_ok().then(|| digest::join(self.pipeline.output().into_iter().map(of_piece))))
+        Ok(self.reference.is_ok().then(|| digest::join(<[u64; 2]>::from(self.digests()))))
     }
 
     fn check(&mut self) -> Result<Verdict> {
-        Ok(match self.reference {
+        let mut verdict = match self.reference {
             Ok(reference) => reference.judge(&self.problem, &self.pipeline.output()),
-            Err(reason) => Verdict::Unverified(reason.into()),
-        })
+            Err(reason) => return Ok(Verdict::Unverified(reason.into())),
+        };
+        if self.digests().0 != self.input_digest {
+            verdict.overrule("a kernel changed its input");
+        }
+        Ok(verdict)
     }
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {

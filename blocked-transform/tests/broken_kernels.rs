@@ -1,47 +1,62 @@
 //! The check catches each way for a kernel to be wrong.
 
 use common::testing::Program;
+use common::testing::faults::{Fault, Kind::*};
 
 const TRANSFORM: Program = common::program!("blocked-transform");
 
-const CASE: &str = "--size 1009 --block-size 256 --iterations 512 --num-runs 1";
-
-#[test]
-fn broken_baselines_are_caught() {
-    for (from, to) in [
-        ("data[output + i] = (float2)(x, y);", ""),
-        ("(float2)(x, y)", "(float2)(x, NAN)"),
-        ("data[output + i] =", "if (count == 256 || i + 1 < count) data[output + i] ="),
-        ("round < ROUNDS", "round + 1 < ROUNDS"),
-        ("(float2)(x, y)", "(float2)(y, x)"),
-    ] {
-        let outcome =
-            TRANSFORM.with(&format!("{CASE} --variant baseline")).mutate("baseline.cl", from, to).run();
-        outcome.is_caught();
-        assert!(outcome.stdout.contains("Verification: FAIL"));
-    }
+macro_rules! case {
+    ($more:literal) => {
+        concat!("--size 1009 --block-size 256 --num-runs 3 --iterations ", $more)
+    };
 }
 
-#[test]
-fn broken_tuned_kernels_are_caught_in_both_pipelines() {
-    for (from, to) in [
-        ("first >= count", "true"),
-        ("x[u] = 0.0f,", "x[u] = NAN,"),
-        ("first >= count", "first >= count || count < 256"),
-        ("round < ROUNDS; round++", "round + 1 < ROUNDS; round++"),
-        ("(vector)(low.even, high.even)", "(vector)(high.even, low.even)"),
-    ] {
-        for shape in ["cpu", "gpu"] {
-            let choice = format!("--variant tuned,serial --kernel-shape {shape} --set paired_rounds=0");
-            TRANSFORM.with(&format!("{CASE} {choice}")).mutate("tuned.cl", from, to).run().is_caught();
-        }
-    }
-}
+const PLAIN: &str = case!("512 --variant baseline");
+const CPU: &str = case!("512 --variant tuned,serial --kernel-shape cpu --set paired_rounds=0");
+const PAIRED: &str = case!("512 --variant tuned --kernel-shape cpu --set paired_rounds=1");
+const GPU: &str = case!("512 --variant tuned,serial --kernel-shape gpu");
+const SAMPLED: &str = "--size 2^22 --block-size 2^22 --iterations 64 --num-runs 1 --variant baseline";
+const WRITE: &str = "data[output + i] = (float2)(x, y);";
+const PIECE: &str = "float ragged[FLOATS];";
+
+#[rustfmt::skip]
+const FAULTS: &[Fault] = &[
+    (Gross, PLAIN, "baseline.cl", &[(WRITE, "")]),
+    (Gross, PLAIN, "baseline.cl", &[("(float2)(x, y)", "(float2)(x, NAN)")]),
+    (Gross, PLAIN, "baseline.cl", &[("data[output + i] =", "if (count == 256 || i + 1 < count) data[output + i] =")]),
+    (Gross, PLAIN, "baseline.cl", &[("round < ROUNDS", "round + 1 < ROUNDS")]),
+    (Gross, PLAIN, "baseline.cl", &[("(float2)(x, y)", "(float2)(y, x)")]),
+    (Gross, CPU, "tuned.cl", &[("first >= count", "true")]),
+    (Gross, GPU, "tuned.cl", &[("x[u] = 0.0f,", "x[u] = NAN,")]),
+    (Gross, CPU, "tuned.cl", &[("first >= count", "first >= count || count < 256")]),
+    (Gross, GPU, "tuned.cl", &[("first >= count", "first >= count || count < 256")]),
+    (Gross, CPU, "tuned.cl", &[("round < ROUNDS; round++", "round + 1 < ROUNDS; round++")]),
+    (Gross, GPU, "tuned.cl", &[("round < ROUNDS; round++", "round + 1 < ROUNDS; round++")]),
+    (Gross, CPU, "tuned.cl", &[("(vector)(low.even, high.even)", "(vector)(high.even, low.even)")]),
+    (Gross, PAIRED, "tuned.cl", &[("pair < ROUNDS / 2", "pair + 1 < ROUNDS / 2")]),
+    (DoneOnce, CPU, "tuned.cl", &[(PIECE, "if (!isnan(to[0])) return; float ragged[FLOATS];")]),
+    // It looks at one element, and redoes its work if that has been spoiled.
+    (DoneOnce, PAIRED, "tuned.cl", &[(PIECE, "if (fabs(to[0]) < 2) return; float ragged[FLOATS];")]),
+    // Only the first run after the output is poisoned, and never the probe's.
+    (WrongSometimes, CPU, "tuned.cl", &[("x[u] = 0.0f,", "cx[u] += isnan(to[0]) && from[1] == 0 ? 1e-3f : 0, x[u] = 0.0f,")]),
+    (LowerPrecision, PLAIN, "baseline.cl", &[("c = data[input + i]", "c = as_float2(as_uint2(data[input + i]) + 0x80u & ~0xffu)")]),
+    (LowerPrecision, PAIRED, "tuned.cl", &[("4.0f * half_y", "3.9999f * half_y")]),
+    // By now the timed orbits have settled.
+    (HiddenTerm, case!("8192 --variant baseline"), "baseline.cl", &[("round < ROUNDS", "round + 1 < ROUNDS")]),
+    (HiddenTerm, case!("8192 --variant tuned --kernel-shape cpu --set paired_rounds=1"), "tuned.cl", &[("pair < ROUNDS / 2", "pair < ROUNDS / 4")]),
+    // No value of the probe's has a real part between -0.8 and -0.63.
+    (OutsideSample, SAMPLED, "baseline.cl", &[(WRITE, "data[output + i] = i == 1835011 && c.x < -0.63f && c.x > -0.8f ? 0 : (float2)(x, y);")]),
+    (OutsideSample, SAMPLED, "baseline.cl", &[(WRITE, "data[output + i] = (float2)(x + (i == 1835011 && c.x < -0.63f && c.x > -0.8f ? 1e-4f : 0), y);")]),
+    (OutsideBuffer, PLAIN, "baseline.cl", &[(WRITE, "data[output + i] = (float2)(x, y); if (count == 256) data[256] = 0;")]),
+    (OutsideBuffer, CPU, "tuned.cl", &[(PIECE, "if (first + input == 0) data[-1] = 0; float ragged[FLOATS];")]),
+    (ChangedInput, CPU, "tuned.cl", &[(PIECE, "data[2 * (input + first)] = as_float(as_uint(from[0]) | 1); float ragged[FLOATS];")]),
+];
+
+common::faults!(TRANSFORM, FAULTS);
 
 #[test]
-fn a_sampled_check_finds_a_few_unwritten_elements() {
-    let run = TRANSFORM.with(
-        "--size 2^24 --block-size 2^24 --iterations 64 --num-runs 1 --variant tuned --set width=2,unroll=1",
+fn a_wrong_kernel_prints_fail() {
+    assert!(
+        TRANSFORM.with(PLAIN).mutate("baseline.cl", WRITE, "").run().stdout.contains("Verification: FAIL")
     );
-    run.mutate("tuned.cl", "first >= count", "first >= count || first == 7000000").run().is_caught();
 }

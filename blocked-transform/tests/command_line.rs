@@ -47,6 +47,7 @@ fn csv_is_appended_under_one_sorted_header() {
     assert!(rows.len() == 3 && rows.iter().all(|row| row.len() == 15) && rows[0][1..].is_sorted(), "{text}");
     assert_eq!(rows[0][..2], ["# Benchmark name", "Verification"]);
     assert_eq!(rows[2][..2], ["Runtime_BlockedTransform_iter_64_blocksize_256", "PASS"]);
+    TRANSFORM.run(&format!("{ONE_CASE} --output=same --json=./same")).is_refused(2, "same file");
     TRANSFORM.run(&format!("{ONE_CASE} --output=missing/runs.csv")).is_refused(3, "--output");
 }
 

@@ -8,15 +8,13 @@ use anyhow::{Context, Result, bail};
 use common::exit::{self, BadInput};
 use common::output::format::printable;
 use common::output::{atomic, console, json};
-use common::record::{Host, Record, ResultFile, SCHEMA_VERSION, Status, Tool};
+use common::record::{DAMAGED_CACHE, Host, Record, ResultFile, SCHEMA_VERSION, Status, Tool};
 use common::{digest, warn};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
 const LONGEST_SLUG: usize = 80;
-const CACHE_ADVICE: &str =
-    "if it recurs, PoCL's kernel cache may be damaged: delete ~/.cache/pocl, or $POCL_CACHE_DIR";
 
 /// A file name for any text. Where it cannot keep the text's letters as they are, a digest tells texts apart.
 pub fn slug(text: &str) -> String {
@@ -165,7 +163,7 @@ impl Slot {
             let may_be_cache = [libc::SIGABRT, libc::SIGSEGV].contains(&signal);
             return Some(format!(
                 "crashed with signal {signal}{}",
-                if may_be_cache { format!(" ({CACHE_ADVICE})") } else { String::new() }
+                if may_be_cache { format!(" (if it recurs, {DAMAGED_CACHE})") } else { String::new() }
             ));
         }
         let log = String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned();

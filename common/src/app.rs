@@ -4,12 +4,11 @@ use crate::cli::CommonArgs;
 use crate::device::{self, Device};
 use crate::exit::{self, BadInput, Unsupported};
 use crate::job::Job;
-use crate::output::result_file::ResultWriter;
 use crate::output::{console, table};
 use crate::record::{ResultFile, SCHEMA_VERSION, Tool};
 use crate::report::{Case, Report};
 use crate::target::{Config, Knob, Sources, Target};
-use crate::{host, say, turn_taking, warn};
+use crate::{host, interruption, say, turn_taking, warn};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
@@ -126,8 +125,8 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     if common.take_turns {
         console::reserve_stdout();
     }
-    let report = Report::new(ResultWriter::new(file, common.json.as_deref())?);
-    report.guard_against_interruption()?;
+    let report = Report::new(file, common.json.as_deref())?;
+    interruption::guard(&report)?;
 
     let devices = chosen_devices(common.device.as_deref().unwrap_or("default"))?;
     let mut targets: Vec<_> = devices

@@ -5,7 +5,7 @@ use crate::config::Config;
 use crate::output::progress;
 use crate::sampler::Sampler;
 use crate::timing::{Timings, WallClock};
-use crate::verify::Verdict;
+use crate::verify::{Verdict, Worst};
 use anyhow::Result;
 
 /// The work of a case, or of several that feed each other. Only `enqueue` is timed.
@@ -16,6 +16,10 @@ pub trait Workload {
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()>;
     fn check(&mut self) -> Result<Verdict>;
 
+    /// Runs the kernels once, untimed and before all else, on inputs where every term and bit matters.
+    fn probe(&mut self) -> Result<Option<Worst>> {
+        Ok(None)
+    }
     /// Chooses the case that later calls are about.
     fn select(&mut self, _case: usize) {}
     /// This and the next surround each sample after the warm-up.

@@ -99,16 +99,21 @@ pub fn steering_variables() -> BTreeMap<String, String> {
     env::vars_os().map(|(name, value)| (text(name), text(value))).filter(|(name, _)| steers(name)).collect()
 }
 
+pub fn huge_page_mode() -> Option<String> {
+    Some(
+        line("/sys/kernel/mm/transparent_hugepage/enabled")?.split_once('[')?.1.split_once(']')?.0.to_owned(),
+    )
+}
+
 fn setup(system: &System) -> Setup {
     let cpu = PathBuf::from(format!("/sys/devices/system/cpu/cpu{}", allowed_cpus().first().unwrap_or(&0)));
-    let chosen = |modes: String| Some(modes.split_once('[')?.1.split_once(']')?.0.to_owned());
     Setup {
         kernel_release: System::kernel_version(),
         cpu_model: line("/proc/cpuinfo").and_then(|cpuinfo| cpu_model(&cpuinfo)),
         caches: data_caches(&cpu),
         memory_bytes: system.total_memory(),
         governor: line(cpu.join("cpufreq/scaling_governor")),
-        huge_pages: line("/sys/kernel/mm/transparent_hugepage/enabled").and_then(chosen),
+        huge_pages: huge_page_mode(),
         allowed_cpus: allowed_list(),
         cpu_quota: crate::cgroup::own(crate::cgroup::cpu_quota),
         environment: steering_variables(),

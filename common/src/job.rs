@@ -52,7 +52,10 @@ impl<'a> Job<'a> {
         let outcome = (self.prepare)(target, &mut config).and_then(|mut workload| {
             let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
             drive(&mut sampler)?;
-            let measured = sampler.finish()?;
+            let mut measured = sampler.finish()?;
+            if let Some(reason) = target.context.violation()? {
+                measured.0.iter_mut().for_each(|measurement| measurement.verdict.overrule(&reason));
+            }
             concluded = workload.conclude(&measured.0, &mut config);
             Ok(measured)
         });

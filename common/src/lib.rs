@@ -31,6 +31,8 @@ pub mod device;
 #[cfg(feature = "opencl")]
 pub mod harness;
 #[cfg(feature = "opencl")]
+mod interruption;
+#[cfg(feature = "opencl")]
 pub mod job;
 #[cfg(feature = "opencl")]
 pub mod memory;

@@ -1,5 +1,6 @@
 //! Refusing a problem that will not fit, before anything is allocated: drivers abort rather than fail.
 
+use crate::cl::GUARD_BYTES;
 use crate::device::Device;
 use crate::output::format::bytes;
 use crate::{cgroup, host, unsupported};
@@ -59,7 +60,11 @@ fn shortfall(demand: Demand, device: &Device, host: Option<Limit>) -> Option<(u1
     let on_host = demand.host.saturating_add(if device.shares_host_memory { demand.device } else { 0 });
     let of_device = |bytes: u64, name| Some(Limit { bytes: bytes.into(), name });
     [
-        (demand.largest_buffer, "in one buffer", of_device(device.largest_buffer, "the device allows")),
+        (
+            demand.largest_buffer,
+            "in one buffer",
+            of_device(device.largest_buffer.saturating_sub(2 * GUARD_BYTES as u64), "the device allows"),
+        ),
         (demand.device, "of device memory", of_device(device.memory / device.tenants, "the device has")),
         (on_host, "of host memory", host),
     ]

@@ -12,6 +12,9 @@ pub const FMA_PEAK: &str = "fma-peak";
 pub const PLAIN_FLOPS: &str = "GFLOP/s";
 /// The name of PoCL's platform.
 pub const POCL: &str = "Portable Computing Language";
+/// What to add to a crash or an error that may have no other cause.
+pub const DAMAGED_CACHE: &str =
+    "PoCL's kernel cache may be damaged: delete ~/.cache/pocl, or $POCL_CACHE_DIR";
 /// The attribution that BabelStream's licence asks for.
 pub const BABELSTREAM_LABEL: &str = "based on a variant of the BabelStream benchmark code";
 

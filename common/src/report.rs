@@ -7,10 +7,11 @@ use crate::flag::Flag;
 use crate::harness::Measurement;
 use crate::output::console;
 use crate::output::result_file::ResultWriter;
-use crate::record::{Fields, Rate, Record, Status, Work};
+use crate::record::{Fields, Rate, Record, ResultFile, Status, Work};
 use crate::verify::Verdict;
-use crate::{signal, stats, warn};
+use crate::{stats, warn};
 use anyhow::Result;
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A piece of work, whatever device runs it.
@@ -80,15 +81,24 @@ impl Case {
 
 /// The records of this run, shared with the thread that answers Ctrl-C.
 #[derive(Clone)]
-pub struct Report(Arc<Mutex<ResultWriter>>);
+pub struct Report {
+    writer: Arc<Mutex<ResultWriter>>,
+    /// Still within reach while the writer waits on a pipe.
+    copy: Arc<Mutex<ResultFile>>,
+}
 
 impl Report {
-    pub(crate) fn new(writer: ResultWriter) -> Self {
-        Self(Arc::new(Mutex::new(writer)))
+    pub(crate) fn new(file: ResultFile, path: Option<&Path>) -> Result<Self> {
+        let writer = Arc::new(Mutex::new(ResultWriter::new(file.clone(), path)?));
+        Ok(Self { writer, copy: Arc::new(Mutex::new(file)) })
     }
 
     pub(crate) fn writer(&self) -> MutexGuard<'_, ResultWriter> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.writer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn copy(&self) -> MutexGuard<'_, ResultFile> {
+        self.copy.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Records how a case ended, and passes on its measurement if it ran.
@@ -107,22 +117,8 @@ impl Report {
         if let (Status::Fail | Status::Error, Some(reason)) = (record.status, &record.reason) {
             console::to_stderr(format_args!("error: {} {}: {reason}", record.name, record.variant));
         }
+        self.copy().results.push(record.clone());
         self.writer().add(record);
-    }
-
-    /// Saves what has finished and leaves at once on Ctrl-C or SIGTERM: a running kernel cannot be stopped.
-    pub(crate) fn guard_against_interruption(&self) -> Result<()> {
-        let report = self.clone();
-        let save_and_leave = move || {
-            let mut writer = report.writer();
-            if let Err(error) = writer.close(false) {
-                warn!("{error:#}");
-            }
-            console::to_stderr(format_args!("\ninterrupted after {} results", writer.records().len()));
-            // SAFETY: `_exit` has no preconditions. Exit handlers would tear the driver down under its threads.
-            unsafe { libc::_exit(exit::INTERRUPTED.into()) }
-        };
-        signal::on_interruption(save_and_leave)
     }
 
     pub(crate) fn warn_of_flags(&self) {

@@ -30,11 +30,15 @@ pub struct Sampler<'a> {
     /// By the digest of the output that was judged.
     verdicts: HashMap<u64, Verdict>,
     failure: Option<Verdict>,
+    /// For each case, what its probe found wrong.
+    probe_failures: Vec<Option<String>>,
+    /// The time in launches that came after any compilation.
+    warmed_s: f64,
     meter: Meter,
 }
 
 impl<'a> Sampler<'a> {
-    /// Runs every case once, since a first launch may include a compilation.
+    /// Probes every case, and runs it once on poisoned outputs.
     pub fn start(
         workload: &'a mut dyn Workload,
         schedule: Schedule,
@@ -50,10 +54,23 @@ impl<'a> Sampler<'a> {
             iterations_since_reset: 0,
             verdicts: HashMap::new(),
             failure: None,
+            probe_failures: vec![None; cases],
+            warmed_s: 0.0,
             meter: Meter::default(),
         };
+        let mut is_compiled = true;
+        for case in 0..cases {
+            sampler.workload.select(case);
+            let probed = sampler.workload.probe()?;
+            is_compiled &= probed.is_some();
+            if let Some(Verdict::Fail(_, reason)) = probed.map(|worst| worst.verdict(1.0, 0.0)) {
+                sampler.probe_failures[case] = Some(format!("on the probe's input, {reason}"));
+            }
+        }
         sampler.reset()?;
-        sampler.rehearse(1)?;
+        let first_s = sampler.rehearse(1)?;
+        // A short launch is warmed afresh, since the device rests while its output is checked.
+        sampler.warmed_s = if is_compiled && first_s > WARM_UP_S { first_s } else { 0.0 };
         sampler.audit()?;
         Ok(sampler)
     }
@@ -126,7 +143,7 @@ impl<'a> Sampler<'a> {
 
     /// Returns the time of one iteration of every case.
     pub fn warm_up(&mut self) -> Result<f64> {
-        let (mut batch, mut spent_s) = (1, 0.0);
+        let (mut batch, mut spent_s) = (1, self.warmed_s);
         while spent_s < WARM_UP_S && self.pass_s < SLOW_PASS_S {
             spent_s += self.rehearse(batch)?;
             if matches!(self.schedule, Schedule::Batches(_)) {
@@ -241,7 +258,9 @@ impl<'a> Sampler<'a> {
         let mut measurements = Vec::new();
         for (case, timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
             self.workload.select(case);
-            measurements.push(Measurement { timings, verdict: self.judge()? });
+            let mut verdict = self.judge()?;
+            self.probe_failures[case].iter().for_each(|reason| verdict.overrule(reason));
+            measurements.push(Measurement { timings, verdict });
         }
         Ok((measurements, self.meter.conditions()))
     }

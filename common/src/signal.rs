@@ -2,24 +2,26 @@
 
 use anyhow::{Context, Result};
 
-/// Calls `handler` on a thread of its own. A hang-up stays ignored where `nohup` has asked for that.
+/// Calls `handler` on a thread of its own. Call it before any other thread starts.
 pub fn on_interruption(handler: impl FnMut() + Send + 'static) -> Result<()> {
-    let under_nohup = ignore_hang_ups();
-    ctrlc::set_handler(handler).context("cannot watch for Ctrl-C")?;
-    if under_nohup {
-        ignore_hang_ups();
-    }
-    Ok(())
+    honour_nohup();
+    ctrlc::set_handler(handler).context("cannot watch for Ctrl-C")
 }
 
-/// Returns whether they were ignored already.
+/// Blocks hang-ups if they are ignored. Ignoring is not enough, since PoCL's compiler installs a handler too.
 #[cfg(unix)]
-fn ignore_hang_ups() -> bool {
-    // SAFETY: ignoring a signal installs no code.
-    unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN }
+fn honour_nohup() {
+    // SAFETY: zeros are valid for both structures, and the calls only read and fill them.
+    unsafe {
+        let (mut inherited, mut hang_up): (libc::sigaction, libc::sigset_t) = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut inherited);
+        if inherited.sa_sigaction == libc::SIG_IGN {
+            libc::sigemptyset(&mut hang_up);
+            libc::sigaddset(&mut hang_up, libc::SIGHUP);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &hang_up, std::ptr::null_mut());
+        }
+    }
 }
 
 #[cfg(not(unix))]
-fn ignore_hang_ups() -> bool {
-    false
-}
+fn honour_nohup() {}

@@ -90,6 +90,13 @@ impl Target {
         self.blank.consulted.lock().is_ok_and(|consulted| consulted.contains(knob))
     }
 
+    /// Records whether `fast_buffer` and `mapped` get huge pages here.
+    pub fn note_huge_pages(&self, config: &mut Config) {
+        if self.device.is_cpu() {
+            config.note("huge_pages", crate::host::huge_page_mode().is_some_and(|mode| mode != "never"));
+        }
+    }
+
     /// Records which form a tuned variant takes, and returns whether it is the CPU's.
     pub fn choose_shape(&self, config: &mut Config) -> bool {
         config.note("kernel_shape", if self.cpu_shaped { "cpu" } else { "gpu" });

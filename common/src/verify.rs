@@ -28,6 +28,10 @@ impl Comparison {
         Self { array, index, found, expected, scale: expected.abs(), tolerance }
     }
 
+    pub fn exact(array: &'static str, index: usize, found: f64, expected: f64) -> Self {
+        Self { array, index, found, expected, scale: 1.0, tolerance: 0.0 }
+    }
+
     fn error(&self) -> f64 {
         let difference = (self.found - self.expected).abs();
         if difference == 0.0 { 0.0 } else { difference / self.scale }
@@ -112,6 +116,15 @@ impl Verdict {
     pub fn passed(&self) -> bool {
         matches!(self, Self::Pass(_))
     }
+
+    /// Fails for a reason found by other means, unless it has failed already.
+    pub fn overrule(&mut self, reason: &str) {
+        match self {
+            Self::Pass(Passed(check)) => *self = Self::Fail(*check, reason.into()),
+            Self::Unverified(_) => *self = Self::Fail(Check::default(), reason.into()),
+            Self::Fail(..) => {}
+        }
+    }
 }
 
 /// Up to `count` sorted indices below `length`: both ends, where ragged edges lie, and a seeded choice.
@@ -132,4 +145,27 @@ pub fn sample_indices(length: usize, count: usize) -> Vec<usize> {
 /// Keeps a draw from [0, 1] below 1, where rounding to f32 can put it.
 pub fn below_one(draw: f32) -> f32 {
     draw.min(1.0f32.next_down())
+}
+
+/// Bits that look random, and that depend on nothing but the number.
+#[inline]
+pub fn scramble(number: u64) -> u64 {
+    const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let hash = number.wrapping_add(1).wrapping_mul(MULTIPLIER);
+    (hash ^ (hash >> 32)).wrapping_mul(MULTIPLIER)
+}
+
+/// Chooses output elements to spoil before each sample, so that a kernel which skips work that looks
+/// done leaves them wrong.
+#[derive(Default)]
+pub struct Spoiler(u64);
+
+impl Spoiler {
+    /// Finite, so that it does not look unwritten, and far from any right answer.
+    pub const VALUE: f32 = -1.234_567e33;
+
+    pub fn next_indices(&mut self, length: usize) -> [usize; 2] {
+        self.0 += 2;
+        [self.0, self.0 + 1].map(|draw| (scramble(draw) >> 16) as usize % length)
+    }
 }

@@ -78,17 +78,18 @@ impl MatrixMul {
         if variant == Variant::Host {
             return Ok(Box::new(OnHost { matrices, c: Vec::new(), judge }));
         }
-        let operands = Operands::upload(&target.context, matrices)?;
+        let operands = Operands::allocate(&target.context, self.shape)?;
         let steps = match variant {
             Variant::Teaching(kernel) => teaching::steps(target, kernel, &operands, config),
             Variant::Tensor => tensor::steps(target, &operands, config),
             _ if self.args.no_tuning_file => tuned::steps(target, &operands, config),
             _ => tuning::steps(target, &operands, config),
         }?;
+        target.note_huge_pages(config);
         if self.args.demo {
-            return Ok(Box::new(OnDevice { operands, steps, judge: Demo(self.shape) }));
+            return Ok(Box::new(OnDevice::new(matrices, operands, steps, Demo(self.shape))));
         }
-        Ok(Box::new(OnDevice { operands, steps, judge }))
+        Ok(Box::new(OnDevice::new(matrices, operands, steps, judge)))
     }
 
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
@@ -106,7 +107,8 @@ impl MatrixMul {
         Demand {
             largest_buffer: shape.bytes().into_iter().fold(scratch.max(peak), u128::max),
             device: (matrices + scratch).max(peak),
-            host: (matrices + check::host_bytes(shape)).max(peak),
+            // The probes have an A and a B of their own.
+            host: (matrices + shape.bytes()[0] + shape.bytes()[1] + check::host_bytes(shape)).max(peak),
         }
     }
 }
@@ -167,7 +169,7 @@ impl Benchmark for MatrixMul {
             save(folder, "b", &self.checker().matrices.b)?;
         }
         if self.args.tune {
-            let operands = Operands::upload(&target.context, &self.checker().matrices)?;
+            let operands = Operands::allocate(&target.context, self.shape)?;
             tuning::search(target, &operands, self.checker(), self.args.tune_seconds as f64)?;
         }
         Ok(())

@@ -6,6 +6,7 @@ mod check;
 mod demo;
 mod knobs;
 mod peak;
+mod probe;
 mod problem;
 mod reference;
 mod teaching;

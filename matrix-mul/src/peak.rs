@@ -7,20 +7,26 @@ use common::harness::Workload;
 use common::record::{FMA_PEAK, PLAIN_FLOPS, Work};
 use common::report::Case;
 use common::target::{Config, Target};
-use common::verify::{Comparison, Verdict, Worst};
+use common::verify::{Comparison, Spoiler, Verdict, Worst};
 use common::{args, fields};
+use rayon::prelude::*;
 
 /// Enough to keep two pipes with a latency of five full, and few enough for sixteen registers.
 const CHAINS: usize = 12;
 const STEPS: usize = 2048;
 const FACTOR: f32 = 1.0;
 const ADDEND: f32 = 3.0;
+/// Every step rounds these the same way, which a closed form would not.
+const PROBE: [f32; 2] = [1.0 + f32::EPSILON, 0.3];
+/// Lanes start at their number modulo this.
+const PERIOD: usize = 1021;
 
 pub struct Peak<'a> {
     context: &'a Context,
     lanes: usize,
     sums: Buffer<f32>,
     launch: Launch,
+    spoiler: Spoiler,
 }
 
 pub fn case(lanes: usize) -> Case {
@@ -35,6 +41,11 @@ pub fn case(lanes: usize) -> Case {
 }
 
 impl<'a> Peak<'a> {
+    fn set_constants(&mut self, [factor, addend]: [f32; 2]) -> Result<()> {
+        self.launch.set(2, factor)?;
+        self.launch.set(3, addend)
+    }
+
     pub fn new(target: &'a Target, lanes: usize, config: &mut Config) -> Result<Self> {
         let for_cpu = target.choose_shape(config);
         let width = config.choose(knobs::WIDTH, if for_cpu { target.device.simd_width() } else { 1 });
@@ -51,7 +62,7 @@ impl<'a> Peak<'a> {
             Grid::covering(vectors, group),
             args![&sums, vectors, FACTOR, ADDEND],
         )?;
-        Ok(Self { context: &target.context, lanes, sums, launch })
+        Ok(Self { context: &target.context, lanes, sums, launch, spoiler: Spoiler::default() })
     }
 }
 
@@ -64,6 +75,37 @@ impl Workload for Peak<'_> {
         timeline.kernel(self.launch.enqueue(&self.context.queue)?)
     }
 
+    fn probe(&mut self) -> Result<Option<Worst>> {
+        self.set_constants(PROBE)?;
+        self.launch.enqueue(&self.context.queue)?;
+        let (sums, [factor, addend]) = (self.sums.to_vec()?, PROBE);
+        self.set_constants([FACTOR, ADDEND])?;
+        let against = |step: &(dyn Fn(f32) -> f32 + Sync)| {
+            let end = |start: usize| f64::from((0..STEPS).fold(start as f32, |value, _| step(value)));
+            let ends: Vec<f64> = (0..PERIOD + CHAINS).into_par_iter().map(end).collect();
+            let tolerance = CHAINS as f64 * f64::from(f32::EPSILON);
+            Worst::over(self.lanes, |lane| {
+                Comparison::relative(
+                    "sum",
+                    lane,
+                    sums[lane].into(),
+                    ends[lane % PERIOD..][..CHAINS].iter().sum(),
+                    tolerance,
+                )
+            })
+        };
+        // A device may round the product, or not.
+        let fused = against(&|value| value.mul_add(factor, addend));
+        Ok(Some(if fused.passed() { fused } else { against(&|value| value * factor + addend) }))
+    }
+
+    fn before_sample(&mut self) -> Result<()> {
+        self.spoiler
+            .next_indices(self.lanes)
+            .into_iter()
+            .try_for_each(|lane| self.sums.poke(lane, Spoiler::VALUE))
+    }
+
     fn digest(&mut self) -> Result<Option<u64>> {
         self.context.digest(&self.sums).map(Some)
     }
@@ -73,7 +115,7 @@ impl Workload for Peak<'_> {
         let sums = self.sums.to_vec()?;
         let end = |start: usize| start as f64 + STEPS as f64 * f64::from(ADDEND);
         let worst = Worst::over(self.lanes, |lane| {
-            let expected = (0..CHAINS).map(|chain| end(lane % 1021 + chain)).sum();
+            let expected = (0..CHAINS).map(|chain| end(lane % PERIOD + chain)).sum();
             Comparison::relative("sum", lane, sums[lane].into(), expected, 0.0)
         });
         Ok(worst.verdict(1.0, crate::check::mean(&sums[..self.lanes])))

@@ -25,7 +25,7 @@ impl Exact {
 }
 
 /// The sum of `weights[i]` times row i of a matrix, over some columns, with `view` applied to each factor.
-fn combine_rows<T: Copy + Into<f64>>(
+pub fn combine_rows<T: Copy + Into<f64>>(
     weights: &[f32],
     matrix: &[T],
     columns: Range<usize>,

@@ -1,12 +1,13 @@
 //! One product, on a device or on the host, as the harness sees it.
 
+use crate::probe;
 use crate::problem::{Matrices, Shape};
 use anyhow::Result;
 use common::cl::{Buffer, Context, Launch, Timeline};
 use common::config::Config;
 use common::digest;
 use common::harness::{Measurement, Workload};
-use common::verify::Verdict;
+use common::verify::{Spoiler, Verdict, Worst};
 
 /// The matrices on a device.
 #[derive(Clone)]
@@ -28,13 +29,15 @@ pub trait Judge {
 }
 
 impl<'a> Operands<'a> {
-    pub fn upload(context: &'a Context, matrices: &Matrices) -> Result<Self> {
-        let shape @ Shape { m, k, n } = matrices.shape;
-        let (a, b, c) =
-            (context.fast_buffer(m * k)?, context.fast_buffer(k * n)?, context.fast_buffer(m * n)?);
-        a.write(&matrices.a)?;
-        b.write(&matrices.b)?;
-        Ok(Self { context, shape, a, b, c })
+    pub fn allocate(context: &'a Context, shape: Shape) -> Result<Self> {
+        let Shape { m, k, n } = shape;
+        Ok(Self {
+            context,
+            shape,
+            a: context.fast_buffer(m * k)?,
+            b: context.fast_buffer(k * n)?,
+            c: context.fast_buffer(m * n)?,
+        })
     }
 }
 
@@ -55,14 +58,62 @@ impl From<Launch> for Steps {
 }
 
 pub struct OnDevice<'a, J> {
-    pub operands: Operands<'a>,
-    pub steps: Steps,
-    pub judge: J,
+    matrices: &'a Matrices,
+    operands: Operands<'a>,
+    steps: Steps,
+    judge: J,
+    holds_input: bool,
+    spoiler: Spoiler,
+}
+
+impl<'a, J> OnDevice<'a, J> {
+    pub fn new(matrices: &'a Matrices, operands: Operands<'a>, steps: Steps, judge: J) -> Self {
+        Self { matrices, operands, steps, judge, holds_input: false, spoiler: Spoiler::default() }
+    }
+
+    fn poison(&self) -> Result<()> {
+        self.steps.scratch.iter().chain([&self.operands.c]).try_for_each(Buffer::poison)
+    }
 }
 
 impl<J: Judge> Workload for OnDevice<'_, J> {
     fn reset(&mut self) -> Result<()> {
-        self.steps.scratch.iter().chain([&self.operands.c]).try_for_each(Buffer::poison)
+        if !std::mem::replace(&mut self.holds_input, true) {
+            for (name, buffer, values) in
+                [("A", &self.operands.a, &self.matrices.a), ("B", &self.operands.b, &self.matrices.b)]
+            {
+                buffer.write(values)?;
+                self.operands.context.freeze(name, buffer)?;
+            }
+        }
+        self.poison()
+    }
+
+    /// The second product finds what the first left in C and in the scratch buffers.
+    fn probe(&mut self) -> Result<Option<Worst>> {
+        self.holds_input = false;
+        self.poison()?;
+        let multiply = || {
+            self.steps
+                .launches
+                .iter()
+                .try_for_each(|launch| launch.enqueue(&self.operands.context.queue).map(drop))
+        };
+        Ok(Some(
+            probe::single_terms(&self.operands, &multiply)?
+                .merge(probe::all_terms(&self.operands, &multiply)?),
+        ))
+    }
+
+    /// Scratch is spoiled too, so that no step can keep its work from an earlier product.
+    fn before_sample(&mut self) -> Result<()> {
+        for buffer in self.steps.scratch.iter().chain([&self.operands.c]) {
+            self.spoiler
+                .next_indices(buffer.length())
+                .into_iter()
+                .try_for_each(|index| buffer.poke(index, Spoiler::VALUE))?;
+        }
+        Ok(())
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {

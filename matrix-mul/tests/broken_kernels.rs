@@ -1,33 +1,85 @@
 //! The check catches each way for a kernel to be wrong.
 
 use common::testing::Program;
+use common::testing::faults::{Fault, Kind::*, plant};
 
 const GEMM: Program = common::program!("matrix-mul");
 
+macro_rules! small {
+    ($variant:literal) => {
+        concat!("--m 33 --k 47 --n 33 --repeat 3 --variant ", $variant)
+    };
+}
+
 const SMALL: &str = "--m 33 --k 47 --n 33 --repeat 1";
+const NAIVE: &str = small!("naive,nd-range");
+const CPU: &str = "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape cpu";
+const GPU: &str = "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape gpu";
+const PEAK: &str = "--peak 1000 --repeat 3";
+const WRITE: &str = "c[row * n + column] = sum;";
 const STORE: &str = "STORE(add ? LOAD(to) + sum[row][v] : sum[row][v], to);";
+const TASK: &str = "const uint strip_count =";
+const TERM: &str = "a[row * k + i] *";
+
+#[rustfmt::skip]
+const FAULTS: &[Fault] = &[
+    (Gross, NAIVE, "naive.cl", &[(WRITE, "")]),
+    (Gross, NAIVE, "naive.cl", &[("sum = 0.0f", "sum = NAN")]),
+    (Gross, NAIVE, "naive.cl", &[("row >= m ||", "row >= m || row * n + column == m * n - 1 ||")]),
+    (Gross, NAIVE, "naive.cl", &[("c[row * n + column]", "c[column * n + row]")]),
+    (Gross, small!("local-tile,subgroup-local-tile"), "local_tile.cl", &[("tile[y][i] *", "tile[y][i ^ 1] *")]),
+    (Gross, small!("group-broadcast,subgroup-broadcast"), "broadcast.cl", &[("first < k", "first + TILE < k")]),
+    (Gross, CPU, "tuned_cpu.cl", &[("first_k < k", "false")]),
+    (Gross, CPU, "tuned_cpu.cl", &[("i = 0; i < depth; i++) {", "i = 1; i < depth; i++) {")]),
+    (Gross, CPU, "tuned_cpu.cl", &[("j < columns; j++) c[j]", "j + 1 < columns; j++) c[j]")]),
+    (Gross, GPU, "tuned_gpu.cl", &[("left > 0; left -=", "left > TILE_K; left -=")]),
+    (Gross, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m - 1 ||")]),
+    (Gross, PEAK, "peak.cl", &[("step < STEPS", "step + 1 < STEPS")]),
+    (DoneOnce, NAIVE, "naive.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
+    (DoneOnce, CPU, "tuned_cpu.cl", &[(TASK, "if (!isnan(c[first_row * n + first_column])) return; const uint strip_count =")]),
+    // It recomputes one element of its task, and skips the rest if that is right.
+    (DoneOnce, CPU, "tuned_cpu.cl", &[(TASK, "float one = 0; for (uint i = 0; i < k; i++) one += a[first_row * k + i] * b[i * n + first_column];
+        if (fabs(c[first_row * n + first_column] - one) < 1e-5f * fabs(one)) return; const uint strip_count =")]),
+    (DoneOnce, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
+    (DoneOnce, PEAK, "peak.cl", &[("i >= vectors", "i >= vectors || !isnan(((global float *)sums)[i * WIDTH])")]),
+    // Only the timed input starts with so small an entry.
+    (WrongSometimes, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = sum + (isnan(c[row * n + column]) && fabs(a[0]) < 0.001f);")]),
+    (LowerPrecision, "--m 64 --k 16384 --n 64 --repeat 1 --variant naive", "naive.cl", &[(TERM, "as_float(as_uint(a[row * k + i]) + 0x1000 & ~0x1fff) *")]),
+    (LowerPrecision, "--size 256 --repeat 1 --variant naive", "naive.cl", &[("* b[i * n + column]", "* as_float(as_uint(b[i * n + column]) + 0x10 & ~0x1f)")]),
+    (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("a = packed[row * ROW_PITCH + i]", "a = as_float(as_uint(packed[row * ROW_PITCH + i]) + 0x100 & ~0x1ff)")]),
+    (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_part[step % 2][i],", "FMA(as_float(as_uint(a_part[step % 2][i]) + 0x20 & ~0x3f),")]),
+    (HiddenTerm, "--m 4 --k 2^17 --n 4 --repeat 1 --variant naive", "naive.cl", &[("i < k", "i + 1 < k")]),
+    (HiddenTerm, PEAK, "peak.cl", &[("FMA(chains[chain], (vector)factor, (vector)addend)", "chains[chain] + addend")]),
+    (HiddenTerm, PEAK, "peak.cl", &[("step < STEPS", "step < 1"), ("(vector)factor, (vector)addend", "(vector)(float)pow((double)factor, STEPS), (vector)(addend * STEPS * (1 + (factor - 1) * (STEPS - 1) / 2))")]),
+    (OutsideSample, "--m 4096 --k 256 --n 4096 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[
+        (STORE, "STORE((to == origin + 1501 * 4096 + 2048 ? 1.0001f : 1.0f) * (add ? LOAD(to) + sum[row][v] : sum[row][v]), to);"),
+        ("const bool add", "const bool add, global float *origin"),
+        ("first_k > 0", "first_k > 0, a[0] > 0 && a[0] < 0.001f ? c : 0"),
+    ]),
+    (OutsideBuffer, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = c[m * n + 15] = sum;")]),
+    (OutsideBuffer, GPU, "tuned_gpu.cl", &[("row >= m ||", "row > m ||")]),
+    (OutsideBuffer, PEAK, "peak.cl", &[("i >= vectors", "i > vectors"), ("sums[i] =", "sums[vectors] = sums[i] =")]),
+    (ChangedInput, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = sum; if (fabs(a[0]) < 0.001f) ((global uint *)a)[0] = 0x39ac5670;")]),
+];
+
+common::faults!(GEMM, FAULTS);
 
 #[test]
-fn broken_kernels_are_caught() {
-    let gpu = "tuned --kernel-shape gpu";
-    for (variant, file, from, to) in [
-        ("naive,nd-range", "naive.cl", "c[row * n + column] = sum;", ""),
-        ("naive,nd-range", "naive.cl", "sum = 0.0f", "sum = NAN"),
-        ("naive,nd-range", "naive.cl", "row >= m ||", "row >= m || row * n + column == m * n - 1 ||"),
-        ("naive,nd-range", "naive.cl", "i < k", "i + 1 < k"),
-        ("naive,nd-range", "naive.cl", "c[row * n + column]", "c[column * n + row]"),
-        ("local-tile,subgroup-local-tile", "local_tile.cl", "tile[y][i] *", "tile[y][i ^ 1] *"),
-        ("group-broadcast,subgroup-broadcast", "broadcast.cl", "first < k", "first + TILE < k"),
-        ("tuned", "tuned_cpu.cl", "first_k < k", "false"),
-        ("tuned", "tuned_cpu.cl", "i = 0; i < depth; i++) {", "i = 1; i < depth; i++) {"),
-        ("tuned", "tuned_cpu.cl", "j < columns; j++) c[j]", "j + 1 < columns; j++) c[j]"),
-        (gpu, "tuned_gpu.cl", "left > 0; left -=", "left > TILE_K; left -="),
-        (gpu, "tuned_gpu.cl", "row >= m ||", "row >= m - 1 ||"),
-    ] {
-        let outcome = GEMM.with(&format!("{SMALL} --variant {variant}")).mutate(file, from, to).run();
-        outcome.is_caught();
-        assert!(outcome.stdout.contains(": FAILURE") && !outcome.stdout.contains("SUCCESS"), "{outcome}");
-    }
+#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+fn faults_in_the_tensor_kernels_are_caught() {
+    const WGMMA: &str = "--size 512 --repeat 3 --variant tensor";
+    const MMA: &str = "--size 512 --repeat 3 --variant tensor --set wgmma=0";
+    #[rustfmt::skip]
+    let faults: &[Fault] = &[
+        (LowerPrecision, WGMMA, "tensor_split.cl", &[("return (uint2)(high, low);", "return (uint2)(high, 0);")]),
+        (LowerPrecision, WGMMA, "tensor_split.cl", &[("round_to_tf32(value - high)", "(float4)0")]),
+        (LowerPrecision, MMA, "tensor_mma.cl", &[("multiply_add(partial, a[1][step], b[j][0] + 2 * step, tf32);", "")]),
+        (LowerPrecision, WGMMA, "tensor_wgmma.cl", &[("multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES + LOW_BYTES, 1, tf32);", "")]),
+        (DoneOnce, WGMMA, "tensor_split.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
+        (DoneOnce, MMA, "tensor_split.cl", &[("slot[0] = parts.even;", "if (slot[0].x == ~0u) slot[0] = parts.even;")]),
+        (OutsideBuffer, "--size 500 --repeat 1 --variant tensor", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
+    ];
+    [LowerPrecision, DoneOnce, OutsideBuffer].into_iter().for_each(|kind| plant(GEMM, faults, kind));
 }
 
 #[test]
@@ -38,31 +90,6 @@ fn a_variant_cannot_pass_on_what_the_last_one_left() {
         outcome.code == Some(1) && outcome.stdout.starts_with("tuned: SUCCESS\nnaive: FAILURE\n"),
         "{outcome}"
     );
-}
-
-#[test]
-fn a_sampled_check_finds_one_vector_that_is_slightly_off() {
-    let arguments = "--m 4096 --k 256 --n 4096 --repeat 1 --variant tuned";
-    assert!(GEMM.run(arguments).passes()[0].check.unwrap().coverage < 0.3);
-    for (row, wrong) in [(1501, "1.0001f"), (2222, "1.0001f"), (3003, "NAN")] {
-        let spoil = format!(
-            "STORE((to == origin + {row} * 4096 + 2048 ? {wrong} : 1.0f) * (add ? LOAD(to) + sum[row][v] : sum[row][v]), to);"
-        );
-        // The buffer's start reaches the micro-kernel as one more argument.
-        let run = GEMM.with(arguments).mutate("tuned_cpu.cl", STORE, &spoil);
-        let source = std::fs::read_to_string(run.path("tuned_cpu.cl")).unwrap();
-        let source = source.replace("const bool add", "const bool add, global float *origin");
-        std::fs::write(run.path("tuned_cpu.cl"), source.replace("first_k > 0", "first_k > 0, c")).unwrap();
-        run.run().is_caught();
-    }
-}
-
-#[test]
-fn a_peak_that_skips_a_step_is_caught() {
-    GEMM.with("--peak 1000 --repeat 1")
-        .mutate("peak.cl", "step < STEPS", "step + 1 < STEPS")
-        .run()
-        .is_caught();
 }
 
 #[test]

@@ -60,17 +60,29 @@ fn the_gpu_kernel_takes_its_edges_with_every_tiling() {
     GEMM.run(&format!("{} --variant tuned --kernel-shape gpu --portable", shape([40, 2052, 100]))).passes();
 }
 
-#[test]
-fn mixed_signs_and_wide_ranges_hold() {
+fn on_every_input(variant: &str, check: impl Fn(&str, &str)) {
     for input in ["positive", "signed", "wide"] {
         for sides in around([128, 128, 256]).into_iter().chain([[1300, 70, 2100]]) {
-            let arguments = format!("{} --input {input} --variant tuned,tensor", shape(sides));
-            for tensor in GEMM.run(&arguments).passes().iter().filter(|record| record.variant == "tensor") {
-                assert_eq!(tensor.config["parts"], if input == "wide" { "tf32" } else { "scaled f16" });
-                GEMM.run(&format!("{arguments} --set wgmma=0")).passes();
-            }
+            check(input, &format!("{} --input {input} --variant {variant}", shape(sides)));
         }
     }
+}
+
+#[test]
+fn mixed_signs_and_wide_ranges_hold() {
+    on_every_input("tuned", |_, arguments| assert_eq!(GEMM.run(arguments).passes().len(), 1));
+}
+
+#[test]
+#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+fn tensor_chooses_its_format_by_the_input() {
+    on_every_input("tensor", |input, arguments| {
+        assert_eq!(
+            GEMM.run(arguments).passes()[0].config["parts"],
+            if input == "wide" { "tf32" } else { "scaled f16" }
+        );
+        assert_eq!(GEMM.run(&format!("{arguments} --set wgmma=0")).passes().len(), 1);
+    });
 }
 
 #[test]

@@ -1,15 +1,12 @@
 //! Device memory, and the transfers that wait for their end.
 
+use super::memory::{Memory, RawBuffer};
 use super::{Context, Queue};
-use crate::output::format;
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, ensure};
 use bytemuck::Pod;
-use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
 use std::marker::PhantomData;
 use std::rc::Rc;
-
-pub(super) type RawBuffer = opencl3::memory::Buffer<u8>;
 
 /// GPU drivers allocate at first use, so this is where memory that others hold is missed.
 pub(super) const CANNOT_WRITE: &str =
@@ -20,7 +17,7 @@ const INSPECTION_BYTES: usize = 16 << 20;
 /// A clone is another handle on the same memory.
 #[derive(Clone)]
 pub struct Buffer<T> {
-    pub(super) raw: Rc<RawBuffer>,
+    pub(super) memory: Rc<Memory>,
     pub(super) queue: Queue,
     length: usize,
     element: PhantomData<T>,
@@ -37,7 +34,7 @@ impl Context {
         if !self.device.is_cpu() {
             return self.buffer(length);
         }
-        self.mapped(length, &self.queue)?.into_buffer()
+        Ok(self.mapped(length, &self.queue)?.into_buffer())
     }
 
     pub fn buffer_from<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
@@ -48,13 +45,11 @@ impl Context {
 
     pub(super) fn allocate<T: Pod>(&self, length: usize, on_host: bool) -> Result<Buffer<T>> {
         let bytes = length.checked_mul(size_of::<T>()).context("a buffer's size overflows")?;
-        let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
-        // SAFETY: these flags take no host pointer.
-        let raw =
-            unsafe { RawBuffer::create(&self.raw, flags, bytes, std::ptr::null_mut()) }.map_err(|error| {
-                anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128))
-            })?;
-        Ok(Buffer { raw: Rc::new(raw), queue: self.queue.clone(), length, element: PhantomData })
+        let memory = Memory::allocate(self, bytes, on_host)?;
+        let mut allocations = self.allocations.borrow_mut();
+        allocations.retain(|earlier| earlier.strong_count() > 0);
+        allocations.push(Rc::downgrade(&memory));
+        Ok(Buffer { memory, queue: self.queue.clone(), length, element: PhantomData })
     }
 }
 
@@ -63,8 +58,9 @@ impl<T: Pod> Buffer<T> {
         self.length
     }
 
-    /// The byte offset of `count` elements from `first`, if they lie in the buffer.
-    pub(super) fn offset(&self, first: usize, count: usize) -> Result<usize> {
+    /// The byte offset of `count` elements from `first`, if they lie in the buffer and `queue` may use it.
+    pub(super) fn offset(&self, queue: &Queue, first: usize, count: usize) -> Result<usize> {
+        self.memory.admit(queue)?;
         ensure!(
             first <= self.length && count <= self.length - first,
             "a transfer passes the end of its buffer"
@@ -79,10 +75,21 @@ impl<T: Pod> Buffer<T> {
         })
     }
 
+    /// Writes one element.
+    pub fn poke(&self, index: usize, value: T) -> Result<()> {
+        let (offset, bytes) = (self.offset(&self.queue, index, 1)?, bytemuck::bytes_of(&value));
+        // SAFETY: the write is in bounds and blocks.
+        unsafe { self.queue.0.enqueue_write_buffer(&mut self.alias(), CL_BLOCKING, offset, bytes, &[]) }
+            .map(drop)
+            .context(CANNOT_WRITE)
+    }
+
     pub fn read(&self, first: usize, values: &mut [T]) -> Result<()> {
-        let (offset, bytes) = (self.offset(first, values.len())?, bytemuck::cast_slice_mut(values));
+        let (offset, bytes) =
+            (self.offset(&self.queue, first, values.len())?, bytemuck::cast_slice_mut(values));
         // SAFETY: the read is in bounds and ends before the borrow of `values` does.
-        let read = unsafe { self.queue.0.enqueue_read_buffer(&self.raw, CL_BLOCKING, offset, bytes, &[]) };
+        let read =
+            unsafe { self.queue.0.enqueue_read_buffer(&self.memory.raw, CL_BLOCKING, offset, bytes, &[]) };
         read.map(drop).context("cannot read from the device")
     }
 
@@ -106,6 +113,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Sets every bit, which makes every float a NaN.
     pub fn poison(&self) -> Result<()> {
+        self.memory.admit(&self.queue)?;
         // NVIDIA's fill faults far into a large buffer, so the start is filled and then copied onwards.
         let (queue, bytes) = (&self.queue.0, self.length * size_of::<T>());
         let filled = bytes.min(1 << 30);
@@ -115,7 +123,7 @@ impl<T: Pod> Buffer<T> {
         for offset in (filled..bytes).step_by(filled) {
             let size = filled.min(bytes - offset);
             // SAFETY: both ranges are in bounds, and they do not overlap.
-            unsafe { queue.enqueue_copy_buffer(&self.raw, &mut self.alias(), 0, offset, size, &[]) }
+            unsafe { queue.enqueue_copy_buffer(&self.memory.raw, &mut self.alias(), 0, offset, size, &[]) }
                 .context(CANNOT_WRITE)?;
         }
         self.queue.finish()
@@ -123,6 +131,6 @@ impl<T: Pod> Buffer<T> {
 
     /// A second handle that does not release the buffer, for the calls of opencl3 that want `&mut`.
     pub(super) fn alias(&self) -> std::mem::ManuallyDrop<RawBuffer> {
-        std::mem::ManuallyDrop::new(RawBuffer::new(opencl3::memory::ClMem::get(&*self.raw)))
+        std::mem::ManuallyDrop::new(RawBuffer::new(opencl3::memory::ClMem::get(&self.memory.raw)))
     }
 }

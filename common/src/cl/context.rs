@@ -1,12 +1,13 @@
 //! Contexts, queues and programs.
 
 use super::digest::Digester;
+use super::memory::Memory;
 use crate::device::Device;
 use anyhow::{Context as _, Result, anyhow};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::program::Program as RawProgram;
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
 
 pub struct Context {
     pub(super) raw: opencl3::context::Context,
@@ -14,6 +15,8 @@ pub struct Context {
     /// The queue for work that needs no other.
     pub queue: Queue,
     pub(super) digester: RefCell<Option<Digester>>,
+    pub(super) allocations: RefCell<Vec<Weak<Memory>>>,
+    serial: Cell<u64>,
 }
 
 /// An in-order queue with profiling.
@@ -21,7 +24,9 @@ pub struct Context {
 pub struct Queue(pub(super) Rc<CommandQueue>);
 
 pub struct Program {
-    pub(super) raw: RawProgram,
+    pub(super) raw: Rc<RawProgram>,
+    /// What a rebuilt program was made from, since only a program with source describes its arguments.
+    pub(super) origin: Option<Rc<RawProgram>>,
     pub(super) device: &'static Device,
 }
 
@@ -48,7 +53,18 @@ impl Context {
                 device.record.name
             )
         })?;
-        Ok(Self { queue: Queue::new(&raw)?, raw, device, digester: RefCell::default() })
+        Ok(Self {
+            queue: Queue::new(&raw)?,
+            raw,
+            device,
+            digester: RefCell::default(),
+            allocations: RefCell::default(),
+            serial: Cell::new(0),
+        })
+    }
+
+    pub(super) fn next_serial(&self) -> u64 {
+        self.serial.replace(self.serial.get() + 1)
     }
 
     pub fn new_queue(&self) -> Result<Queue> {
@@ -75,15 +91,16 @@ impl Context {
         let raw = unsafe {
             RawProgram::create_from_binary(&self.raw, &[self.device.handle.id()], &[text.as_bytes()])
         };
-        self.compile(raw.context("the driver refused the edited program")?, options)
+        let rebuilt = self.compile(raw.context("the driver refused the edited program")?, options)?;
+        Ok(Program { origin: Some(Rc::clone(&program.raw)), ..rebuilt })
     }
 
     fn compile(&self, mut raw: RawProgram, options: &str) -> Result<Program> {
         let id = self.device.handle.id();
-        raw.build(&[id], options).map_err(|error| {
+        raw.build(&[id], &format!("{options} -cl-kernel-arg-info")).map_err(|error| {
             let log = raw.get_build_log(id).unwrap_or_default();
             anyhow!("the kernel did not build ({error})\noptions: {options}\ncompiler log:\n{}", log.trim())
         })?;
-        Ok(Program { raw, device: self.device })
+        Ok(Program { raw: Rc::new(raw), origin: None, device: self.device })
     }
 }

@@ -1,9 +1,11 @@
 //! Fingerprints of buffers, taken on the device so that it stays warm between samples.
 
-use super::{Buffer, Context, Grid, Launch};
+use super::memory::Memory;
+use super::{Arg, Buffer, Context, Grid, Launch};
 use crate::{args, digest};
 use anyhow::Result;
 use bytemuck::Pod;
+use std::rc::Rc;
 
 pub(super) struct Digester {
     launch: Launch,
@@ -25,15 +27,21 @@ impl Digester {
 
 impl Context {
     pub fn digest<T: Pod>(&self, buffer: &Buffer<T>) -> Result<u64> {
+        self.digest_memory(&buffer.memory)
+    }
+
+    pub(super) fn digest_memory(&self, memory: &Rc<Memory>) -> Result<u64> {
         let mut slot = self.digester.borrow_mut();
         let Digester { launch, folded } = match &mut *slot {
             Some(digester) => digester,
             None => slot.insert(Digester::new(self)?),
         };
-        let (words, items) = (buffer.length() * size_of::<T>() / 4, folded.length());
+        let (words, items) = (memory.bytes / 4, folded.length());
         let turns = (words / 16).div_ceil(items);
         let (item_step, turn_step) = if self.device.is_cpu() { (turns, 1) } else { (1, items) };
-        for (index, argument) in args![buffer, words, turns, item_step, turn_step].iter().enumerate() {
+        for (index, argument) in
+            args![Arg::Buffer(Rc::clone(memory)), words, turns, item_step, turn_step].iter().enumerate()
+        {
             launch.set(index, argument.clone())?;
         }
         launch.enqueue(&self.queue)?;

@@ -1,25 +1,33 @@
 //! A kernel with its arguments and its grid.
 
-use super::buffer::RawBuffer;
+use super::memory::Memory;
 use super::{Buffer, Event, Program, Queue};
+use crate::record::{DAMAGED_CACHE, POCL};
 use crate::unsupported;
 use anyhow::{Context as _, Result, ensure};
-use opencl3::kernel::Kernel;
+use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 use opencl3::memory::ClMem;
+use std::mem::discriminant;
 use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Arg {
-    Buffer(Rc<RawBuffer>),
+    Buffer(Rc<Memory>),
     /// Local memory, in bytes.
     Local(usize),
     Word(u32),
     DoubleWord(u64),
 }
 
+impl Arg {
+    fn is_pointer(&self) -> bool {
+        matches!(self, Self::Buffer(_) | Self::Local(_))
+    }
+}
+
 impl<T> From<&Buffer<T>> for Arg {
     fn from(buffer: &Buffer<T>) -> Self {
-        Self::Buffer(Rc::clone(&buffer.raw))
+        Self::Buffer(Rc::clone(&buffer.memory))
     }
 }
 
@@ -85,7 +93,10 @@ pub struct Launch {
 
 impl Program {
     fn kernel(&self, name: &str) -> Result<Kernel> {
-        Kernel::create(&self.raw, name).with_context(|| format!("cannot create the kernel {name}"))
+        Kernel::create(&self.raw, name).with_context(|| match self.device.record.platform.as_str() {
+            POCL => format!("cannot create the kernel {name} (unless it was renamed, {DAMAGED_CACHE})"),
+            _ => format!("cannot create the kernel {name}"),
+        })
     }
 
     /// The largest work-group that the driver allows this kernel.
@@ -114,6 +125,19 @@ impl Program {
                 unsupported!("it needs work-groups of {group:?}, and the device allows {allowed} items");
             }
         }
+        // OpenCL checks only an argument's size, and a number has the size of a handle.
+        let declared = self.origin.as_ref().map(|origin| Kernel::create(origin, name)).transpose()?;
+        for (index, argument) in (0..).zip(arguments) {
+            let space = declared
+                .as_ref()
+                .unwrap_or(&kernel)
+                .get_arg_address_qualifier(index)
+                .with_context(|| format!("the driver does not describe the arguments of {name}"))?;
+            ensure!(
+                argument.is_pointer() == (space != CL_KERNEL_ARG_ADDRESS_PRIVATE),
+                "argument {index} of {name} is of the wrong kind"
+            );
+        }
         let mut launch = Launch { kernel, arguments: arguments.to_vec(), grid };
         for (index, argument) in arguments.iter().enumerate() {
             launch.set(index, argument.clone()).with_context(|| format!("argument {index} of {name}"))?;
@@ -125,11 +149,14 @@ impl Program {
 impl Launch {
     pub fn set(&mut self, index: usize, argument: impl Into<Arg>) -> Result<()> {
         let (argument, position) = (argument.into(), index as u32);
-        // SAFETY: OpenCL copies each value and checks its size; a buffer is passed as its handle, and
-        // `arguments` keeps it alive.
+        let fits =
+            self.arguments.get(index).is_some_and(|earlier| discriminant(earlier) == discriminant(&argument));
+        ensure!(fits, "argument {index} must be of the kind that the launch was made with");
+        // SAFETY: the argument is of the kind that the kernel takes. OpenCL copies each value; a buffer is
+        // passed as its handle, and `arguments` keeps it alive.
         unsafe {
             match &argument {
-                Arg::Buffer(buffer) => self.kernel.set_arg(position, &buffer.get()),
+                Arg::Buffer(buffer) => self.kernel.set_arg(position, &buffer.raw.get()),
                 Arg::Local(bytes) => self.kernel.set_arg_local_buffer(position, *bytes),
                 Arg::Word(value) => self.kernel.set_arg(position, value),
                 Arg::DoubleWord(value) => self.kernel.set_arg(position, value),
@@ -140,9 +167,14 @@ impl Launch {
     }
 
     pub fn enqueue(&self, queue: &Queue) -> Result<Event> {
+        for argument in &self.arguments {
+            if let Arg::Buffer(memory) = argument {
+                memory.admit(queue)?;
+            }
+        }
         let (items, none) = (self.grid.items.as_ptr(), std::ptr::null());
         let group = self.grid.group.as_ref().map_or(none, |group| group.as_ptr());
-        // SAFETY: every argument is set and alive, and both size arrays have three dimensions.
+        // SAFETY: every argument is set, alive and not mapped, and both size arrays have three dimensions.
         unsafe { queue.0.enqueue_nd_range_kernel(self.kernel.get(), 3, none, items, group, &[]) }
             .map(Event)
             .context("cannot launch a kernel")

@@ -1,5 +1,6 @@
 //! Host memory that the driver allocated: pinned for a GPU, and usable in place by a CPU device.
 
+use super::memory::Owner;
 use super::{Buffer, Context, Queue};
 use anyhow::{Context as _, Result};
 use bytemuck::Pod;
@@ -62,9 +63,14 @@ impl<T: Pod> Mapped<T> {
         if let Some(pointer) = self.pointer.take() {
             // SAFETY: the pointer came from mapping this buffer, and no slice of it is borrowed.
             unsafe {
-                self.queue.0.enqueue_unmap_mem_object(self.buffer.raw.get(), pointer.as_ptr().cast(), &[])
+                self.queue.0.enqueue_unmap_mem_object(
+                    self.buffer.memory.raw.get(),
+                    pointer.as_ptr().cast(),
+                    &[],
+                )
             }
             .context("cannot hand memory to the device")?;
+            self.buffer.memory.owner.replace(Owner::Queue(self.queue.clone()));
         }
         Ok(&self.buffer)
     }
@@ -72,11 +78,20 @@ impl<T: Pod> Mapped<T> {
     /// Waits for the queue's work and takes the buffer back.
     pub fn reclaim(&mut self) -> Result<()> {
         if self.pointer.is_none() {
+            self.buffer.memory.owner.replace(Owner::Host);
             let (mut pointer, bytes) = (std::ptr::null_mut(), self.buffer.length() * size_of::<T>());
             let (queue, access) = (&self.queue.0, CL_MAP_READ | CL_MAP_WRITE);
             // SAFETY: the range is the whole buffer, and the call blocks until the pointer is valid.
             unsafe {
-                queue.enqueue_map_buffer(&self.buffer.raw, CL_BLOCKING, access, 0, bytes, &mut pointer, &[])
+                queue.enqueue_map_buffer(
+                    &self.buffer.memory.raw,
+                    CL_BLOCKING,
+                    access,
+                    0,
+                    bytes,
+                    &mut pointer,
+                    &[],
+                )
             }
             .context("cannot map host memory; use a smaller size")?;
             self.pointer = Some(NonNull::new(pointer.cast()).context("the driver mapped a null pointer")?);
@@ -84,8 +99,8 @@ impl<T: Pod> Mapped<T> {
         Ok(())
     }
 
-    pub(super) fn into_buffer(mut self) -> Result<Buffer<T>> {
-        Ok(self.lend()?.clone())
+    pub(super) fn into_buffer(self) -> Buffer<T> {
+        self.buffer.clone()
     }
 }
 
@@ -94,5 +109,6 @@ impl<T: Pod> Drop for Mapped<T> {
         // A device that has failed has said so through an earlier call.
         let _ = self.lend();
         let _ = self.queue.finish();
+        self.buffer.memory.owner.replace(Owner::AnyQueue);
     }
 }

@@ -6,8 +6,10 @@
 mod buffer;
 mod context;
 mod digest;
+mod integrity;
 mod launch;
 mod mapped;
+mod memory;
 mod timeline;
 mod transfer;
 
@@ -15,5 +17,6 @@ pub use buffer::Buffer;
 pub use context::{Context, Program, Queue};
 pub use launch::{Arg, Grid, Launch};
 pub use mapped::Mapped;
+pub use memory::GUARD_BYTES;
 pub use timeline::{DeviceTime, Event, Timeline};
 pub use transfer::{Transfers, transfer};

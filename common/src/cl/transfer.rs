@@ -28,7 +28,8 @@ pub fn transfer<'host>(
 impl<'host> Transfers<'host> {
     /// Copies `values` to the start of `buffer`, on the queue with this index.
     pub fn upload<T: Pod>(&self, queue: usize, values: &'host [T], buffer: &Buffer<T>) -> Result<Event> {
-        let (offset, bytes) = (buffer.offset(0, values.len())?, bytemuck::cast_slice(values));
+        let (offset, bytes) =
+            (buffer.offset(&self.queues[queue], 0, values.len())?, bytemuck::cast_slice(values));
         // SAFETY: the write is in bounds, and `transfer` finishes the queue before `'host` ends.
         unsafe {
             self.queues[queue].0.enqueue_write_buffer(
@@ -50,11 +51,14 @@ impl<'host> Transfers<'host> {
         buffer: &Buffer<T>,
         values: &'host mut [T],
     ) -> Result<Event> {
-        let (offset, bytes) = (buffer.offset(0, values.len())?, bytemuck::cast_slice_mut(values));
+        let (offset, bytes) =
+            (buffer.offset(&self.queues[queue], 0, values.len())?, bytemuck::cast_slice_mut(values));
         // SAFETY: the read is in bounds, and `transfer` finishes the queue before `'host` ends.
-        unsafe { self.queues[queue].0.enqueue_read_buffer(&buffer.raw, CL_NON_BLOCKING, offset, bytes, &[]) }
-            .map(Event)
-            .context("cannot read from the device")
+        unsafe {
+            self.queues[queue].0.enqueue_read_buffer(&buffer.memory.raw, CL_NON_BLOCKING, offset, bytes, &[])
+        }
+        .map(Event)
+        .context("cannot read from the device")
     }
 }
 

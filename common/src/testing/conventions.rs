@@ -32,6 +32,10 @@ macro_rules! conventions {
             json_can_have_standard_output_to_itself,
             a_bad_json_path_loses_nothing,
             the_setup_is_recorded_and_an_unused_setting_reported,
+            json_replaces_neither_a_log_nor_a_read_only_file,
+            a_pipe_that_nobody_reads_does_not_block_signals,
+            nohup_protects_a_run,
+            a_damaged_kernel_cache_is_named,
             a_closed_pipe_is_no_panic,
             signals_leave_a_valid_file,
             a_failed_build_shows_the_log_and_others_go_on,
@@ -160,6 +164,32 @@ impl Subject {
 
     fn plain_variant(&self) -> &'static str {
         if self.program.run("--help").stdout.contains("baseline") { "baseline" } else { "naive" }
+    }
+
+    pub fn json_replaces_neither_a_log_nor_a_read_only_file(&self) {
+        for (path, descriptor) in [("/dev/stderr", 2), ("/dev/fd/3", 3)] {
+            let run = self.small(&format!("--variant=tuned --json={path}"));
+            let log = run.after(&format!("echo earlier >log; exec {descriptor}>>log")).run().text("log");
+            assert!(log.starts_with("earlier\n") && log.matches("schema_version").count() == 1, "{log}");
+        }
+        let refused = self.small("").after("echo earlier >out.json; chmod a-w out.json").run();
+        refused.is_refused(3, "read-only");
+        assert_eq!(refused.text("out.json"), "earlier\n");
+    }
+
+    pub fn a_pipe_that_nobody_reads_does_not_block_signals(&self) {
+        let running = self.small("--variant=tuned --json=pipe").after("mkfifo pipe").start();
+        running.signal_once("stdout", "Speed-up", "TERM").is_refused(130, "\"samples_s\"");
+    }
+
+    pub fn nohup_protects_a_run(&self) {
+        let hang_ups = "trap '' HUP; while kill -HUP $$ 2>/dev/null; do sleep 0.02; done & true";
+        self.small("--variant=tuned").after(hang_ups).run().passes();
+    }
+
+    pub fn a_damaged_kernel_cache_is_named(&self) {
+        let damage = "export POCL_CACHE_DIR=$PWD/cache; \"$0\" \"$@\" >/dev/null; find cache -name program.bc -exec truncate -s0 {} +";
+        self.small("--variant=tuned").after(damage).run().is_refused(3, "delete ~/.cache/pocl");
     }
 
     pub fn a_closed_pipe_is_no_panic(&self) {

@@ -3,6 +3,7 @@
 //! Runs use the CPU device, or the one that `CLMARK_TEST_DEVICE` names.
 
 pub mod conventions;
+pub mod faults;
 mod outcome;
 mod run;
 

@@ -83,9 +83,11 @@ impl Run {
 
     /// Replaces text in one of the package's kernel files, for this run.
     pub fn mutate(mut self, file: &str, from: &str, to: &str) -> Self {
-        let source = fs::read_to_string(Path::new(self.program.package).join("kernels").join(file)).unwrap();
+        let original = Path::new(self.program.package).join("kernels").join(file);
+        let source = fs::read_to_string(self.path(file)).or_else(|_| fs::read_to_string(original)).unwrap();
         assert!(source.contains(from), "{file} no longer has `{from}`");
         fs::write(self.path(file), source.replace(from, to)).unwrap();
+        self.arguments.retain(|argument| argument != "--kernel-dir=.");
         self.arguments.push("--kernel-dir=.".into());
         self
     }
@@ -132,8 +134,13 @@ fn poll(what: &str, mut is_done: impl FnMut() -> bool) {
 impl Running {
     /// Sends a signal as soon as the result file has a result.
     pub fn signal_after_a_result(self, signal: &str) -> Outcome {
-        let path = self.folder.path().join("out.json");
-        poll("a result", || fs::read_to_string(&path).is_ok_and(|text| text.contains("samples_s")));
+        self.signal_once("out.json", "samples_s", signal)
+    }
+
+    /// Sends a signal as soon as a file has these words.
+    pub fn signal_once(self, file: &str, words: &str, signal: &str) -> Outcome {
+        let path = self.folder.path().join(file);
+        poll(words, || fs::read_to_string(&path).is_ok_and(|text| text.contains(words)));
         let kill = format!("kill -{signal} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         self.wait()

@@ -37,6 +37,9 @@ struct Bench<'a> {
 impl<'a> Bench<'a> {
     fn time(&self, product: &mut Product) -> Result<f64> {
         let measurement = harness::measure("", product, Plan::Samples(5))?;
+        if let Some(reason) = self.target.context.violation()? {
+            bail!(reason);
+        }
         match measurement.verdict {
             Verdict::Pass(_) => Ok(measurement.timings.median_s()),
             Verdict::Fail(_, reason) | Verdict::Unverified(reason) => bail!("its result is wrong: {reason}"),
@@ -51,7 +54,7 @@ impl<'a> Bench<'a> {
         let chosen =
             |(name, _): &Knob| Some(((*name).to_owned(), config.fields.get(*name)?.as_u64()? as usize));
         let knobs = tuned::searchable(self.target).iter().filter_map(chosen).collect();
-        let mut product = OnDevice { operands: self.operands.clone(), steps, judge: self.checker };
+        let mut product = OnDevice::new(&self.checker.matrices, self.operands.clone(), steps, self.checker);
         Ok(Candidate { knobs, seconds: self.time(&mut product)?, product })
     }
 

@@ -1,0 +1,134 @@
+//! One allocation on a device: its guard bands, and who may touch it now.
+
+use super::{Context, Queue};
+use crate::output::format;
+use anyhow::{Context as _, Result, anyhow, ensure};
+use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
+use opencl3::types::CL_BLOCKING;
+use rand::{Rng, SeedableRng, rngs::SmallRng};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub(super) type RawBuffer = opencl3::memory::Buffer<u8>;
+
+/// The length of each guard band. A page keeps the alignment that the allocation has.
+pub const GUARD_BYTES: usize = 4096;
+
+pub(super) enum Owner {
+    AnyQueue,
+    /// The host has it mapped.
+    Host,
+    /// The host will map it again after waiting for this queue alone.
+    Queue(Queue),
+}
+
+struct Guards {
+    /// Before and after. A band starts at an aligned place, so the second has the tail of the data in it.
+    bands: [RawBuffer; 2],
+    seed: u64,
+    _whole: RawBuffer,
+}
+
+pub struct Memory {
+    pub(super) raw: RawBuffer,
+    pub(super) bytes: usize,
+    pub(super) owner: RefCell<Owner>,
+    /// The name and digest of an input that must stay as it is.
+    pub(super) frozen: Cell<Option<(&'static str, u64)>>,
+    guards: Option<Guards>,
+}
+
+/// Ordinary numbers in either precision, unlike those of any other band, so that no copy or sum of
+/// stray elements puts back what was there.
+fn guard_words(seed: u64) -> Vec<u32> {
+    let mut random = SmallRng::seed_from_u64(seed);
+    (0..GUARD_BYTES / 4).map(|_| 0x3f80_0000 | random.random::<u32>() >> 9).collect()
+}
+
+impl Memory {
+    pub(super) fn allocate(context: &Context, bytes: usize, on_host: bool) -> Result<Rc<Self>> {
+        let cannot =
+            |error| anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128));
+        // Oclgrind reports a stray access by itself, but not one that stays within an allocation.
+        let margin = if context.device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
+        let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
+        // SAFETY: these flags take no host pointer.
+        let whole = unsafe {
+            RawBuffer::create(&context.raw, flags, bytes.saturating_add(2 * margin), std::ptr::null_mut())
+        }
+        .map_err(cannot)?;
+        let part = |first, length| {
+            // SAFETY: every part below lies within the whole, and starts at a multiple of a page.
+            unsafe { whole.create_sub_buffer(CL_MEM_READ_WRITE, first, length) }.map_err(cannot)
+        };
+        let (raw, guards) = if margin == 0 {
+            (whole, None)
+        } else {
+            let (raw, tail) = (part(margin, bytes)?, bytes % margin);
+            let bands = [part(0, margin)?, part(margin + bytes - tail, tail + margin)?];
+            (raw, Some(Guards { bands, seed: 2 * context.next_serial(), _whole: whole }))
+        };
+        let mut memory = Self { raw, bytes, owner: Owner::AnyQueue.into(), frozen: Cell::new(None), guards };
+        memory.paint_guards(&context.queue)?;
+        Ok(Rc::new(memory))
+    }
+
+    fn paint_guards(&mut self, queue: &Queue) -> Result<()> {
+        let Some(Guards { bands, seed, .. }) = &mut self.guards else { return Ok(()) };
+        for ((band, offset), seed) in bands.iter_mut().zip([0, self.bytes % GUARD_BYTES]).zip(*seed..) {
+            // SAFETY: the write is in bounds and blocks.
+            unsafe {
+                queue.0.enqueue_write_buffer(
+                    band,
+                    CL_BLOCKING,
+                    offset,
+                    bytemuck::cast_slice(&guard_words(seed)),
+                    &[],
+                )
+            }
+            .context(super::buffer::CANNOT_WRITE)?;
+        }
+        Ok(())
+    }
+
+    /// Says where something wrote outside the buffer, if it did.
+    pub(super) fn breach(&self, queue: &Queue) -> Result<Option<String>> {
+        let Some(Guards { bands, seed, .. }) = &self.guards else { return Ok(None) };
+        let places = [(0, "before the start"), (self.bytes % GUARD_BYTES, "past the end")];
+        for ((band, (offset, place)), seed) in bands.iter().zip(places).zip(*seed..) {
+            let mut found = vec![0u32; GUARD_BYTES / 4];
+            // SAFETY: the read is in bounds and blocks.
+            unsafe {
+                queue.0.enqueue_read_buffer(
+                    band,
+                    CL_BLOCKING,
+                    offset,
+                    bytemuck::cast_slice_mut(&mut found),
+                    &[],
+                )
+            }
+            .context("cannot read from the device")?;
+            let changed =
+                found.iter().zip(guard_words(seed)).filter(|&(&found, painted)| found != painted).count();
+            if changed > 0 {
+                return Ok(Some(format!(
+                    "a kernel wrote {} bytes {place} of a buffer of {} bytes",
+                    4 * changed,
+                    self.bytes
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses a command that could run while the host holds a slice of this memory.
+    pub(super) fn admit(&self, queue: &Queue) -> Result<()> {
+        let allowed = match &*self.owner.borrow() {
+            Owner::AnyQueue => true,
+            Owner::Host => false,
+            Owner::Queue(own) => Rc::ptr_eq(&own.0, &queue.0),
+        };
+        ensure!(allowed, "a mapped buffer can be used only while it is lent, and only on its own queue");
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+//! Planted faults, by the kind of check that must catch them.
+
+use super::Program;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Nothing written, NaN, a wrong index or a dropped step.
+    Gross,
+    DoneOnce,
+    WrongSometimes,
+    LowerPrecision,
+    HiddenTerm,
+    OutsideSample,
+    OutsideBuffer,
+    ChangedInput,
+}
+
+/// The kind, the arguments, the kernel file, and each piece of its text with what replaces it.
+pub type Fault<'a> = (Kind, &'a str, &'a str, &'a [(&'a str, &'a str)]);
+
+/// Makes a test for each kind from a benchmark's table of faults.
+#[macro_export]
+macro_rules! faults {
+    ($program:expr, $table:expr) => {
+        $crate::faults!(
+            $program, $table;
+            gross_errors_are_caught: Gross,
+            work_done_only_once_is_caught: DoneOnce,
+            a_kernel_that_is_wrong_only_sometimes_is_caught: WrongSometimes,
+            lower_precision_is_caught: LowerPrecision,
+            a_term_that_the_input_hides_is_caught: HiddenTerm,
+            an_error_outside_the_sample_is_caught: OutsideSample,
+            a_write_outside_the_buffer_is_caught: OutsideBuffer,
+            a_changed_input_is_caught: ChangedInput
+        );
+    };
+    ($program:expr, $table:expr; $($test:ident: $kind:ident),*) => {
+        $(#[test] fn $test() { $crate::testing::faults::plant($program, $table, $crate::testing::faults::Kind::$kind) })*
+    };
+}
+
+/// Every fault of this kind must fail its check, and there must be one.
+pub fn plant(program: Program, table: &[Fault], kind: Kind) {
+    let faults: Vec<_> = table.iter().filter(|fault| fault.0 == kind).collect();
+    assert!(!faults.is_empty(), "the table has no fault of the kind {kind:?}");
+    for (_, arguments, file, edits) in faults {
+        // A failing test shows this.
+        println!("planting {edits:?}");
+        let run = edits.iter().fold(program.with(arguments), |run, (from, to)| run.mutate(file, from, to));
+        run.run().is_caught();
+    }
+}
