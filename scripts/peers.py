@@ -12,6 +12,7 @@ import argparse
 import os
 import statistics
 import sys
+import time
 from pathlib import Path
 
 from peering import cases, ours
@@ -55,6 +56,8 @@ def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]
     for _ in range(rounds if timers else 0):
         results = suite.run(matches[0].command)
         turns.append([(ours.seconds(results, match), timer()) for match, timer in timers])
+        # OpenBLAS's threads spin for a while after their work, and would slow our next turn.
+        time.sleep(0 if suite.device.is_gpu else 0.3)
     for (match, _), pairs in zip(timers, zip(*turns)):
         own, peer = (1e3 * statistics.median(side) for side in zip(*pairs))
         ratios = [theirs / mine for mine, theirs in pairs]
@@ -69,15 +72,15 @@ def main() -> None:
     arguments = parse_arguments()
     suite = ours.Suite(arguments.bin or ours.build(), arguments.device)
     print(suite.description)
-    if not suite.on_gpu:
+    if not suite.device.is_gpu:
         # OpenBLAS reads this once, when NumPy is first imported.
-        os.environ["OPENBLAS_NUM_THREADS"] = str(suite.compute_units)
+        os.environ["OPENBLAS_NUM_THREADS"] = str(suite.device.compute_units)
     print(f"{'case':<34}{'peer':<22}{'ours, ms':>10}{'peer, ms':>10}{'speed':>9}  range")
     missing = {peer.lower() for peer in arguments.without}
     for group in arguments.only or cases.GROUPS:
-        for matches in cases.matches(group, suite.on_gpu, suite.index, arguments.shapes):
+        for matches in cases.matches(group, suite.device, arguments.shapes):
             play(suite, matches, arguments.rounds, missing)
-        if group == "tensor" and suite.on_gpu and "cublas" not in missing:
+        if group == "tensor" and suite.device.is_gpu and "cublas" not in missing:
             for shape in arguments.shapes or cases.TENSOR_SHAPES:
                 print(suite.tensor_errors(shape), flush=True)
 

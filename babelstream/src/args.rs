@@ -11,6 +11,7 @@ Variants: baseline, tuned. Sizes may be typed 1048576, 1_048_576, 1e6 or 2^20.
 Examples:
   babelstream                                   five kernels on three arrays of 2^25 doubles
   babelstream -s 2^28 -o All --variant tuned    with Nstream, on arrays large enough for a GPU
+  babelstream --levels                          each cache, from a few kB up
   babelstream --float -n 20 --csv --gigabytes";
 
 /// Measures an OpenCL device's memory bandwidth; based on a variant of the BabelStream benchmark code.
@@ -35,6 +36,9 @@ pub struct Args {
     /// The same as --only Nstream
     #[arg(long, group = "kernels")]
     nstream_only: bool,
+    /// Measure each cache and the memory, with many passes of Triad in one launch
+    #[arg(long, group = "kernels", conflicts_with_all = ["arraysize", "numtimes", "csv", "order"])]
+    pub levels: bool,
     /// Print the kernels' names
     #[arg(long)]
     pub print_names: bool,

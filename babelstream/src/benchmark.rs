@@ -1,6 +1,7 @@
 //! Declares each variant's kernels as one job.
 
 use crate::args::{Args, Order};
+use crate::levels;
 use crate::operation::Operation;
 use crate::passes::Passes;
 use crate::real::Real;
@@ -12,17 +13,22 @@ use common::device::Device;
 use common::harness::Schedule;
 use common::job::Job;
 use common::knob::Knob;
+use common::ladder::Ladder;
 use common::memory::{self, Demand};
 use common::output::atomic;
 use common::record::{BABELSTREAM_LABEL, Work};
 use common::report::Case;
+use common::role::{Role, TRIAD};
+use common::target::Target;
 use common::{fields, kernels, say, unsupported};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 pub struct BabelStream {
     args: Args,
     variants: Vec<Variant>,
     printed: Cell<bool>,
+    /// The sizes for `--levels` on the current device, with their levels.
+    levels: RefCell<Vec<(usize, String)>>,
 }
 
 impl BabelStream {
@@ -42,19 +48,26 @@ impl BabelStream {
     fn job<T: Real>(&self, variant: Variant) -> Job<'_> {
         let args = &self.args;
         let cases = args.operations().iter().map(|&operation| self.case(variant, operation)).collect();
+        let triad = args.operations().iter().position(|&operation| operation == Operation::Triad);
         let schedule = Schedule::Calls { passes: args.numtimes, interleaved: args.order == Order::Classic };
         Job::new(cases, schedule, move |target, config| {
             let stream = Stream::<T>::new(target, variant, args.arraysize as usize, config)?;
             Ok(Box::new(Passes::new(stream, args, &self.printed)))
         })
+        .with_role(triad.unwrap_or_default(), triad.map(|_| Role::figure(TRIAD).rising_with("size")))
     }
 }
 
 impl Benchmark for BabelStream {
     type Args = Args;
     const KERNELS: &'static [(&'static str, &'static str)] =
-        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl"];
+        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
+    const LADDERS: &'static [Ladder] = &[Ladder {
+        variant: "tuned",
+        shared: "-n 10 -o Triad",
+        rungs: &["-s 2^22", "-s 2^23", "-s 2^24", "-s 2^25", "-s 2^26", "-s 2^27", "-s 2^28", "-s 2^29"],
+    }];
     const ATTRIBUTION: Option<&'static str> = Some(BABELSTREAM_LABEL);
 
     fn common(args: &Args) -> &CommonArgs {
@@ -73,7 +86,12 @@ impl Benchmark for BabelStream {
             !(args.csv && args.common.json.as_deref().is_some_and(atomic::is_stdout)),
             "--csv and --json both want standard output; give --json a file"
         );
-        Ok(Self { variants: args.common.variants()?, args, printed: Cell::new(false) })
+        Ok(Self {
+            variants: args.common.variants()?,
+            args,
+            printed: Cell::new(false),
+            levels: vec![(levels::SMALLEST, "cache".into())].into(),
+        })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
@@ -85,10 +103,26 @@ impl Benchmark for BabelStream {
             // Dot's partial sums are the rest.
             Demand { largest_buffer: array, device: 3 * array + array / 1024, host: array / 1024 }
         };
-        memory::require(device, demand(self.args.arraysize), demand)
+        memory::require(
+            device,
+            demand(if self.args.levels { levels::SMALLEST as u64 } else { self.args.arraysize }),
+            demand,
+        )
+    }
+
+    fn begin(&self, target: &Target) -> Result<()> {
+        if self.args.levels {
+            say!("Levels of the memory ({BABELSTREAM_LABEL})");
+            self.levels.replace(levels::sizes(target.device, self.args.element_bytes()));
+        }
+        Ok(())
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {
+        if self.args.levels {
+            let job = if self.args.float { levels::job::<f32> } else { levels::job::<f64> };
+            return self.levels.borrow().iter().map(|(size, level)| job(*size, level)).collect();
+        }
         let job = if self.args.float { Self::job::<f32> } else { Self::job::<f64> };
         self.variants.iter().map(|&variant| job(self, variant)).collect()
     }

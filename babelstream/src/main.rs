@@ -4,6 +4,7 @@ mod args;
 mod benchmark;
 mod check;
 mod legacy;
+mod levels;
 mod operation;
 mod passes;
 mod probe;

@@ -5,6 +5,8 @@ use common::cl::Arg;
 pub trait Real: bytemuck::Pod + Send + Sync + Into<f64> + Into<Arg> {
     /// The type's name in OpenCL C.
     const NAME: &'static str;
+    /// Its name in a result's params.
+    const PRECISION: &'static str;
     const EPSILON: f64;
     const FRACTION_BITS: u32;
 
@@ -21,6 +23,7 @@ pub trait Real: bytemuck::Pod + Send + Sync + Into<f64> + Into<Arg> {
 
 impl Real for f32 {
     const NAME: &'static str = "float";
+    const PRECISION: &'static str = "f32";
     const EPSILON: f64 = f32::EPSILON as f64;
     const FRACTION_BITS: u32 = 23;
 
@@ -31,6 +34,7 @@ impl Real for f32 {
 
 impl Real for f64 {
     const NAME: &'static str = "double";
+    const PRECISION: &'static str = "f64";
     const EPSILON: f64 = f64::EPSILON;
     const FRACTION_BITS: u32 = 52;
 

@@ -17,8 +17,8 @@ const SCALAR_ARGUMENT: usize = 3;
 /// A CPU takes whole lines, in as many registers as that needs, so that a streaming store never splits one.
 const CACHE_LINE: usize = 64;
 
-const WIDTH: Setting<usize> = Setting::number("width", &[1, 2, 4, 8, 16]);
-const SPAN: Setting<usize> = Setting::number("span", &[1, 2, 4, 256, 2000]);
+pub const WIDTH: Setting<usize> = Setting::number("width", &[1, 2, 4, 8, 16]);
+const SPAN: Setting<usize> = Setting::number("span", &[1, 2, 4, 256, 512, 1024, 2000]);
 const STREAMS: Setting<usize> = Setting::number("streams", &[1, 2, 4]);
 const WORK_GROUP: Setting<usize> = Setting::number("work_group", GROUP_SIZES);
 const STREAMING_STORES: Setting<bool> = Setting::switch("streaming_stores");
@@ -97,7 +97,7 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     // Runs a power of two apart would evict each other's streaming stores.
     let long_runs = vectors >= (1 << 16) * device.compute_units();
     // The smallest arrays are done sooner than a second core could wake.
-    let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 256 };
+    let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 512 };
     let streams = config.choose(STREAMS, if for_cpu && long_runs { 4 } else { 1 });
     let span = config.choose(SPAN, if for_cpu { cpu_span } else { 1 });
     // The largest groups keep the accesses in flight closest together, which NVIDIA's memory rewards.
@@ -127,7 +127,7 @@ impl<'a, T: Real> Stream<'a, T> {
         let context = &target.context;
         config.define("REAL", T::NAME);
         config.define("FRACTION_BITS", T::FRACTION_BITS);
-        if fits_in_cache(target.device, (size * size_of::<T>()) as u64) {
+        if target.device.may_cache((3 * size * size_of::<T>()) as u64) {
             config.raise(Flag::InCache);
         }
         let (program, grid, reduction) = match variant {

@@ -11,8 +11,8 @@ fn every_variant_takes_awkward_sizes() {
         assert_eq!(STREAM.run(&format!("{arguments} -n 3 -o All")).passes().len(), 12);
     }
     for (choice, edges) in [
-        ("", [8, 2048, 16_000]),
-        ("--float", [16, 4096, 32_000]),
+        ("", [8, 4096, 16_000]),
+        ("--float", [16, 8192, 32_000]),
         ("--kernel-shape gpu", [2, 512, 2048]),
         ("--kernel-shape gpu --float", [4, 1024, 4096]),
     ] {
@@ -62,5 +62,16 @@ fn a_large_tuned_f32_dot_is_held_to_1e_5() {
             .run(&format!("-s 2^23 -n 2 --float -o Dot --variant tuned --kernel-shape {shape}"))
             .passes();
         assert!(records[0].check.unwrap().tolerance <= 1e-5);
+    }
+}
+
+#[test]
+fn levels_run_from_a_few_kb_to_past_the_last_cache() {
+    for choice in ["", "--float --kernel-shape gpu"] {
+        let records = STREAM.run(&format!("--levels {choice}")).passes();
+        let levels: Vec<_> =
+            records.iter().map(|record| record.role.clone().unwrap().level.unwrap()).collect();
+        assert!(records[0].name == "triad-resident" && records[0].params["size"] == 256);
+        assert_eq!(levels.iter().position(|level| level == "memory"), Some(levels.len() - 1));
     }
 }

@@ -40,6 +40,9 @@ pub struct Args {
     /// Skip the check; results are then unverified and have no rate
     #[arg(long)]
     pub no_verification: bool,
+    /// Measure what a launch and a transfer cost by themselves, in place of the transform
+    #[arg(long, conflicts_with_all = ["size", "local", "iterations", "block_size", "input", "no_verification", "output"])]
+    pub floors: bool,
     /// Print the original's lines, or append them to a CSV file
     #[arg(long, value_name = "stdio|FILE", default_value = "stdio")]
     pub output: PathBuf,

@@ -1,6 +1,7 @@
 //! Declares every variant of every case.
 
 use crate::args::{Args, Input};
+use crate::floors;
 use crate::legacy::Output;
 use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
@@ -14,8 +15,10 @@ use common::harness::{Measurement, Plan, Schedule};
 use common::job::Job;
 use common::kernels;
 use common::knob::Knob;
+use common::ladder::Ladder;
 use common::memory::{self, Demand};
 use common::output::atomic;
+use common::role::{LINK, PEAK, Role};
 use common::target::Target;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -61,13 +64,25 @@ impl BlockedTransform {
                 spoiler: Default::default(),
             }))
         })
+        .with_role(0, Role::figure("Transform").rising_with("size").under(PEAK).under(LINK))
     }
 }
 
 impl Benchmark for BlockedTransform {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] = kernels!["baseline.cl", "tuned.cl"];
+    const KERNELS: &'static [(&'static str, &'static str)] = kernels!["baseline.cl", "tuned.cl", "count.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
+    const LADDERS: &'static [Ladder] = &[Ladder {
+        variant: "tuned",
+        shared: "--iterations 512",
+        rungs: &[
+            "--size 2^18 --block-size 2^13",
+            "--size 2^20 --block-size 2^15",
+            "--size 2^22 --block-size 2^17",
+            "--size 2^24 --block-size 2^19",
+            "--size 2^26 --block-size 2^21",
+        ],
+    }];
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
@@ -92,6 +107,9 @@ impl Benchmark for BlockedTransform {
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
+        if self.args.floors {
+            return memory::require(device, floors::DEMAND, |_| floors::DEMAND);
+        }
         // One buffer holds the input when pinned, and the output too when the device works in place.
         let arrays_in_a_buffer = if self.args.common.kernel_shape.is_cpu_on(device) { 2 } else { 1 };
         let demand = |size: u64| {
@@ -108,6 +126,9 @@ impl Benchmark for BlockedTransform {
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {
+        if self.args.floors {
+            return floors::jobs();
+        }
         let of_problem = |&problem| self.variants.iter().map(move |&variant| self.job(problem, variant));
         self.problems.iter().flat_map(of_problem).collect()
     }

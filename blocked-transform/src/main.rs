@@ -2,6 +2,8 @@
 
 mod args;
 mod benchmark;
+mod floors;
+mod host_array;
 mod in_place;
 mod legacy;
 mod pipeline;

@@ -1,30 +1,10 @@
 //! Copying blocks to the device and back, on queues that take turns.
 
+use crate::host_array::HostArray;
 use crate::pipeline::{BlockKernel, Partition, Pipeline};
 use crate::problem::{Complex, Problem};
 use anyhow::Result;
-use common::cl::{Buffer, Context, Mapped, Program, Queue, Timeline, transfer};
-
-enum HostArray {
-    Ordinary(Vec<Complex>),
-    Pinned(Mapped<Complex>),
-}
-
-impl HostArray {
-    fn values(&self) -> &[Complex] {
-        match self {
-            Self::Ordinary(values) => values,
-            Self::Pinned(mapped) => mapped.values(),
-        }
-    }
-
-    fn values_mut(&mut self) -> &mut [Complex] {
-        match self {
-            Self::Ordinary(values) => values,
-            Self::Pinned(mapped) => mapped.values_mut(),
-        }
-    }
-}
+use common::cl::{Buffer, Context, Program, Queue, Timeline, transfer};
 
 #[derive(Clone, Copy)]
 pub struct Staging {
@@ -53,10 +33,7 @@ impl Staged {
     ) -> Result<Self> {
         let per_transfer = (problem.block * staging.blocks_per_transfer).min(problem.size);
         let lanes = 0..staging.queues.min(problem.size.div_ceil(per_transfer));
-        let host_array = || match staging.pinned {
-            true => context.mapped(problem.size, &context.queue).map(HostArray::Pinned),
-            false => Ok(HostArray::Ordinary(vec![[0.0; 2]; problem.size])),
-        };
+        let host_array = || HostArray::new(context, problem.size, staging.pinned);
         let slot = |lane: usize| {
             let buffer = context.buffer(per_transfer.min(problem.size - lane * per_transfer))?;
             let kernel = BlockKernel::new(program, partition, problem.block, &buffer)?;

@@ -12,6 +12,9 @@ use common::target::Target;
 /// Copies of fewer elements than this do not fill a GPU's link.
 const FULL_TRANSFER: usize = 1 << 19;
 
+/// With fewer iterations in all, a CPU spends more on lending memory to each queue than overlap gains.
+const WORTH_OVERLAPPING: usize = 1 << 22;
+
 const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
 const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]);
 const ROUND_UNROLL: Setting<usize> = Setting::number("round_unroll", &[1, 2, 4, 16]);
@@ -65,7 +68,12 @@ impl Variant {
         // AMD's CPUs double on separate adders for free, and a GPU waits for its link either way.
         config.choose(PAIRED_ROUNDS, for_cpu && !device.record.name.contains("AMD"));
         let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { device.group_up_to(128) });
-        let queues = if self == Self::Serial { 1 } else { config.choose(QUEUES, enough_queues) };
+        let is_brief = for_cpu && problem.size.saturating_mul(problem.iterations) < WORTH_OVERLAPPING;
+        let queues = if self == Self::Serial {
+            1
+        } else {
+            config.choose(QUEUES, if is_brief { 1 } else { enough_queues })
+        };
         config.note("queues", queues);
         config.note("host_memory", if for_cpu { "shared" } else { "pinned" });
         target.note_huge_pages(config);

@@ -10,7 +10,6 @@ use common::config::Config;
 use common::digest;
 use common::harness::{Measurement, Workload};
 use common::verify::{Spoiler, Verdict, Worst};
-use rayon::prelude::*;
 
 type Print<'a> = dyn Fn(&Measurement) -> Result<()> + 'a;
 
@@ -29,14 +28,7 @@ pub struct Transform<'a> {
 impl Transform<'_> {
     /// Of the input, and of the output.
     fn digests(&mut self) -> (u64, u64) {
-        let of = |values: &[Complex]| {
-            digest::join(
-                values
-                    .par_chunks(1 << 18)
-                    .map(|part| digest::of(bytemuck::cast_slice(part)))
-                    .collect::<Vec<_>>(),
-            )
-        };
+        let of = |values: &[Complex]| digest::of_large(bytemuck::cast_slice(values));
         let (inputs, outputs): (Vec<_>, Vec<_>) =
             self.pipeline.pieces().into_iter().map(|(input, output)| (of(input), of(output))).unzip();
         (digest::join(inputs), digest::join(outputs))

@@ -60,3 +60,12 @@ fn a_wrong_kernel_prints_fail() {
         TRANSFORM.with(PLAIN).mutate("baseline.cl", WRITE, "").run().stdout.contains("Verification: FAIL")
     );
 }
+
+#[test]
+fn a_launch_that_does_not_count_is_caught() {
+    let outcome = TRANSFORM.with("--floors").mutate("count.cl", "+= 1", "+= *launches < 3999").run();
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.matches("launches[0] is 3.999").count() == 2,
+        "{outcome}"
+    );
+}

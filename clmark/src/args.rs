@@ -84,6 +84,9 @@ pub struct Sweep {
     /// How many times to run each case, up to 1000 [default: 1; 3 in the standard profile, 5 in the full]
     #[arg(long, value_name = "N", value_parser = count::within(1, 1000))]
     pub rounds: Option<u64>,
+    /// Sweep a CPU once with each of these counts of threads, and chart its scaling
+    #[arg(long, value_name = "N,...", value_delimiter = ',', value_parser = count::within(1, 1 << 16))]
+    pub threads: Vec<u64>,
     /// Where to put this host's folder
     #[arg(long, value_name = "DIR", default_value = "results", allow_hyphen_values = true)]
     pub out: PathBuf,

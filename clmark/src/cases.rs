@@ -39,6 +39,21 @@ impl Profile {
 #[derive(Clone, Default, PartialEq)]
 pub struct Words(pub Vec<String>);
 
+impl Words {
+    /// Every value of a flag.
+    pub fn values<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
+        let apart = self.0.windows(2).filter(move |pair| pair[0] == flag).map(|pair| pair[1].as_str());
+        apart.chain(self.0.iter().filter_map(move |word| word.strip_prefix(flag)?.strip_prefix('=')))
+    }
+
+    /// These words less a flag and its values.
+    pub fn without(&self, flag: &str) -> Vec<String> {
+        let is_own =
+            |at: usize| self.0[at].split('=').next() == Some(flag) || (at > 0 && self.0[at - 1] == flag);
+        (0..self.0.len()).filter(|&at| !is_own(at)).map(|at| self.0[at].clone()).collect()
+    }
+}
+
 impl std::str::FromStr for Words {
     type Err = &'static str;
 
@@ -78,8 +93,9 @@ impl Case {
         &self.words.0[0]
     }
 
-    pub fn arguments(&self) -> &[String] {
-        &self.words.0[1..]
+    /// Whether it chooses its own sizes.
+    pub fn climbs(&self) -> bool {
+        self.words.0.iter().any(|word| word == "--headline")
     }
 }
 

@@ -224,14 +224,17 @@ impl Tally {
     }
 
     /// Prints what went wrong, if anything did, and gives the exit status.
-    pub fn conclude(&self, logs: &str) -> u8 {
+    pub fn conclude(&self, folder: &Path) -> u8 {
         let (status, problem) = match self.worst {
             Some(Status::Fail) => (exit::WRONG_RESULT, "some results were wrong"),
             Some(Status::Error) => (exit::SYSTEM_ERROR, "some cases failed or did not finish"),
             _ if !self.something_ran => (exit::SYSTEM_ERROR, "no case could run on this device"),
             _ => return exit::PASSED,
         };
-        console::to_stderr(format_args!("error: {problem}; the reasons are in {logs}"));
+        console::to_stderr(format_args!(
+            "error: {problem}; the reasons are in the logs under {}",
+            folder.display()
+        ));
         status
     }
 }

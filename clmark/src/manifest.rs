@@ -24,11 +24,6 @@ fn cksum(name: &str, bytes: &[u8]) -> String {
     format!("{} {length} {name}", sum.finalize())
 }
 
-fn kernel_folders(words: &[String]) -> impl Iterator<Item = &str> {
-    let after_flag = words.windows(2).filter(|pair| pair[0] == "--kernel-dir").map(|pair| pair[1].as_str());
-    after_flag.chain(words.iter().filter_map(|word| word.strip_prefix("--kernel-dir=")))
-}
-
 fn kernels_digest(folder: &str) -> u64 {
     let paths: BTreeSet<_> =
         fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -71,10 +66,10 @@ impl Manifest {
         let steering =
             Words(host::steering_variables().iter().map(|(name, value)| format!("{name}={value}")).collect());
         lines.push(format!("environment: {:.8} {steering}", digest::hex(own.to_string().as_bytes())));
-        let words = cases.iter().map(Case::arguments).chain([&setup.arguments.0[..]]);
+        let words = cases.iter().map(|case| &case.words).chain([&setup.arguments]);
         lines.extend(
             words
-                .flat_map(kernel_folders)
+                .flat_map(|words| words.values("--kernel-dir"))
                 .map(|folder| format!("kernels in {folder}: {:016x}", kernels_digest(folder))),
         );
         Ok(Self::parse(&lines.join("\n")))

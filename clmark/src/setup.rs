@@ -5,7 +5,7 @@ use crate::cases::{self, Case, Words};
 use crate::process::Process;
 use anyhow::{Context, Result, anyhow, bail};
 use common::exit::{self, BadInput};
-use common::host;
+use common::{host, warn};
 use std::collections::BTreeMap;
 use std::env;
 use std::io::{Read, Seek};
@@ -24,7 +24,6 @@ pub struct Setup {
     pub environment: Vec<(String, String)>,
     pub timeout: Duration,
     pub executables: BTreeMap<String, PathBuf>,
-    is_built_in: bool,
 }
 
 /// What a short run printed.
@@ -32,6 +31,26 @@ struct Answer {
     code: Option<i32>,
     stdout: String,
     stderr: String,
+}
+
+/// Drops what older executables have never heard of from a built-in profile.
+pub fn supported(mut cases: Vec<Case>, setups: &[&Setup]) -> Result<Vec<Case>> {
+    for index in (0..cases.len()).rev() {
+        let case = &cases[index];
+        let Some(flag) = case.words.0.iter().find(|word| LATER_FLAGS.contains(&word.as_str())) else {
+            continue;
+        };
+        if setups
+            .iter()
+            .map(|setup| setup.has_flag(case.benchmark(), flag))
+            .collect::<Result<Vec<_>>>()?
+            .contains(&false)
+        {
+            warn!("leaving out {}, since an executable has no {flag}", case.words);
+            cases.remove(index);
+        }
+    }
+    Ok(cases)
 }
 
 pub fn host_name() -> String {
@@ -83,7 +102,6 @@ impl Setup {
             environment: Vec::new(),
             timeout: Duration::from_secs(args.timeout.unwrap_or(args.profile.timeout_s())),
             executables,
-            is_built_in: args.cases.is_none(),
         })
     }
 
@@ -95,7 +113,13 @@ impl Setup {
 
     /// The case's arguments, and those that every case gets unless it has its own.
     fn arguments_of(&self, case: &Case, json: &Path) -> Vec<std::ffi::OsString> {
-        let mut words = [case.arguments(), &self.arguments.0].concat();
+        // A variant for every case replaces the case's own.
+        let own = if self.arguments.values("--variant").next().is_some() {
+            case.words.without("--variant")
+        } else {
+            case.words.0.clone()
+        };
+        let mut words = [&own[1..], &self.arguments.0].concat();
         let has = |words: &[String], flag: &str| words.iter().any(|word| word == flag);
         if case.benchmark() == "matrix-mul" && !has(&words, "--tune") && !has(&words, "--no-tuning-file") {
             words.push("--no-tuning-file".into());
@@ -154,9 +178,6 @@ impl Setup {
 
     /// Lets each benchmark judge its own arguments, before anything runs.
     pub fn check(&self, cases: &[Case]) -> Result<()> {
-        if self.is_built_in && self.arguments.0.is_empty() {
-            return Ok(());
-        }
         for benchmark in cases::benchmarks(cases) {
             // The first release has no --dry-run, but it parses its arguments before it lists devices.
             let inert = if self.has_flag(benchmark, "--dry-run")? { "--dry-run" } else { "--list" };
@@ -201,3 +222,5 @@ const RESERVED: &[&str] = &[
     "--take-turns",
     "--print-names",
 ];
+/// Flags in the profiles that the first release lacks.
+const LATER_FLAGS: &[&str] = &["--headline", "--levels", "--floors", "--precision"];

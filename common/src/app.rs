@@ -4,13 +4,15 @@ use crate::cli::CommonArgs;
 use crate::device::{self, Device};
 use crate::exit::{self, BadInput, Unsupported};
 use crate::job::Job;
+use crate::ladder::{self, Ladder};
 use crate::output::{console, table};
 use crate::record::{ResultFile, SCHEMA_VERSION, Tool};
 use crate::report::{Case, Report};
 use crate::target::{Config, Knob, Sources, Target};
 use crate::{host, interruption, say, turn_taking, warn};
-use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use anyhow::{Context, Result};
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory, Parser};
 use std::process::ExitCode;
 
 pub trait Benchmark: Sized {
@@ -18,6 +20,8 @@ pub trait Benchmark: Sized {
     type Args: Parser;
     const KERNELS: &'static [(&'static str, &'static str)];
     const KNOBS: &'static [Knob];
+    /// What `--headline` climbs.
+    const LADDERS: &'static [Ladder] = &[];
     const ATTRIBUTION: Option<&'static str> = None;
 
     fn common(args: &Self::Args) -> &CommonArgs;
@@ -69,7 +73,7 @@ pub unsafe fn main<B: Benchmark>() -> ExitCode {
     // The record must show the user's variables, and not those that are set next.
     let file = empty_file::<B>(B::common(&args));
     // SAFETY: the caller has started no thread, and neither has parsing.
-    unsafe { device::prepare_pocl() };
+    unsafe { device::prepare_runtimes(B::common(&args).threads) };
     exit::conclude(execute::<B>(args, file))
 }
 
@@ -105,6 +109,25 @@ fn warn_of_unused_settings(common: &CommonArgs, targets: &[Target]) {
     }
 }
 
+/// `--headline` chooses the sizes, so the benchmark's own arguments have no say.
+fn lowest_rung<B: Benchmark>(common: &CommonArgs) -> Result<B> {
+    let (command, shared) = (B::Args::command(), CommonArgs::augment_args(clap::Command::new("")));
+    let given = command.clone().get_matches();
+    for argument in command
+        .get_arguments()
+        .filter(|own| shared.get_arguments().all(|other| other.get_id() != own.get_id()))
+    {
+        let name = argument
+            .get_long()
+            .map_or_else(|| argument.get_id().as_str().to_uppercase(), |long| format!("--{long}"));
+        let is_given = given.value_source(argument.get_id().as_str()) == Some(ValueSource::CommandLine);
+        if is_given && !B::LADDERS.iter().all(|ladder| ladder.shared.split(' ').any(|word| word == name)) {
+            warn!("{name} does nothing with --headline, which has its own sizes");
+        }
+    }
+    ladder::foot(common).context("--headline has no ladder for that --variant; leave --variant out")?
+}
+
 fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let common = B::common(&args).clone();
     if common.list {
@@ -116,7 +139,9 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     if B::answer(&args) {
         return Ok(exit::PASSED);
     }
-    let checked = common.check_settings(B::KNOBS).and_then(|()| B::new(args));
+    let checked = common
+        .check_settings(B::KNOBS)
+        .and_then(|()| if common.headline { lowest_rung(&common) } else { B::new(args) });
     let mut benchmark = checked.map_err(BadInput::from_error)?;
     let sources = Sources::load(B::KERNELS, &common)?;
     if common.dry_run {
@@ -141,7 +166,10 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let mut outcome = Ok(());
     for (device, target) in devices.into_iter().zip(&targets) {
         match target {
-            Ok(target) if common.take_turns && !benchmark.jobs().is_empty() => {
+            Ok(target) if common.headline => {
+                outcome = outcome.and(ladder::climb_all::<B>(&common, target, &report))
+            }
+            Ok(target) if common.take_turns => {
                 let fits_twice = benchmark.admit(&Device { tenants: 2, ..device.clone() }).is_ok();
                 let begun = outcome.and(benchmark.begin(target));
                 outcome =

@@ -41,6 +41,12 @@ pub struct CommonArgs {
     /// Record a problem that does not fit the device as unsupported, and exit 0
     #[arg(long)]
     pub allow_unsupported: bool,
+    /// Climb a ladder of sizes until the rate levels off, in place of the given size
+    #[arg(long, conflicts_with = "take_turns")]
+    pub headline: bool,
+    /// How many threads a CPU device may use [default: one for each CPU that the process may use]
+    #[arg(long, value_name = "N", value_parser = parse_threads)]
+    pub threads: Option<usize>,
     /// Which form the tuned kernels take; either runs on any device
     #[arg(long, value_name = "SHAPE", value_enum, ignore_case = true, default_value = "auto")]
     pub kernel_shape: Shape,
@@ -62,6 +68,14 @@ pub struct CommonArgs {
     /// Print the completion script for a shell
     #[arg(long, value_name = "SHELL", ignore_case = true)]
     pub completions: Option<clap_complete::Shell>,
+}
+
+fn parse_threads(text: &str) -> Result<usize, String> {
+    let most = crate::host::usable_cpus();
+    let threads = crate::count::parse(text)? as usize;
+    (threads <= most)
+        .then_some(threads)
+        .ok_or_else(|| format!("this process may use only {most} CPUs; use a number from 1 to {most}"))
 }
 
 fn parse_setting(text: &str) -> Result<(String, usize), String> {

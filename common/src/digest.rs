@@ -12,3 +12,9 @@ pub fn join(digests: impl IntoIterator<Item = u64>) -> u64 {
 pub fn hex(bytes: &[u8]) -> String {
     format!("{:016x}", of(bytes))
 }
+
+/// Works on all cores. It is not the same number as `of`.
+pub fn of_large(bytes: &[u8]) -> u64 {
+    use rayon::prelude::*;
+    join(bytes.par_chunks(2 << 20).map(of).collect::<Vec<_>>())
+}

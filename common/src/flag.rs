@@ -38,7 +38,9 @@ impl Flag {
             Self::Contended => {
                 "other work took a share of the CPUs, so some rates are low; stop it and run again"
             }
-            Self::InCache => "the arrays fit in the device's cache; make them larger to measure its memory",
+            Self::InCache => {
+                "the arrays fit in the device's cache, or nearly; make them larger to measure its memory"
+            }
         })
     }
 }

@@ -56,13 +56,23 @@ fn allowed_list() -> Option<String> {
     field("/proc/self/status", "Cpus_allowed_list")
 }
 
-/// The numbers of the CPUs that the process may run on; empty where the system does not tell.
-pub fn allowed_cpus() -> Vec<usize> {
+/// Reads a list such as `0-3,8`.
+pub fn cpu_list(text: &str) -> Vec<usize> {
     let range = |text: &str| {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         Some(first.parse::<usize>().ok()?..=last.parse().ok()?)
     };
-    allowed_list().unwrap_or_default().split(',').filter_map(range).flatten().collect()
+    text.trim().split(',').filter_map(range).flatten().collect()
+}
+
+/// The numbers of the CPUs that the process may run on; empty where the system does not tell.
+pub fn allowed_cpus() -> Vec<usize> {
+    cpu_list(&allowed_list().unwrap_or_default())
+}
+
+/// How many threads can run at once, within the affinity mask and any quota.
+pub fn usable_cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// The numbers that name a CPU's design, which a virtual machine's brand name often hides.
@@ -76,18 +86,27 @@ pub fn cpu_model(cpuinfo: &str) -> Option<String> {
         .or_else(|| named(["CPU implementer", "CPU part", "CPU revision"]))
 }
 
-fn data_caches(cpu: &Path) -> BTreeMap<String, u64> {
+/// The bytes of data cache that these CPUs have between them, by level.
+pub fn data_caches(cpus: &[usize]) -> BTreeMap<String, u64> {
     let describe = |folder: PathBuf| {
         line(folder.join("type")).filter(|kind| kind != "Instruction")?;
         let kibibytes: u64 = line(folder.join("size"))?.strip_suffix('K')?.parse().ok()?;
-        Some((format!("L{}", line(folder.join("level"))?), kibibytes << 10))
+        Some((
+            (format!("L{}", line(folder.join("level"))?), line(folder.join("shared_cpu_list"))?),
+            kibibytes << 10,
+        ))
     };
-    fs::read_dir(cpu.join("cache"))
-        .into_iter()
+    let folders = cpus
+        .iter()
+        .flat_map(|cpu| fs::read_dir(format!("/sys/devices/system/cpu/cpu{cpu}/cache")))
         .flatten()
-        .flatten()
-        .filter_map(|entry| describe(entry.path()))
-        .collect()
+        .flatten();
+    let mut totals = BTreeMap::new();
+    for ((level, _), bytes) in folders.filter_map(|entry| describe(entry.path())).collect::<BTreeMap<_, _>>()
+    {
+        *totals.entry(level).or_default() += bytes;
+    }
+    totals
 }
 
 pub fn steering_variables() -> BTreeMap<String, String> {
@@ -106,13 +125,13 @@ pub fn huge_page_mode() -> Option<String> {
 }
 
 fn setup(system: &System) -> Setup {
-    let cpu = PathBuf::from(format!("/sys/devices/system/cpu/cpu{}", allowed_cpus().first().unwrap_or(&0)));
+    let cpu = allowed_cpus().first().copied().unwrap_or(0);
     Setup {
         kernel_release: System::kernel_version(),
         cpu_model: line("/proc/cpuinfo").and_then(|cpuinfo| cpu_model(&cpuinfo)),
-        caches: data_caches(&cpu),
+        caches: data_caches(&[cpu]),
         memory_bytes: system.total_memory(),
-        governor: line(cpu.join("cpufreq/scaling_governor")),
+        governor: line(format!("/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor")),
         huge_pages: huge_page_mode(),
         allowed_cpus: allowed_list(),
         cpu_quota: crate::cgroup::own(crate::cgroup::cpu_quota),
@@ -129,7 +148,7 @@ pub fn describe(label: Option<&str>) -> Host {
     Host {
         label: label.map_or_else(name, str::to_owned),
         cpu: brand.unwrap_or(env::consts::ARCH).into(),
-        cores: std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
+        cores: usable_cpus() as u32,
         os: field("/etc/os-release", "PRETTY_NAME").unwrap_or_else(|| env::consts::OS.into()),
         setup: Some(setup(&system)),
     }

@@ -9,16 +9,20 @@ use crate::harness::{Measurement, Schedule, Workload};
 use crate::output::progress;
 use crate::record::Conditions;
 use crate::report::{Case, Report};
+use crate::role::Role;
 use crate::sampler::Sampler;
 use crate::target::Target;
 use crate::timing::WallClock;
 use anyhow::Result;
+use std::collections::HashMap;
 
 type Prepare<'a> = dyn Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a;
 
 /// One case, or several that are measured together, with the way to build their workload.
 pub struct Job<'a> {
     pub cases: Vec<Case>,
+    /// By the position of the case.
+    roles: HashMap<usize, Role>,
     schedule: Schedule,
     prepare: Box<Prepare<'a>>,
 }
@@ -29,7 +33,13 @@ impl<'a> Job<'a> {
         schedule: Schedule,
         prepare: impl Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a,
     ) -> Self {
-        Self { cases, schedule, prepare: Box::new(prepare) }
+        Self { cases, roles: HashMap::new(), schedule, prepare: Box::new(prepare) }
+    }
+
+    #[must_use]
+    pub fn with_role(mut self, case: usize, role: impl Into<Option<Role>>) -> Self {
+        self.roles.extend(role.into().map(|role| (case, role)));
+        self
     }
 
     /// Measures the job by its own schedule.
@@ -76,7 +86,7 @@ impl<'a> Job<'a> {
         for (index, case) in self.cases.iter().enumerate() {
             let own = outcome.as_ref().map(|measured| measured.0[index].clone()).map_err(exit::duplicate);
             let mut record = case.record(device, config.clone(), &own);
-            record.conditions = conditions;
+            (record.role, record.conditions) = (self.roles.get(&index).cloned(), conditions);
             if conditions.is_some_and(|conditions| conditions::are_contended(&conditions, cpus_needed)) {
                 record.raise(Flag::Contended);
             }

@@ -13,6 +13,7 @@ pub mod host;
 pub mod knob;
 pub mod output;
 pub mod record;
+pub mod role;
 pub mod signal;
 pub mod stats;
 pub mod turns;
@@ -34,6 +35,8 @@ pub mod harness;
 mod interruption;
 #[cfg(feature = "opencl")]
 pub mod job;
+#[cfg(feature = "opencl")]
+pub mod ladder;
 #[cfg(feature = "opencl")]
 pub mod memory;
 #[cfg(feature = "opencl")]

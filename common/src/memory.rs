@@ -42,7 +42,7 @@ fn ulimit_room(limit: &str, usage: &str) -> Option<u128> {
 /// The tightest limit on what this process may still allocate, where the system tells.
 fn host_limit(tenants: u64) -> Option<Limit> {
     let share = |bytes: u128| bytes / u128::from(tenants);
-    let threads = std::thread::available_parallelism().map_or(1, usize::from) as u128;
+    let threads = host::usable_cpus() as u128;
     let address_reserve = RESIDENT_RESERVE + 2 * threads * ADDRESS_RESERVE_PER_THREAD;
     [
         (kibibytes("/proc/meminfo", "MemAvailable").map(share), RESIDENT_RESERVE, "the host has free"),

@@ -1,6 +1,7 @@
 //! The result file. `docs/result.schema.json` is generated from these types.
 
 use crate::flag::Flag;
+use crate::role::Role;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -120,6 +121,9 @@ pub struct Pairing {
     pub by_turns: bool,
     /// How long both processes took together.
     pub elapsed_s: f64,
+    /// Both sides' variants, as in `baseline:tuned`, where each ran another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variants: Option<String>,
 }
 
 /// One case on one device. Benchmark, `name`, `variant` and `params` identify it across machines.
@@ -162,6 +166,8 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conditions: Option<Conditions>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pairing: Option<Pairing>,
@@ -172,14 +178,28 @@ impl Record {
         self.flags.iter().any(|name| name == flag.name())
     }
 
+    /// The variant that rows match on.
+    pub fn matched_variant(&self) -> &str {
+        self.pairing.as_ref().and_then(|pairing| pairing.variants.as_deref()).unwrap_or(&self.variant)
+    }
+
     pub fn raise(&mut self, flag: Flag) {
         self.flags.push(flag.name().into());
     }
 }
 
 /// What tells one case of a benchmark from the others.
-pub fn identity(name: &str, variant: &str, params: &Fields) -> String {
-    serde_json::json!([name, variant, params]).to_string()
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    pub variant: String,
+    params: String,
+}
+
+impl Identity {
+    pub fn new(name: &str, variant: &str, params: &Fields) -> Self {
+        Self { name: name.into(), variant: variant.into(), params: serde_json::json!(params).to_string() }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use crate::cl::{Context, Program};
 use crate::cli::CommonArgs;
-use crate::device::{Device, POCL};
+use crate::device::{Device, workers};
 use crate::exit::BadInput;
 use anyhow::{Context as _, Result, bail};
 use std::collections::BTreeMap;
@@ -65,14 +65,15 @@ pub struct Target {
 impl Target {
     pub fn open(device: &'static Device, sources: &Sources, args: &CommonArgs) -> Result<Self> {
         let mut blank = Config::overriding(&args.set);
-        if device.record.platform == POCL {
-            blank.note("pinned_threads", std::env::var("POCL_AFFINITY").is_ok_and(|value| value == "1"));
+        let context = Context::new(device)?;
+        if let Some(pinned) = workers::settle(device, args.threads) {
+            blank.note("pinned_threads", pinned);
         }
         if let Some(folder) = &args.kernel_dir {
             blank.note("kernel_dir", folder.display().to_string());
         }
         Ok(Self {
-            context: Context::new(device)?,
+            context,
             device,
             cpu_shaped: args.kernel_shape.is_cpu_on(device),
             ptx: device.nvidia_capability.filter(|_| !args.portable),

@@ -3,7 +3,7 @@
 use crate::exit::BadInput;
 use crate::job::Job;
 use crate::output::console;
-use crate::record::identity;
+use crate::record::Identity;
 use crate::report::{Case, Report};
 use crate::sampler::Sampler;
 use crate::target::Target;
@@ -52,7 +52,7 @@ pub(crate) fn serve<'a>(
     target: &'a Target,
     report: &Report,
 ) -> Result<()> {
-    let identify = |case: &Case| identity(&case.name, case.variant, &case.params);
+    let identify = |case: &Case| Identity::new(&case.name, case.variant, &case.params);
     let identities = jobs.iter().map(|job| job.cases.iter().map(identify).collect()).collect();
     reply(&Reply::Jobs { jobs: identities, fits_twice })?;
     let mut outcome = Ok(());

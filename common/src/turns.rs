@@ -1,6 +1,7 @@
 //! What `clmark ab` and a benchmark that takes turns say to each other: a line of JSON for each message,
 //! and one reply to each request.
 
+use crate::record::Identity;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -32,7 +33,7 @@ pub struct Turn {
 pub enum Reply {
     /// The first message: for each job, the identities of its cases, and whether two such processes fit in memory.
     Jobs {
-        jobs: Vec<Vec<String>>,
+        jobs: Vec<Vec<Identity>>,
         fits_twice: bool,
     },
     Prepared,

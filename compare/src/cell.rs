@@ -3,6 +3,7 @@
 use crate::estimate::{self, Timing};
 use common::flag::Flag;
 use common::record::{Fields, Pairing, Record, Status, Work};
+use common::role::{LAUNCHES, Role};
 use common::stats;
 use std::collections::BTreeSet;
 
@@ -21,6 +22,7 @@ pub struct Cell {
     pub emulated: bool,
     pub flags: BTreeSet<String>,
     pub work: Work,
+    pub role: Role,
     /// How the kernel was built and launched, if it ran.
     pub settings: Option<Fields>,
     pub rounds: Vec<Round>,
@@ -48,6 +50,7 @@ impl Cell {
             emulated: false,
             flags: BTreeSet::new(),
             work: record.work,
+            role: record.role.clone().unwrap_or_default(),
             settings: None,
             rounds: Vec::new(),
             timing: None,
@@ -107,10 +110,29 @@ impl Cell {
         self.rounds.iter().all(|round| round.pairing.as_ref().is_some_and(|pairing| pairing.by_turns))
     }
 
-    /// The rate at the pooled time, and its unit.
+    pub fn best_s(&self) -> f64 {
+        self.rounds.iter().flat_map(|round| &round.samples_s).copied().fold(f64::INFINITY, f64::min)
+    }
+
+    /// The bytes of the arrays, for a result that measures one level of the memory.
+    pub fn footprint(&self) -> Option<u64> {
+        self.role.level.as_ref()?;
+        self.work.bytes.checked_div(self.params.get("passes")?.as_u64()?)
+    }
+
+    /// The rate at the pooled time, from the work that this unit counts.
+    pub fn rate_in(&self, unit: &str) -> Option<f64> {
+        let amount = match unit {
+            LAUNCHES => 1.0,
+            _ if unit.contains("FLOP") => 1e-9 * self.work.flops as f64,
+            _ => 1e-9 * self.work.bytes as f64,
+        };
+        Some(amount / self.timing?.seconds()).filter(|_| amount > 0.0)
+    }
+
+    /// The rate in its own unit.
     pub fn rate(&self) -> Option<(f64, &str)> {
         let unit = self.unit.as_deref()?;
-        let amount = if unit.contains("FLOP") { self.work.flops } else { self.work.bytes };
-        Some((1e-9 * amount as f64 / self.timing?.seconds(), unit)).filter(|_| amount > 0)
+        Some((self.rate_in(unit)?, unit))
     }
 }

@@ -116,8 +116,12 @@ impl Mean {
 
 impl Matchup<'_> {
     fn mean(&self, benchmark: Option<&str>) -> Option<Mean> {
-        let counts =
-            |row: &&Row| row.key.runs_on_device() && benchmark.is_none_or(|name| row.key.benchmark == name);
+        let only_rungs = self.rows.iter().all(|row| row.key.is_rung());
+        let counts = |row: &&Row| {
+            row.key.runs_on_device()
+                && (only_rungs || !row.key.is_rung())
+                && benchmark.is_none_or(|name| row.key.benchmark == name)
+        };
         Mean::of(benchmark, &self.rows.iter().filter(counts).collect::<Vec<_>>())
     }
 
@@ -173,7 +177,20 @@ impl Comparison {
     }
 
     pub fn matchup<'a>(&self, base: &'a Machine, other: &'a Machine) -> Matchup<'a> {
-        let keys: BTreeSet<&Key> = base.cells.keys().chain(other.cells.keys()).collect();
+        // Ladders end at different rungs, which is neither a loss nor a gain.
+        let is_comparable = |key: &&Key| {
+            let [theirs, ours] = [base, other].map(|machine| machine.cells.get(*key));
+            let climbed = |machine: &Machine| {
+                machine.cells.keys().any(|own| own.is_rung() && own.benchmark == key.benchmark)
+            };
+            !key.is_rung()
+                || theirs.and(ours).is_some()
+                || ours.is_some_and(|cell| cell.status >= Status::Error)
+                || !climbed(other)
+                || !climbed(base)
+        };
+        let keys: BTreeSet<&Key> =
+            base.cells.keys().chain(other.cells.keys()).filter(is_comparable).collect();
         let row = |key| Row::new(key, base.cells.get(key), other.cells.get(key), self.least_effect);
         Matchup { base, other, rows: keys.into_iter().map(row).collect() }
     }

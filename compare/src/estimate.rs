@@ -152,6 +152,12 @@ impl Timing {
         }
     }
 
+    #[must_use]
+    pub fn scaled(self, factor: f64) -> Self {
+        let shift = factor.ln();
+        Self { log_s: self.log_s + shift, range: (self.range.0 + shift, self.range.1 + shift), ..self }
+    }
+
     pub fn seconds(self) -> f64 {
         self.log_s.exp()
     }

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use common::exit::{self, BadInput};
 use common::output::console;
 use common::output::format::printable;
+use common::record::Status;
 use std::collections::BTreeSet;
 
 const MOST_LISTED_DOUBTS: usize = 10;
@@ -18,6 +19,9 @@ fn regression(matchup: &Matchup, row: &Row, allowed: f64, strict: bool) -> Optio
             format!("takes {:.2} times as long ({:.2} to {:.2})", ratio.ratio, ratio.low, ratio.high)
         }
         (_, Some(cell)) if row.stopped_passing() => format!("passed, and is now {}", cell.status.name()),
+        (_, Some(cell)) if row.key.is_rung() && row.base.is_none() && cell.status >= Status::Error => {
+            format!("is {}", cell.status.name())
+        }
         _ if row.is_missing() && matchup.other.lost_a_run_of(&row.key.benchmark) => {
             "passed, and is now missing after a run died or was cut short".into()
         }

@@ -1,6 +1,7 @@
 //! The identity of a case.
 
 use common::record::Record;
+use common::role::HEADLINE;
 
 /// What identifies a case across machines.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +22,7 @@ impl Key {
             benchmark: benchmark.into(),
             params,
             name: record.name.clone(),
-            variant: record.variant.clone(),
+            variant: record.matched_variant().into(),
         }
     }
 
@@ -45,6 +46,29 @@ impl Key {
 
     pub fn title(&self) -> String {
         format!("{} {} {}", self.short_name(), self.variant, self.params_text())
+    }
+
+    /// Names the size by its numbers alone, with large powers of two as such.
+    pub fn size_text(&self) -> String {
+        let number = |name: &str| {
+            self.number(name).map(|n| {
+                if n.is_power_of_two() && n > 8192 { format!("2^{}", n.ilog2()) } else { n.to_string() }
+            })
+        };
+        let usual: Vec<_> = ["size", "m", "k", "n", "bytes", "steps", "iterations", "block_size"]
+            .into_iter()
+            .filter_map(number)
+            .collect();
+        match number("lanes") {
+            Some(lanes) => lanes,
+            None if usual.is_empty() => self.params_text(),
+            None => usual.join("\u{d7}"),
+        }
+    }
+
+    /// Whether it is a rung of `--headline`, which a machine may or may not reach.
+    pub fn is_rung(&self) -> bool {
+        self.text(HEADLINE).is_some()
     }
 
     /// False for a loop on the host, which says nothing of the device.

@@ -9,6 +9,7 @@ mod gate;
 mod gather;
 mod html;
 mod key;
+mod legacy_roles;
 mod load;
 mod machine;
 mod matchup;

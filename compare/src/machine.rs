@@ -35,6 +35,8 @@ pub struct Machine {
     /// The digest of each kernel file, by `benchmark/file`.
     pub kernels: BTreeMap<String, String>,
     pub used_kernel_dir: bool,
+    /// The variant that this side of `clmark ab` ran, if the other ran another.
+    pub sole_variant: Option<String>,
     pub dates: BTreeSet<String>,
     pub cells: BTreeMap<Key, Cell>,
     pub runs: Vec<Run>,
@@ -53,6 +55,7 @@ impl Machine {
             tool: file.tool.clone(),
             kernels: BTreeMap::new(),
             used_kernel_dir: false,
+            sole_variant: None,
             dates: BTreeSet::new(),
             cells: BTreeMap::new(),
             runs: Vec::new(),

@@ -26,16 +26,20 @@ fn first_difference(machine: &Machine, other: &Machine) -> String {
     }
 }
 
-const DETAILS: [Detail; 8] = [
+const DETAILS: [Detail; 9] = [
     |machine, _| setup::hardware(machine).into(),
     |machine, _| setup::driver(machine),
     |machine, _| setup::compute_units(machine),
     kernels,
+    |machine, _| machine.sole_variant.clone().unwrap_or_default(),
     first_difference,
     |machine, _| machine.source.file_name().unwrap_or_default().to_string_lossy().into_owned(),
     |machine, _| machine.source.display().to_string(),
     |machine, _| format!("device {}", machine.device.index),
 ];
+
+/// The details from here on apply to a machine with no results too.
+const BY_PLACE: usize = 6;
 
 pub fn name_uniquely(machines: &mut [Machine]) {
     let mut details = vec![Vec::<String>::new(); machines.len()];
@@ -45,11 +49,11 @@ pub fn name_uniquely(machines: &mut [Machine]) {
             let namesakes = machines.iter().zip(&before).filter(|(other, its)| {
                 other.host.label == machine.host.label
                     && **its == before[index]
-                    && (step > 4 || !other.cells.is_empty())
+                    && (step >= BY_PLACE || !other.cells.is_empty())
             });
             let mut told_apart = namesakes.map(|(other, _)| (detail(machine, other), detail(other, machine)));
             let own = told_apart.find(|(own, its)| own != its).map(|(own, _)| own);
-            details[index].extend(own.filter(|_| step > 4 || !machine.cells.is_empty()));
+            details[index].extend(own.filter(|_| step >= BY_PLACE || !machine.cells.is_empty()));
         }
     }
     let one_label = machines.iter().all(|machine| machine.host.label == machines[0].host.label);

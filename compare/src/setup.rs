@@ -156,7 +156,8 @@ pub fn differences(base: &Machine, own: &Machine) -> Vec<Difference> {
         }
     }
     // Another device, or another driver, chooses other settings by itself.
-    let same_choices = same_hardware && base.device == own.device && base.tool == own.tool;
+    let same_choices =
+        same_hardware && base.device == own.device && base.tool == own.tool && own.sole_variant.is_none();
     for (name, values) in differing_settings(base, own) {
         if same_choices || name == "kernel_dir" {
             note(&name, values, true);

@@ -16,8 +16,10 @@ use common::device::Device;
 use common::harness::{Plan, Schedule, Workload};
 use common::job::Job;
 use common::knob::Knob;
+use common::ladder::Ladder;
 use common::memory::{self, Demand};
 use common::output::atomic;
+use common::role::{PEAK, Role};
 use common::target::Target;
 use common::verify::Verdict;
 use common::{kernels, say};
@@ -25,6 +27,8 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
+const PEAK_RUNGS: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
+const SQUARE_RUNGS: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--size 4096", "--size 8192"];
 
 pub struct MatrixMul {
     args: Args,
@@ -128,6 +132,11 @@ impl Benchmark for MatrixMul {
         "peak.cl",
     ];
     const KNOBS: &'static [Knob] = knobs::ALL;
+    const LADDERS: &'static [Ladder] = &[
+        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 9", rungs: PEAK_RUNGS },
+        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 7", rungs: SQUARE_RUNGS },
+        Ladder { variant: "tensor", shared: "--no-tuning-file --repeat 7", rungs: SQUARE_RUNGS },
+    ];
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
@@ -182,10 +191,12 @@ impl Benchmark for MatrixMul {
             Job::new(vec![peak::case(lanes)], schedule, move |target, config| {
                 Ok(Box::new(Peak::new(target, lanes, config)?))
             })
+            .with_role(0, Role::figure(PEAK).rising_with("lanes"))
         });
         let product = |&variant: &Variant| {
             let case = self.shape.case(self.input, variant.name(), variant.unit());
             Job::new(vec![case], schedule, move |target, config| self.product(variant, target, config))
+                .with_role(0, variant.role())
         };
         peak.into_iter().chain(self.variants.iter().map(product)).collect()
     }

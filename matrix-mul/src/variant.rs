@@ -1,6 +1,7 @@
 //! The ways to multiply.
 
 use common::record::PLAIN_FLOPS;
+use common::role::{PEAK, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variant {
@@ -35,6 +36,15 @@ impl common::cli::Variant for Variant {
 }
 
 impl Variant {
+    pub fn role(self) -> Option<Role> {
+        let role = match self {
+            Self::Host => return None,
+            Self::Tensor => Role::figure("GEMM on matrix units"),
+            _ => Role::figure("GEMM").under(PEAK),
+        };
+        Some(role.rising_with("m"))
+    }
+
     /// `tensor` counts the operations of the f32 product that it stands for, and not those that it does.
     pub fn unit(self) -> &'static str {
         if self == Self::Tensor { "tensor-equivalent GFLOP/s" } else { PLAIN_FLOPS }

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
 from peering.cases import Shape, Timer
@@ -23,19 +21,6 @@ def adam(size: int, steps: int) -> Timer:
             p[:] -= 1e-3 * (m / (1 - 0.9**t) / np.sqrt(v / (1 - 0.999**t) + 1e-10) + 0.5 * p)
 
     return wall_timer(launch)
-
-
-def stream(name: str, size: int) -> Timer:
-    a, b, c = np.full(size, 0.1), np.full(size, 0.2), np.full(size, 0.3)
-    kernels: dict[str, Callable[[], object]] = {
-        "copy": lambda: np.copyto(c, a),
-        "mul": lambda: np.multiply(c, 0.4, out=b),
-        "add": lambda: np.add(a, b, out=c),
-        "triad": lambda: np.add(np.multiply(c, 0.4, out=a), b, out=a),
-        "dot": lambda: np.dot(a, b),
-        "nstream": lambda: np.add(a, b + 0.4 * c, out=a),
-    }
-    return wall_timer(kernels[name])
 
 
 def transform(size: int) -> Timer:

@@ -2,69 +2,67 @@
 
 from __future__ import annotations
 
-import statistics
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
 
 from peering.cases import Shape, Timer
-from peering.clock import wall_timer
+from peering.clock import batch_size, wall_timer
 
 if not torch.cuda.is_available():
     raise ImportError("PyTorch sees no CUDA device")
 torch.backends.cuda.matmul.allow_tf32 = False
 
 
-def device_timer(work: Callable[[], object], calls: int = 5) -> Timer:
-    """Replays the calls as a graph, so that none of Python's or the driver's time is counted."""
+def graph_timer(work: Callable[[], object]) -> Timer:
+    """Queues the calls as a graph, so that Python's time is not counted, and times it by the wall clock."""
+
+    def captured(calls: int) -> Callable[[], None]:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            for _ in range(calls):
+                work()
+
+        # Holding `work` keeps alive the tensors that the graph points into.
+        def replay(_held: object = work) -> None:
+            graph.replay()
+            torch.cuda.synchronize()
+
+        return replay
+
     work()
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph):
-        for _ in range(calls):
-            work()
-
-    def once() -> float:
-        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        start.record()
-        graph.replay()
-        end.record()
-        end.synchronize()
-        return float(start.elapsed_time(end)) / 1e3 / calls
-
-    # Holding `work` keeps alive the tensors that the graph points into.
-    def timer(_held: object = work) -> float:
-        return statistics.median(once() for _ in range(7))
-
-    return timer
+    count = batch_size(captured(1))
+    timer = wall_timer(captured(count))
+    return lambda: timer() / count
 
 
 def adam(size: int, _steps: int) -> Timer:
     p = torch.rand(size, device="cuda", requires_grad=True)
     p.grad = torch.rand(size, device="cuda")
-    return device_timer(torch.optim.AdamW([p], weight_decay=0.5, fused=True, capturable=True).step)
+    return graph_timer(torch.optim.AdamW([p], weight_decay=0.5, fused=True, capturable=True).step)
 
 
 def stream(name: str, size: int) -> Timer:
+    """Each call is waited for, as ours are."""
     a, b, c = (torch.full((size,), value, dtype=torch.float64, device="cuda") for value in (0.1, 0.2, 0.3))
     kernels: dict[str, Callable[[], object]] = {
         "copy": lambda: c.copy_(a),
         "mul": lambda: torch.mul(c, 0.4, out=b),
         "add": lambda: torch.add(a, b, out=c),
         "triad": lambda: torch.add(b, c, alpha=0.4, out=a),
-        "dot": lambda: torch.dot(a, b),
+        "dot": lambda: torch.dot(a, b).item(),
     }
-    return device_timer(kernels[name])
+    return wall_timer(lambda: (kernels[name](), torch.cuda.synchronize()))
 
 
-def transform(size: int) -> Timer:
-    """Moves the data both ways at once and computes nothing: the floor for any pipeline."""
-    on_host = [torch.zeros(2 * size).pin_memory() for _ in range(2)]
-    on_device = [torch.zeros(2 * size, device="cuda") for _ in range(2)]
-    copies = [
-        (torch.cuda.Stream(), on_device[0], on_host[0]),
-        (torch.cuda.Stream(), on_host[1], on_device[1]),
-    ]
+def transfer(size: int, direction: str, pinned: bool) -> Timer:
+    """Moves `size` bytes each way that `direction` names, and computes nothing."""
+    on_host = [torch.ones(size // 4, pin_memory=pinned) for _ in range(2)]
+    on_device = [torch.ones(size // 4, device="cuda") for _ in range(2)]
+    up = (torch.cuda.Stream(), on_device[0], on_host[0])
+    down = (torch.cuda.Stream(), on_host[1], on_device[1])
+    copies = {"to-device": [up], "from-device": [down], "both-ways": [up, down]}[direction]
 
     def move() -> None:
         for queue, to, source in copies:
@@ -78,7 +76,7 @@ def transform(size: int) -> Timer:
 def gemm(shape: Shape) -> Timer:
     m, k, n = shape
     a, b, c = (torch.rand(size, device="cuda") for size in ((m, k), (k, n), (m, n)))
-    return device_timer(lambda: torch.mm(a, b, out=c), 2 if m * k * n > 2**34 else 50)
+    return graph_timer(lambda: torch.mm(a, b, out=c))
 
 
 def gemm_errors(shape: Shape, folder: Path) -> tuple[float, float]:

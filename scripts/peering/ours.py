@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from peering.cases import Match, Shape, gemm_command
+from peering.cases import Device, Match, Shape, gemm_command
 
 Results = list[dict[str, Any]]
 
@@ -44,10 +44,14 @@ def build() -> Path:
 
 
 def seconds(results: Results, match: Match) -> float:
-    result = next(result for result in results if result["name"].startswith(match.result))
-    if result["status"] != "pass" or not result[match.clock]:
-        raise Failure(f"{match.title}: {result.get('reason', 'no device times')}; leave it out with --only")
-    return float(statistics.median(result[match.clock]))
+    """The median wall time, which has the gaps between launches in it, as each peer's time has."""
+    name, *rest = match.result
+    for result in results:
+        traits = [result["variant"], result["params"].get("size")]
+        if result["name"].startswith(name) and traits[: len(rest)] == rest and result["status"] == "pass":
+            return float(statistics.median(result["samples_s"]))
+    reasons = "; ".join(result["reason"] for result in results if "reason" in result)
+    raise Failure(f"{match.title}: {reasons or 'it did not run'}; leave it out with --only")
 
 
 class Suite:
@@ -57,10 +61,10 @@ class Suite:
         found = re.fullmatch(r"\[(\d+)\] .*\((\w+), (\d+) compute units;.*", self.description)
         if not found:
             raise Failure(f"--device must select one of these:\n{self.description}", 2)
-        self.index, self.on_gpu, self.compute_units = int(found[1]), found[2] == "gpu", int(found[3])
+        self.device = Device(int(found[1]), found[2] == "gpu", int(found[3]))
 
     def run(self, command: list[str]) -> Results:
-        line = [str(self.folder / command[0]), *command[1:], f"--device={self.index}", "--json=-"]
+        line = [str(self.folder / command[0]), *command[1:], f"--device={self.device.index}", "--json=-"]
         results: Results = json.loads(output_of(line))["results"]
         return results
 

@@ -13,7 +13,16 @@ SMALL = "adam 1000 20 4 --variant tuned"
 
 def command(kit, cases, *arguments):
     (kit / "cases.txt").write_text(cases)
-    return [kit / "clmark", "ab", "--cases", kit / "cases.txt", "--out", kit / "out", "--time-limit=1", *arguments]
+    return [
+        kit / "clmark",
+        "ab",
+        "--cases",
+        kit / "cases.txt",
+        "--out",
+        kit / "out",
+        "--time-limit=1",
+        *arguments,
+    ]
 
 
 def files(kit, side):
@@ -113,3 +122,9 @@ def test_a_spinning_side_is_frozen_and_a_stop_keeps_pairs_and_leaves_no_child(ki
 def test_bad_sides_are_refused_before_anything_runs(kit, arguments):
     done = run(*command(kit, SMALL, *arguments.split()))
     assert done.returncode == 2 and done.stderr.startswith("error: ") and not (kit / "out").exists()
+
+
+def test_two_variants_can_be_the_two_sides(kit):
+    done = run(*command(kit, SMALL, "--a-args=--variant baseline", "--b-args=--variant=tuned"))
+    assert done.returncode == 0 and done.stdout.startswith("tuned "), done.stderr
+    assert [(row["variant"], row["pairs"] >= 3) for row in rows(kit)] == [("baseline:tuned", True)]

@@ -5,7 +5,7 @@ import subprocess
 
 import jsonschema
 import pytest
-from conftest import ROOT, SCHEMA, run, wait_until, wrap
+from conftest import BUILT, ROOT, SCHEMA, run, wait_until, wrap
 
 NO_RUST = {**os.environ, "PATH": "/usr/bin:/bin"}
 
@@ -27,7 +27,8 @@ def results(kit):
 
 def shrink_adam(kit, first=""):
     """Makes each of adam's cases a moment's work, after running the shell command `first`."""
-    wrap(kit, f'{first}\nset -- 100 "${{@:2}}"')
+    smaller = '[[ $1 == --headline ]] && set -- 100 9 2 "${@:2}" || set -- 100 "${@:2}"'
+    wrap(kit, f'[[ $1 == --help ]] && exec "{BUILT}/adam" --help\n{first}\n{smaller}')
 
 
 def test_the_quick_profile_runs_everything_and_conforms_to_the_schema(kit):
@@ -37,7 +38,13 @@ def test_the_quick_profile_runs_everything_and_conforms_to_the_schema(kit):
     files = results(kit).values()
     assert {file["benchmark"] for file in files} == {"adam", "babelstream", "matrix-mul", "blocked-transform"}
     assert all(file["complete"] and file["host"]["label"] == label for file in files)
-    assert "FMA peak" in done.stdout and len(done.stdout.splitlines()) < 40 and "passing over" not in done.stderr
+    assert (
+        "FMA peak" in done.stdout and len(done.stdout.splitlines()) < 40 and "passing over" not in done.stderr
+    )
+    scores = json.loads(run(kit / "compare", kit / "out put", "--json").stdout)["machines"][0]["scorecard"]
+    notes = {score["figure"]: score["notes"] for score in scores}
+    assert {"Triad in L1", "Queued launch", "Both ways, pinned", "GEMM"} < notes.keys()
+    assert "in cache" not in notes["Triad"]
     assert os.path.isfile(done.stdout.splitlines()[-1].removeprefix("Report: "))
 
 
@@ -50,13 +57,22 @@ def test_the_schema_can_reject():
 
 def test_a_dry_run_interleaves_rounds_and_writes_nothing(kit):
     lines = sweep(kit, "--dry-run", "--only=ADAM", "--rounds", "2").stdout.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["round 1", "round 1", "round 2", "round 2"]
+    assert [line.split(":")[0] for line in lines] == ["round 1"] * 3 + ["round 2"] * 3
     assert not (kit / "out put").exists()
 
 
 @pytest.mark.parametrize(
     "arguments",
-    ["--rounds 0", "--rounds 1e99", "--profile slow", "--only eve", "--label", "--what", "--install=maybe", "--device abacus"],
+    [
+        "--rounds 0",
+        "--rounds 1e99",
+        "--profile slow",
+        "--only eve",
+        "--label",
+        "--what",
+        "--install=maybe",
+        "--device abacus",
+    ],
 )
 def test_bad_arguments_are_refused(kit, arguments):
     done = sweep(kit, *arguments.split())
@@ -67,10 +83,10 @@ def test_bad_arguments_are_refused(kit, arguments):
 def test_a_dead_case_is_recorded_and_tried_again(kit, fault, reason):
     shrink_adam(kit, f'[[ $1 == 10000 && -n "$FAULT" ]] && {fault}')
     assert sweep(kit, "--only", "adam", "--timeout", "10", FAULT="1").returncode == 3
-    dead, alive = results(kit).values()
+    dead, alive, _ = results(kit).values()
     assert reason in dead["aborted"] and alive["complete"]
     assert sweep(kit, "--only", "adam").returncode == 0
-    assert [file["complete"] for file in results(kit).values()] == [True, True]
+    assert [file["complete"] for file in results(kit).values()] == [True] * 3
 
 
 def test_a_wrong_result_sets_the_exit_status_on_every_run(kit):
@@ -92,7 +108,7 @@ def test_a_stopped_sweep_does_only_what_is_missing(kit, stop, status):
     before = results(kit)
     assert sweep(kit, "--only", "adam").returncode == 0
     after = results(kit)
-    assert (len(before), len(after)) == (1, 2) and before.items() <= after.items()
+    assert (len(before), len(after)) == (1, 3) and before.items() <= after.items()
 
 
 def test_another_device_or_build_is_not_mixed_in(kit):
@@ -103,7 +119,7 @@ def test_another_device_or_build_is_not_mixed_in(kit):
     other_build = sweep(kit, "--only", "adam", "--rounds", "2")
     for done in (other_device, other_build):
         assert done.returncode == 2 and "another device, driver or build" in done.stderr
-    assert len(results(kit)) == 2
+    assert len(results(kit)) == 3
 
 
 def test_hosts_get_a_folder_each_and_tasks_on_one_host_take_turns(kit):
@@ -113,7 +129,7 @@ def test_hosts_get_a_folder_each_and_tasks_on_one_host_take_turns(kit):
         for host in ("n1", "n2", "n2")
     ]
     assert [task.wait(300) for task in tasks] == [0, 0, 0]
-    assert len((kit / "runs").read_text().split()) == 4
+    assert len((kit / "runs").read_text().split()) == 6
     report = json.loads(run(kit / "compare", kit / "out put", "--json").stdout)
     assert [machine["name"] for machine in report["machines"]] == ["n1", "n2"]
 
@@ -168,3 +184,9 @@ def test_only_a_yes_is_consent_to_install(kit):
 def test_a_sweep_survives_a_hang_up_under_nohup(kit):
     shrink_adam(kit, "kill -HUP $PPID $$")
     assert run("nohup", *command(kit, "--only", "adam")).returncode == 0
+
+
+def test_a_list_of_threads_gives_a_chart_of_scaling(kit):
+    done = sweep_cases(kit, "adam 9999 9 2 --variant tuned", "--threads", "2,1")
+    assert done.returncode == 0 and done.stdout.startswith("2 threads "), done.stderr
+    assert "Scaling with threads" in next(kit.glob("out put/*/report.html")).read_text()

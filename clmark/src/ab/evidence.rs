@@ -2,7 +2,7 @@
 
 use super::Side;
 use crate::cases::Case;
-use common::record::{Record, Status, identity};
+use common::record::{Identity, Record, Status};
 use compare::args::Judging;
 use compare::{MOST_PAIRS, Ratio, Verdict, paired_log_ratio};
 use std::collections::BTreeMap;
@@ -15,12 +15,12 @@ pub struct Evidence {
     pairs: u64,
     spent_s: f64,
     /// Each pair's log ratio, by row. `None` for a row that a side lacks or did not pass.
-    rows: BTreeMap<String, Option<Vec<f64>>>,
+    rows: BTreeMap<Identity, Option<Vec<f64>>>,
     is_closed: bool,
 }
 
-fn identify(record: &Record) -> String {
-    identity(&record.name, &record.variant, &record.params)
+fn identify(record: &Record) -> Identity {
+    Identity::new(&record.name, record.matched_variant(), &record.params)
 }
 
 impl Evidence {
@@ -76,7 +76,7 @@ impl Evidence {
     }
 
     /// Whether another pair could tell more about this row.
-    pub fn is_open(&self, row: &str) -> bool {
+    pub fn is_open(&self, row: &Identity) -> bool {
         self.rows.get(row).is_none_or(|logs| logs.as_ref().is_some_and(|logs| !self.is_clear(logs)))
     }
 

@@ -10,7 +10,7 @@ use crate::cases::{self, Case};
 use crate::folder::{Folder, Tally};
 use crate::process;
 use crate::progress::Progress;
-use crate::setup::Setup;
+use crate::setup::{self, Setup};
 use anyhow::{Result, bail};
 use common::exit::{self, BadInput};
 use common::output::console;
@@ -37,7 +37,6 @@ fn sides(args: &Ab, cases: &[Case]) -> Result<[Side; 2]> {
         if setup.device.trim().eq_ignore_ascii_case("all") {
             bail!(BadInput("a side is one device, so it cannot be all; name one".into()));
         }
-        setup.check(cases)?;
         setup.devices(cases[0].benchmark())?;
         Ok(Side { name, setup, folder: Folder(args.out.join(name)) })
     });
@@ -80,9 +79,22 @@ fn gather(args: &Ab, sides: &[Side; 2], cases: &[Case], evidence: &mut [Evidence
 }
 
 pub fn run(args: &Ab) -> Result<u8> {
-    let cases = cases::chosen(&args.shared).map_err(BadInput::from_error)?;
+    let mut cases = cases::chosen(&args.shared).map_err(BadInput::from_error)?;
+    if let Some(case) = cases.iter().find(|case| case.climbs() && args.shared.cases.is_some()) {
+        bail!(BadInput(format!(
+            "{}: each side would choose its own sizes under --headline; name a size",
+            case.origin
+        )));
+    }
+    cases.retain(|case| !case.climbs());
     process::watch_for_interruption()?;
     let sides = sides(args, &cases)?;
+    if args.shared.cases.is_none() {
+        cases = setup::supported(cases, &[&sides[0].setup, &sides[1].setup])?;
+    }
+    sides.iter().try_for_each(|side| {
+        side.setup.check(&cases).map_err(|error| error.context(format!("side {}", side.name)))
+    })?;
     let _lock = Folder(args.out.clone()).lock()?;
     sides.iter().try_for_each(|side| side.folder.require_same_setup(&side.setup, &cases))?;
 
@@ -111,7 +123,7 @@ pub fn run(args: &Ab) -> Result<u8> {
         (1..=evidence.pairs() + 1)
             .for_each(|round| sides.iter().for_each(|side| tally.add(&side.folder.slot(round, case))));
     }
-    match (gate, tally.conclude(&format!("the logs under {}", args.out.display()))) {
+    match (gate, tally.conclude(&args.out)) {
         (gate, exit::PASSED) | (gate @ Ok(exit::WRONG_RESULT), _) => gate,
         (_, status) => Ok(status),
     }

@@ -24,6 +24,8 @@ pub struct Referee<'a> {
     sides: &'a [Side; 2],
     progress: &'a Progress,
     random: SmallRng,
+    /// See `Pairing::variants`.
+    variants: Option<String>,
     /// By each case's stem, once known.
     takes_turns: HashMap<String, bool>,
 }
@@ -35,7 +37,12 @@ fn draft(slot: &Slot) -> PathBuf {
 
 impl<'a> Referee<'a> {
     pub fn new(sides: &'a [Side; 2], progress: &'a Progress) -> Self {
-        Self { sides, progress, random: SmallRng::from_os_rng(), takes_turns: HashMap::new() }
+        let [a, b] = sides.each_ref().map(|side| {
+            side.setup.arguments.values("--variant").collect::<Vec<_>>().join(",").to_lowercase()
+        });
+        let is_one = |name: &str| !["", "all"].contains(&name) && !name.contains(',');
+        let variants = (is_one(&a) && is_one(&b) && a != b).then(|| format!("{a}:{b}"));
+        Self { sides, progress, variants, random: SmallRng::from_os_rng(), takes_turns: HashMap::new() }
     }
 
     fn give_up_turns(&mut self, case: &Case, reason: &str) {
@@ -67,7 +74,12 @@ impl<'a> Referee<'a> {
                     self.give_up_turns(case, "two processes do not fit in memory together");
                     return Ok(None);
                 }
-                Some(Reply::Jobs { jobs, .. }) => jobs,
+                Some(Reply::Jobs { mut jobs, .. }) => {
+                    for (row, variants) in jobs.iter_mut().flatten().zip(self.variants.iter().cycle()) {
+                        row.variant.clone_from(variants);
+                    }
+                    jobs
+                }
                 _ => Vec::new(),
             });
         }
@@ -102,7 +114,12 @@ impl<'a> Referee<'a> {
         let in_turns = if self.can_take_turns(case)? { self.in_turns(case, &slots, evidence)? } else { None };
         let endings = in_turns.map_or_else(|| self.one_after_the_other(case, &slots), Ok)?;
         let id = format!("{:016x}", self.random.random::<u64>());
-        let pairing = Pairing { id, by_turns: in_turns.is_some(), elapsed_s: start.elapsed().as_secs_f64() };
+        let pairing = Pairing {
+            id,
+            variants: self.variants.clone(),
+            by_turns: in_turns.is_some(),
+            elapsed_s: start.elapsed().as_secs_f64(),
+        };
 
         let mut deaths = Vec::new();
         for ((side, slot), ending) in self.sides.iter().zip(&slots).zip(endings) {

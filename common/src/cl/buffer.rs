@@ -1,9 +1,10 @@
 //! Device memory, and the transfers that wait for their end.
 
-use super::memory::{Memory, RawBuffer};
+use super::memory::{Memory, Owner, RawBuffer};
 use super::{Context, Queue};
 use anyhow::{Context as _, Result, ensure};
 use bytemuck::Pod;
+use opencl3::memory::{CL_MAP_READ, ClMem};
 use opencl3::types::CL_BLOCKING;
 use std::marker::PhantomData;
 use std::rc::Rc;
@@ -102,6 +103,12 @@ impl<T: Pod> Buffer<T> {
     /// Shows `visit` the first `count` elements a piece at a time, with the index at which each piece starts.
     pub fn inspect(&self, context: &Context, count: usize, mut visit: impl FnMut(usize, &[T])) -> Result<()> {
         let step = count.min(INSPECTION_BYTES / size_of::<T>());
+        // A kernel on another queue could still be writing, so only one that has no other is shown in place.
+        if context.device.is_cpu() && !self.memory.left_home.get() {
+            return self.view(count, |values| {
+                (0..).step_by(step).zip(values.chunks(step)).for_each(|(first, piece)| visit(first, piece))
+            });
+        }
         let mut staging = context.mapped::<T>(step, &context.queue)?;
         for first in (0..count).step_by(step) {
             let piece = &mut staging.values_mut()[..step.min(count - first)];
@@ -109,6 +116,33 @@ impl<T: Pod> Buffer<T> {
             visit(first, piece);
         }
         Ok(())
+    }
+
+    /// Shows the first `count` elements in place, which spares a CPU a copy.
+    fn view(&self, count: usize, visit: impl FnOnce(&[T])) -> Result<()> {
+        self.offset(&self.queue, 0, count)?;
+        let (queue, mut pointer) = (&self.queue.0, std::ptr::null_mut());
+        // SAFETY: the range is in bounds, and the call blocks until the pointer is valid.
+        unsafe {
+            queue.enqueue_map_buffer(
+                &self.memory.raw,
+                CL_BLOCKING,
+                CL_MAP_READ,
+                0,
+                count * size_of::<T>(),
+                &mut pointer,
+                &[],
+            )
+        }
+        .context("cannot read from the device")?;
+        let owner = self.memory.owner.replace(Owner::Host);
+        // SAFETY: the mapping holds `count` elements, and no command can start on it while the host owns it.
+        visit(unsafe { std::slice::from_raw_parts(pointer.cast(), count) });
+        self.memory.owner.replace(owner);
+        // SAFETY: the pointer came from mapping this buffer, and the slice is gone.
+        unsafe { queue.enqueue_unmap_mem_object(self.memory.raw.get(), pointer, &[]) }
+            .context("cannot hand memory to the device")?;
+        self.queue.finish()
     }
 
     /// Sets every bit, which makes every float a NaN.
@@ -131,6 +165,6 @@ impl<T: Pod> Buffer<T> {
 
     /// A second handle that does not release the buffer, for the calls of opencl3 that want `&mut`.
     pub(super) fn alias(&self) -> std::mem::ManuallyDrop<RawBuffer> {
-        std::mem::ManuallyDrop::new(RawBuffer::new(opencl3::memory::ClMem::get(&self.memory.raw)))
+        std::mem::ManuallyDrop::new(RawBuffer::new(self.memory.raw.get()))
     }
 }

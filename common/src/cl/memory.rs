@@ -33,6 +33,9 @@ pub struct Memory {
     pub(super) raw: RawBuffer,
     pub(super) bytes: usize,
     pub(super) owner: RefCell<Owner>,
+    /// The queue that it was made with, and whether any other has had a command on it.
+    home: Queue,
+    pub(super) left_home: Cell<bool>,
     /// The name and digest of an input that must stay as it is.
     pub(super) frozen: Cell<Option<(&'static str, u64)>>,
     guards: Option<Guards>,
@@ -68,7 +71,15 @@ impl Memory {
             let bands = [part(0, margin)?, part(margin + bytes - tail, tail + margin)?];
             (raw, Some(Guards { bands, seed: 2 * context.next_serial(), _whole: whole }))
         };
-        let mut memory = Self { raw, bytes, owner: Owner::AnyQueue.into(), frozen: Cell::new(None), guards };
+        let mut memory = Self {
+            raw,
+            bytes,
+            owner: Owner::AnyQueue.into(),
+            home: context.queue.clone(),
+            left_home: Cell::new(false),
+            frozen: Cell::new(None),
+            guards,
+        };
         memory.paint_guards(&context.queue)?;
         Ok(Rc::new(memory))
     }
@@ -129,6 +140,7 @@ impl Memory {
             Owner::Queue(own) => Rc::ptr_eq(&own.0, &queue.0),
         };
         ensure!(allowed, "a mapped buffer can be used only while it is lent, and only on its own queue");
+        self.left_home.set(self.left_home.get() || !Rc::ptr_eq(&self.home.0, &queue.0));
         Ok(())
     }
 }

@@ -1,11 +1,13 @@
 //! OpenCL devices: what they report, and which of them the user means.
 
+mod caches;
 mod discovery;
 mod pocl;
 mod selection;
+pub(crate) mod workers;
 
 pub use discovery::all;
-pub use pocl::prepare_pocl;
+pub use pocl::{prepare_pocl, prepare_runtimes};
 pub use selection::{line, select};
 
 use crate::record::DeviceRecord;

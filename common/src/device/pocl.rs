@@ -1,5 +1,6 @@
 //! The environment that PoCL needs to work, and to time steadily.
 
+use super::workers;
 use crate::{host, warn};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -43,26 +44,25 @@ fn substitute_cache() -> Option<PathBuf> {
     substitute
 }
 
-/// Unpinned, two of PoCL's workers often wake on one core and a short kernel takes twice as long. But
-/// it pins worker i to CPU i, which is right only where the process has the whole machine.
-fn should_pin_workers() -> bool {
-    let settings =
-        ["POCL_AFFINITY", "POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT", "POCL_MAX_COMPUTE_UNITS"];
-    let online = fs::read_to_string("/sys/devices/system/cpu/online").unwrap_or_default();
-    settings.iter().all(|name| env::var_os(name).is_none())
-        && host::field("/proc/self/status", "Cpus_allowed_list")
-            .is_some_and(|allowed| allowed == online.trim())
-}
-
-/// Sets the variables that PoCL reads when it loads. Other drivers ignore them.
+/// Sets the variables that runtimes read when they load.
 ///
 /// # Safety
 /// It may change the environment, so the process must have no other thread.
-pub unsafe fn prepare_pocl() {
+pub unsafe fn prepare_runtimes(threads: Option<usize>) {
     let cache = substitute_cache().map(|folder| ("POCL_CACHE_DIR", folder.into_os_string()));
-    for (name, value) in cache.into_iter().chain(should_pin_workers().then(|| ("POCL_AFFINITY", "1".into())))
+    for (name, value) in
+        workers::variables(threads).into_iter().map(|(name, value)| (name, value.into())).chain(cache)
     {
         // SAFETY: the caller promises that no other thread can be reading the environment.
         unsafe { env::set_var(name, value) };
     }
+}
+
+/// [`prepare_runtimes`], with a thread for each usable CPU.
+///
+/// # Safety
+/// As there.
+pub unsafe fn prepare_pocl() {
+    // SAFETY: the caller makes the same promise.
+    unsafe { prepare_runtimes(None) }
 }

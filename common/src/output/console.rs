@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 static RESERVED: AtomicBool = AtomicBool::new(false);
+static MUTED: AtomicBool = AtomicBool::new(false);
 static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 /// Prints a line on standard output, unless JSON has reserved it.
@@ -27,7 +28,18 @@ pub fn reserve_stdout() {
     RESERVED.store(true, Ordering::Relaxed);
 }
 
+/// Drops the `say!` lines of some work.
+pub fn muted<T>(work: impl FnOnce() -> T) -> T {
+    MUTED.store(true, Ordering::Relaxed);
+    let outcome = work();
+    MUTED.store(false, Ordering::Relaxed);
+    outcome
+}
+
 pub fn say(line: Arguments) {
+    if MUTED.load(Ordering::Relaxed) {
+        return;
+    }
     if RESERVED.load(Ordering::Relaxed) { to_stderr(line) } else { to_stdout(line) }
 }
 

@@ -52,21 +52,44 @@ fn speed_up(record: &Record, all: &[Record]) -> Option<f64> {
     Some(record.rate.as_ref()?.value / reference.rate.as_ref()?.value)
 }
 
+/// A ceiling comes from its best sample, since noise only ever slows it.
 fn share_of_peak(record: &Record, all: &[Record]) -> Option<f64> {
-    let peak = all.iter().find(|other| other.name == FMA_PEAK && other.device == record.device)?;
-    Some(record.rate.as_ref().filter(|rate| rate.unit == PLAIN_FLOPS)?.value / peak.rate.as_ref()?.value)
+    let precision = |record: &Record| record.params.get("precision").cloned();
+    let is_peak = |other: &&Record| {
+        other.name == FMA_PEAK
+            && other.device == record.device
+            && other.rate.is_some()
+            && precision(other) == precision(record)
+    };
+    let best = |peak: &Record| 1e-9 * peak.work.flops as f64 / stats::quantile(&peak.samples_s, 0.0);
+    Some(
+        record.rate.as_ref().filter(|rate| rate.unit == PLAIN_FLOPS)?.value
+            / all.iter().filter(is_peak).map(best).reduce(f64::max)?,
+    )
+}
+
+/// The parameter that tells a result from others of its name and variant.
+fn size(record: &Record, all: &[Record]) -> Option<String> {
+    let is_twin = |other: &Record| {
+        (&other.name, &other.variant) == (&record.name, &record.variant) && other.params != record.params
+    };
+    let swept = record.role.as_ref()?.swept.as_deref().unwrap_or("size");
+    all.iter().any(is_twin).then(|| record.params.get(swept).map(ToString::to_string))?
 }
 
 fn row(record: &Record, all: &[Record]) -> Vec<String> {
     let several_devices = all.iter().any(|other| other.device != record.device);
     let median = record.median_s.filter(|_| record.status != Status::Fail);
     let mut notes = record.flags.clone();
+    notes.extend(record.role.iter().filter_map(|role| role.level.clone()));
+    notes.extend(share_of_peak(record, all).filter(|&share| share > 1.0).map(|_| "over the peak".to_owned()));
     notes.extend(record.emulated.then(|| "emulated".to_owned()));
     notes.extend(record.reason.iter().filter_map(|reason| reason.lines().next().map(str::to_owned)));
     let cells = [
         several_devices.then(|| format!("[{}] {}", record.device.index, record.device.name)),
         Some(record.name.clone()),
         Some(record.variant.clone()),
+        size(record, all),
         median.map(seconds),
         record.rate.as_ref().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
         median.map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
@@ -79,7 +102,9 @@ fn row(record: &Record, all: &[Record]) -> Vec<String> {
 }
 
 pub fn results(records: &[Record]) -> String {
-    let header =
-        ["Device", "Name", "Variant", "Median", "Rate", "Spread", "Check", "Speed-up", "Of peak", "Notes"];
+    let header = [
+        "Device", "Name", "Variant", "Size", "Median", "Rate", "Spread", "Check", "Speed-up", "Of peak",
+        "Notes",
+    ];
     layout(&header, &records.iter().map(|record| row(record, records)).collect::<Vec<_>>())
 }

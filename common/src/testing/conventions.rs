@@ -36,6 +36,7 @@ macro_rules! conventions {
             a_pipe_that_nobody_reads_does_not_block_signals,
             nohup_protects_a_run,
             a_damaged_kernel_cache_is_named,
+            workers_keep_to_the_cpus_that_are_allowed,
             a_closed_pipe_is_no_panic,
             signals_leave_a_valid_file,
             a_failed_build_shows_the_log_and_others_go_on,
@@ -190,6 +191,17 @@ impl Subject {
     pub fn a_damaged_kernel_cache_is_named(&self) {
         let damage = "export POCL_CACHE_DIR=$PWD/cache; \"$0\" \"$@\" >/dev/null; find cache -name program.bc -exec truncate -s0 {} +";
         self.small("--variant=tuned").after(damage).run().is_refused(3, "delete ~/.cache/pocl");
+    }
+
+    pub fn workers_keep_to_the_cpus_that_are_allowed(&self) {
+        // PoCL's own pinning would put the only worker on CPU 0.
+        let last = crate::host::allowed_cpus().pop().unwrap();
+        let confined = self.small("--variant=tuned").after(&format!("taskset -pc {last} $$ >/dev/null"));
+        for run in [confined, self.small("--variant=tuned --threads=1")] {
+            let record = &run.run().passes()[0];
+            assert!(record.device.compute_units == 1 && record.config["pinned_threads"] == true);
+        }
+        self.small("--threads=99999").run().is_refused(2, "use a number from 1 to");
     }
 
     pub fn a_closed_pipe_is_no_panic(&self) {

@@ -3,7 +3,8 @@
 use crate::comparison::{Comparison, Matchup, Row};
 use crate::estimate::{Ratio, Verdict};
 use crate::machine::Machine;
-use crate::setup::count;
+use crate::scorecard;
+use crate::setup::{count, hardware};
 use common::record::Status;
 
 /// Past this many, only the slowest and the fastest get a sentence.
@@ -19,16 +20,16 @@ fn factor(value: f64) -> String {
 }
 
 /// `scope` says which rows the ratio is over.
-pub fn sentence(matchup: &Matchup, ratio: Ratio, least_effect: f64, scope: &str) -> String {
+fn sentence(matchup: &Matchup, ratio: Ratio, least_effect: f64, scope: &str) -> String {
     let (name, base) = (&matchup.other.name, &matchup.base.name);
     let (word, shown) = if ratio.ratio < 1.0 { ("faster", ratio.inverse()) } else { ("slower", ratio) };
     let interval = |ratio: Ratio| format!("{} to {}", factor(ratio.low), factor(ratio.high));
     match ratio.verdict(least_effect) {
-        Verdict::Same => format!("{name} is as fast as {base} {scope} ({} the time).", interval(ratio)),
+        Verdict::Same => format!("{name} is as fast as {base} {scope} ({} the time)", interval(ratio)),
         _ if shown.low > 1.0 => {
-            format!("{name} is {} {word} than {base} {scope} ({}).", factor(shown.ratio), interval(shown))
+            format!("{name} is {} {word} than {base} {scope} ({})", factor(shown.ratio), interval(shown))
         }
-        _ => format!("{name} cannot be told from {base} {scope} ({} the time).", interval(ratio)),
+        _ => format!("{name} cannot be told from {base} {scope} ({} the time)", interval(ratio)),
     }
 }
 
@@ -50,6 +51,18 @@ fn counts(matchup: &Matchup) -> String {
     let unjudged = listed(unjudged.map(|(number, what)| (number, what.to_owned())));
     let separator = if unjudged.is_empty() { "" } else { "; " };
     format!("Of {}: {}{separator}{unjudged}.", count(matchup.rows.len(), "row"), verdicts.join(", "))
+}
+
+/// Cases that every machine runs are small for the largest, so different devices are also compared full.
+fn at_best_rates(matchup: &Matchup, least_effect: f64) -> Option<String> {
+    let Matchup { base, other, .. } = matchup;
+    let differ = hardware(base) != hardware(other) || base.device.compute_units != other.device.compute_units;
+    let (ratio, figures) = scorecard::ratio(base, other).filter(|_| differ)?;
+    Some(format!(
+        "{}, over {}.",
+        sentence(matchup, ratio, least_effect, "at the best rates of each"),
+        count(figures, "figure")
+    ))
 }
 
 fn summary(machine: &Machine) -> String {
@@ -82,14 +95,24 @@ pub fn answers(comparison: &Comparison, matchups: &[Matchup]) -> Vec<(String, Ve
         ["slowest", "fastest"].map(|rank| format!("It is the {rank} of the {} compared.", matchups.len()));
     let answer = |(index, (matchup, overall)): (usize, (&Matchup, Option<crate::comparison::Mean>))| {
         let lead = match overall {
-            Some(mean) => sentence(matchup, mean.ratio, comparison.least_effect, "overall"),
+            Some(mean) => format!(
+                "{}, on the {} that both ran.",
+                sentence(matchup, mean.ratio, comparison.least_effect, "overall"),
+                count(mean.verdicts.len(), "case")
+            ),
             None => format!(
                 "No row on the device of {} could be set against {}.",
                 matchup.other.name, matchup.base.name
             ),
         };
         let rank = ranks.get(index).filter(|_| matchups.len() > MOST_TOLD).cloned();
-        (lead, rank.into_iter().chain([counts(matchup)]).collect())
+        (
+            lead,
+            rank.into_iter()
+                .chain([counts(matchup)])
+                .chain(at_best_rates(matchup, comparison.least_effect))
+                .collect(),
+        )
     };
     told.into_iter().enumerate().map(answer).collect()
 }

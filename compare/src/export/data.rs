@@ -5,6 +5,7 @@ use crate::cell::Cell;
 use crate::comparison::{Comparison, Matchup, Row};
 use crate::key::Key;
 use crate::machine::Machine;
+use crate::scorecard::{self, Score};
 use crate::setup::{self, Difference};
 use anyhow::Result;
 use common::output::format::printable;
@@ -50,7 +51,16 @@ fn lines<P>(comparison: &Comparison, params: fn(&Row) -> P, text: fn(&str) -> St
     let mut lines = Vec::new();
     for (index, machine) in comparison.machines.iter().enumerate() {
         let base = base_of(comparison, index);
-        for row in comparison.matchup(base.unwrap_or(machine), machine).rows {
+        let mut rows = comparison.matchup(base.unwrap_or(machine), machine).rows;
+        let unlisted: Vec<_> = machine
+            .cells
+            .iter()
+            .filter(|(key, _)| key.is_rung() && rows.iter().all(|row| row.key != *key))
+            .collect();
+        rows.extend(
+            unlisted.into_iter().map(|(key, cell)| Row::new(key, None, Some(cell), comparison.least_effect)),
+        );
+        for row in rows {
             let (judged, rate) = (row.judged.filter(|_| base.is_some()), row.other.and_then(Cell::rate));
             let notes = match base {
                 Some(_) => row.notes(),
@@ -82,6 +92,14 @@ fn lines<P>(comparison: &Comparison, params: fn(&Row) -> P, text: fn(&str) -> St
     lines
 }
 
+fn score(score: &Score) -> Value {
+    json!({
+        "figure": score.figure, "rate": score.rate, "unit": score.unit, "error": score.error(), "variant": score.key.variant,
+        "params": score.cell.params, "share": score.share.map(|share| share.0), "ceiling": score.share.map(|share| share.1),
+        "notes": score.notes,
+    })
+}
+
 pub fn json(comparison: &Comparison) -> Result<String> {
     let matchups = comparison.matchups();
     let describe = |(index, machine): (usize, &Machine)| {
@@ -92,6 +110,7 @@ pub fn json(comparison: &Comparison) -> Result<String> {
         json!({
             "name": machine.name, "host": machine.host, "device": machine.device, "tool": machine.tool,
             "rounds": machine.rounds(), "aborted": aborted, "base": base.map(|base| &base.name), "dates": machine.dates,
+            "scorecard": scorecard::scores(machine).iter().map(score).collect::<Vec<_>>(),
             "differences": differences.iter().map(Difference::sentence).collect::<Vec<_>>(),
         })
     };

@@ -7,7 +7,7 @@ use crate::comparison::{Comparison, Matchup, Row};
 use crate::estimate::{Ratio, Verdict};
 use crate::key::Key;
 use crate::machine::Machine;
-use crate::scorecard::{SCORES, rate_text};
+use crate::scorecard::{Score, find, rate_text, scores};
 use crate::setup;
 use common::output::format::{seconds, significant};
 use common::record::{BABELSTREAM_LABEL, Status};
@@ -15,6 +15,8 @@ use std::collections::BTreeSet;
 
 /// How many changed rows a brief report lists.
 const MOST_IN_BRIEF: usize = 10;
+
+pub const MOST_CARDS: usize = 6;
 
 pub enum Block {
     Answer(String),
@@ -44,16 +46,37 @@ pub fn machines(comparison: &Comparison) -> Vec<Block> {
     section("Machines".into(), &header, comparison.machines.iter().map(row).collect())
 }
 
+/// A few machines get a full table each, and a crowd gets a line for each figure.
 pub fn scorecard(comparison: &Comparison) -> Vec<Block> {
-    let several = comparison.machines.len() > 1;
-    let mut rows = Vec::new();
-    for score in SCORES {
-        for machine in &comparison.machines {
-            let name = if several { machine.name.clone() } else { String::new() };
-            rows.extend(score.of(machine).map(|rate| vec![score.title.into(), name, rate_text(rate)]));
-        }
+    let cards: Vec<_> = comparison.machines.iter().map(|machine| (&machine.name, scores(machine))).collect();
+    if cards.len() <= MOST_CARDS {
+        let table = |(name, scores): &(&String, Vec<Score>)| {
+            let rows = scores
+                .iter()
+                .map(|score| [score.figure.to_owned()].into_iter().chain(score.texts()).collect());
+            section(
+                format!("Best rates of {name}"),
+                &["Figure", "Rate", "\u{b1}", "Size", "Share", "Notes"],
+                rows.collect(),
+            )
+        };
+        return cards.iter().flat_map(table).collect();
     }
-    section("Best rates".into(), &["Figure", "Machine", "Rate"], rows)
+    let figures: BTreeSet<_> =
+        cards.iter().flat_map(|card| &card.1).map(|score| (&score.key.benchmark, score.figure)).collect();
+    let row = |(_, figure): (_, &str)| {
+        let mut own: Vec<_> =
+            cards.iter().filter_map(|(name, scores)| Some((*name, find(scores, figure)?))).collect();
+        own.sort_by(|a, b| a.1.rate.total_cmp(&b.1.rate));
+        let [worst, typical, best] =
+            [0, own.len() / 2, own.len() - 1].map(|rank| rate_text((own[rank].1.rate, own[rank].1.unit)));
+        vec![figure.to_owned(), best, typical, worst, own[0].0.clone()]
+    };
+    section(
+        "Best rates".into(),
+        &["Figure", "Best", "Median", "Worst", "Worst machine"],
+        figures.into_iter().map(row).collect(),
+    )
 }
 
 fn time(cell: Option<&Cell>) -> String {

@@ -1,18 +1,17 @@
 //! What each chart shows.
 
+use super::limits;
 use super::svg::{self, Caption, Dot, Pen, Series, Style};
 use crate::cell::Cell;
 use crate::comparison::Matchup;
 use crate::key::Key;
 use crate::machine::Machine;
-use crate::scorecard::{PEAK, TRIAD};
 use common::output::table::is_reference;
-use common::record::{BABELSTREAM_LABEL, FMA_PEAK, PLAIN_FLOPS};
 use common::stats;
 use maud::Markup;
 use std::collections::BTreeMap;
 
-type Drawn<'a> = [(&'a Machine, Pen)];
+pub type Drawn<'a> = [(&'a Machine, Pen)];
 
 const LADDER: [&str; 9] = [
     "host",
@@ -48,17 +47,6 @@ fn tuned_and_baseline(drawn: &Drawn, point: impl Fn(&Key, &Cell, f64) -> Option<
     series
 }
 
-fn bandwidth(drawn: &Drawn) -> Option<Markup> {
-    let facet = |key: &Key| Some((key.name == "triad").then_some(key.text("precision")?)?.to_owned());
-    let precision = most_common(drawn, facet)?;
-    let series = tuned_and_baseline(drawn, |key, cell, rate| {
-        (facet(key)? == precision).then_some((cell.work.bytes as f64, rate))
-    });
-    let note = format!("Triad in {precision}, {BABELSTREAM_LABEL}. Solid is tuned, dashed is baseline.");
-    let caption = Caption { title: "Bandwidth against size", note: &note };
-    svg::plot(&caption, ["size of the three arrays (bytes)", "bandwidth (GB/s)"], series)
-}
-
 fn block_sizes(drawn: &Drawn) -> Option<Markup> {
     let facet = |key: &Key| key.number("block_size").and(key.number("size").zip(key.number("iterations")));
     let (size, rounds) = most_common(drawn, facet)?;
@@ -66,7 +54,7 @@ fn block_sizes(drawn: &Drawn) -> Option<Markup> {
         (facet(key)? == (size, rounds))
             .then_some((key.number("block_size")? as f64, 1e3 * cell.timing?.seconds()))
     });
-    let note = format!("{size} values, {rounds} rounds. Solid is tuned, dashed is baseline.");
+    let note = format!("{size} values, {rounds} iterations. Solid is tuned, dashed is baseline.");
     let caption = Caption { title: "Blocked transform: time against block size", note: &note };
     svg::plot(&caption, ["block size (elements)", "time (ms)"], series)
 }
@@ -130,65 +118,14 @@ fn headroom(drawn: &Drawn) -> Option<Markup> {
     svg::dots(&caption, "speed-up of tuned (times)", true, rows.into_iter().collect())
 }
 
-/// The largest tuned case of each kind of kernel, as (FLOP per byte, GFLOP/s).
-fn roofline_points(machine: &Machine) -> BTreeMap<String, (u64, (f64, f64))> {
-    let mut points = BTreeMap::<String, (u64, (f64, f64))>::new();
-    for (key, cell, _, unit) in
-        machine.rates().filter(|(key, ..)| key.variant == "tuned" && key.name != FMA_PEAK)
-    {
-        let name = match key.name.as_str() {
-            "adam" if unit != PLAIN_FLOPS => "adam, 1 step",
-            "copy" | "mul" | "add" | "dot" | "nstream" => continue,
-            _ => key.short_name(),
-        };
-        let (flops, seconds) =
-            (cell.work.flops as f64, cell.timing.map_or(f64::NAN, |timing| timing.seconds()));
-        let candidate = (cell.work.flops, (flops / cell.work.bytes as f64, 1e-9 * flops / seconds));
-        let held = points.entry(name.into()).or_insert(candidate);
-        if (candidate.0, candidate.1.1) > (held.0, held.1.1) {
-            *held = candidate;
-        }
-    }
-    points
-}
-
-fn roofline(drawn: &Drawn) -> Option<Markup> {
-    let mut series = Vec::new();
-    for &(machine, pen) in drawn {
-        let Some(((triad, _), (peak, _))) = TRIAD.of(machine).zip(PEAK.of(machine)) else { continue };
-        let (style, points) = (Style::Marks { named: series.is_empty() }, roofline_points(machine));
-        let furthest = points.values().fold(4.0 * peak / triad, |most, (_, point)| point.0.max(most));
-        let mut points: Vec<_> = points.into_iter().collect();
-        points.sort_by(|a, b| a.1.1.0.total_cmp(&b.1.1.0));
-        let roof =
-            [0.01, peak / triad, 2.0 * furthest].map(|intensity| (intensity, peak.min(intensity * triad)));
-        series.push(Series { pen, name: machine.name.clone(), style: Style::LineOnly, points: roof.into() });
-        series.extend(points.into_iter().map(|(name, (_, point))| Series {
-            pen,
-            name,
-            style,
-            points: vec![point],
-        }));
-    }
-    let note =
-        "Each roof is the machine's own Triad bandwidth and f32 FMA peak. Marks are its largest tuned cases.";
-    svg::plot(&Caption { title: "Roofline", note }, ["intensity (FLOP/byte)", "rate (GFLOP/s)"], series)
-}
-
 pub fn overview(drawn: &Drawn) -> Vec<Markup> {
-    [bandwidth, roofline, ladder, headroom, block_sizes].iter().filter_map(|chart| chart(drawn)).collect()
+    let usual = [limits::bandwidth, limits::roofline, ladder, headroom, block_sizes];
+    limits::scaling(drawn).into_iter().chain(usual.iter().filter_map(|chart| chart(drawn))).collect()
 }
 
-/// Names a case by its values alone, with powers of two as such.
 fn compact_title(key: &Key) -> String {
-    let number = |name: &str| {
-        key.number(name)
-            .map(|n| if n.is_power_of_two() && n > 8192 { format!("2^{}", n.ilog2()) } else { n.to_string() })
-    };
-    let sizes: Vec<_> =
-        ["size", "m", "k", "n", "steps", "iterations", "block_size"].into_iter().filter_map(number).collect();
     let words = ["precision", "input", "order"].map(|name| key.text(name).unwrap_or_default()).join(" ");
-    format!("{} {} {} {}", key.short_name(), key.variant, sizes.join("\u{d7}"), words.trim())
+    format!("{} {} {} {}", key.short_name(), key.variant, key.size_text(), words.trim())
 }
 
 /// A chart for each benchmark, with a line for each case.

@@ -1,20 +1,17 @@
 //! The report as one page, with no scripts and nothing to fetch.
 
 mod charts;
+mod limits;
 mod svg;
 
 use crate::comparison::Comparison;
 use crate::export::outline::{self, Block};
 use crate::machine::Machine;
-use crate::scorecard::{SCORES, rate_text};
 use crate::setup;
 use anyhow::Result;
 use common::output::format::printable;
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 use svg::Pen;
-
-/// Beyond this many machines, cards are harder to scan than a table's rows.
-const MOST_CARDS: usize = 6;
 
 fn table(header: &[&str], rows: &[Vec<String>]) -> Markup {
     let shown: Vec<usize> =
@@ -49,18 +46,6 @@ fn blocks(blocks: &[Block]) -> Markup {
     html! { @for block in blocks { (block) } }
 }
 
-fn card(machine: &Machine, pen: Pen) -> Markup {
-    html! {
-        .card {
-            h3 { (pen.key()) (machine.name) }
-            p.aside { (setup::hardware(machine)) ", " (setup::compute_units(machine)) "; " (setup::driver(machine)) }
-            dl { @for score in SCORES { @if let Some(rate) = score.of(machine) {
-                dt { (score.title) } dd { (rate_text(rate)) }
-            } } }
-        }
-    }
-}
-
 fn chart_section(title: &str, drawn: &[(&Machine, Pen)], figures: &[Markup]) -> Markup {
     html! {
         @if !figures.is_empty() {
@@ -77,12 +62,7 @@ fn body(comparison: &Comparison) -> Markup {
     html! {
         h1 { "clmark report" }
         (blocks(&outline::lead(comparison, matchups, true)))
-        @if drawn.len() <= MOST_CARDS {
-            h2 { "Best rates" }
-            .cards { @for &(machine, pen) in &drawn { (card(machine, pen)) } }
-        } @else {
-            (blocks(&outline::scorecard(comparison)))
-        }
+        .cards { @for card in outline::scorecard(comparison).chunks(2) { section { (blocks(card)) } } }
         (chart_section("Charts", &drawn, &charts::overview(&drawn)))
         (blocks(&outline::means(comparison, matchups)))
         (chart_section("Against the base", &drawn, &charts::ratios(matchups, &drawn)))

@@ -24,13 +24,19 @@ pub struct Pen {
 }
 
 impl Pen {
+    pub const GREY: Self = Self { colour: "#55606e", shape: SHAPES[0], opacity: 0.5 };
+
+    pub fn nth(index: usize) -> Self {
+        Self { colour: COLOURS[index % COLOURS.len()], shape: SHAPES[index % SHAPES.len()], opacity: 1.0 }
+    }
+
     /// In a crowd, outliers keep their full strength and the others fade.
     pub fn for_machines(comparison: &Comparison) -> Vec<Self> {
         let crowded = comparison.machines.len() > COLOURS.len() && !comparison.outliers.is_empty();
         let pen = |(index, machine): (usize, &crate::machine::Machine)| {
             let stands_out = comparison.outliers.iter().any(|outlier| outlier.machine == machine.name);
             let opacity = if crowded && !stands_out { 0.35 } else { 1.0 };
-            Self { colour: COLOURS[index % COLOURS.len()], shape: SHAPES[index % SHAPES.len()], opacity }
+            Self { opacity, ..Self::nth(index) }
         };
         comparison.machines.iter().enumerate().map(pen).collect()
     }
@@ -152,6 +158,10 @@ pub enum Style {
     Solid,
     Dashed,
     LineOnly,
+    /// Solid, and named in a legend within the chart.
+    Keyed,
+    /// The name alone, beside each point.
+    Label,
     /// Marks, perhaps named along the foot of the chart.
     Marks {
         named: bool,
@@ -182,9 +192,22 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
         drawing.push(text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value)));
     }
     drawing.push(upright((13.0, (top + bottom) / 2.0), "middle", y_title));
-    let mut taken = Vec::new();
+    let (mut taken, mut keyed) = (Vec::new(), top);
     for Series { pen, name, style, points } in &series {
         let place = |&(x, y): &(f64, f64)| (across.at(x), up.at(y));
+        if *style == Style::Label {
+            let beside =
+                |(x, y): (f64, f64)| text((x.min(WIDTH - 30.0), (y - 7.0).max(12.0)), "middle", name);
+            drawing.extend(points.iter().map(place).map(beside));
+            continue;
+        }
+        if *style == Style::Keyed {
+            keyed += 16.0;
+            drawing.extend([
+                pen.mark((left + 14.0, keyed), name),
+                text((left + 24.0, keyed + 4.0), "start", name),
+            ]);
+        }
         if !matches!(style, Style::Marks { .. }) {
             drawing.push(pen.stroke(points.iter().map(place), *style == Style::Dashed));
         }
