@@ -9,7 +9,7 @@ cd "$checkout"
 
 cargo build --release --locked
 built=${CARGO_TARGET_DIR:-target}/release
-name=clmark-$("$built/compare" --version | cut -d' ' -f2)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
+name=clmark-$("$built/clmark" --version | cut -d' ' -f2)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
 staging=$(mktemp -d)
 trap 'rm -rf "$staging"' EXIT
 root=$staging/$name

@@ -55,9 +55,9 @@ impl Benchmark for Adam {
         Ladder {
             variant: "tuned",
             shared: "200 10",
-            rungs: &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24", "2^26"],
+            rungs: &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24"],
         },
-        Ladder { variant: "tuned", shared: "1 10", rungs: &["2^23", "2^24", "2^25", "2^26", "2^27"] },
+        Ladder { variant: "tuned", shared: "1 5", rungs: &["2^23", "2^25", "2^27"] },
     ];
 
     fn common(args: &Args) -> &CommonArgs {

@@ -84,12 +84,21 @@ impl Findings {
 /// The reference for p of some elements, each with its index.
 fn replay(reference: &Reference, input: &Input, indices: &[usize]) -> Vec<(usize, Bounded)> {
     let bar = progress::bar("checking", indices.len() as u64);
-    let lanes = |some: &[usize]| {
-        bar.inc(some.len() as u64);
-        reference.p(&some.iter().map(|&index| input.element(index)).collect::<Vec<_>>())
-    };
-    let batches = indices.par_chunks(LANES).with_min_len(if indices.len() > 1 << 16 { 256 } else { 1 });
-    indices.iter().copied().zip(batches.flat_map_iter(lanes).collect::<Vec<_>>()).collect()
+    let mut replayed = vec![(0, Bounded::default()); indices.len()];
+    // Long runs keep the cores from meeting at the bar.
+    let run = (indices.len() / 256).next_multiple_of(LANES).max(LANES);
+    replayed.par_chunks_mut(run).zip(indices.par_chunks(run)).for_each(|(slots, indices)| {
+        for (slots, some) in slots.chunks_mut(LANES).zip(indices.chunks(LANES)) {
+            let elements: [_; LANES] =
+                std::array::from_fn(|lane| input.element(some[lane.min(some.len() - 1)]));
+            slots
+                .iter_mut()
+                .zip(some.iter().copied().zip(reference.p(&elements)))
+                .for_each(|(slot, found)| *slot = found);
+        }
+        bar.inc(indices.len() as u64);
+    });
+    replayed
 }
 
 /// What a check of a sample needs in order to see every element.
@@ -143,10 +152,10 @@ pub fn check(
             .iter()
             .flat_map(|screen| replay(&reference, input, &screen.suspects(first, piece)))
             .collect::<Vec<_>>();
-        findings = replayed
-            .iter()
-            .chain(&suspects)
-            .fold(findings, |findings, &(i, p)| findings.with("p", i, piece[i - first], p));
+        let judged = replayed.par_iter().with_min_len(1 << 14).chain(&suspects);
+        let judged =
+            judged.fold(Findings::default, |findings, &(i, p)| findings.with("p", i, piece[i - first], p));
+        findings = findings.merge(judged.reduce(Findings::default, Findings::merge));
         host_sum += match screen.as_ref().zip(sample.as_ref()) {
             // The estimates of all, corrected by the sample's mean error.
             Some((screen, sample)) => {

@@ -14,7 +14,7 @@ const QUOTIENT_ERROR: f64 = 8.0 * EPSILON;
 /// OpenCL allows `pown` 16 ulps.
 const POWER_ERROR: f64 = 8.0 * EPSILON;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Bounded {
     pub value: f64,
     /// The most that a right f32 kernel can be off.

@@ -38,7 +38,7 @@ impl Workload for Optimiser<'_> {
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         self.done.repeat += 1;
-        timeline.kernel(self.launch.enqueue(&self.context.queue)?)
+        timeline.launch(&self.launch, &self.context.queue)
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {

@@ -113,7 +113,7 @@ impl<T: Real> Workload for Resident<'_, T> {
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         self.launches += 1;
-        timeline.kernel(self.launch.enqueue(&self.context.queue)?)
+        timeline.launch(&self.launch, &self.context.queue)
     }
 
     /// Every element counts the passes that it has been through, exactly.

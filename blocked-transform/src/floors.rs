@@ -35,8 +35,8 @@ impl Workload for Launches<'_> {
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         self.made += 1;
-        timeline.kernel(self.launch.enqueue(&self.context.queue)?)?;
-        if self.waits { timeline.wait() } else { Ok(()) }
+        timeline.launch(&self.launch, &self.context.queue)?;
+        if self.waits { self.context.queue.finish() } else { Ok(()) }
     }
 
     fn check(&mut self) -> Result<Verdict> {
@@ -108,6 +108,8 @@ impl Workload for Transfers<'_> {
     }
 
     fn before_sample(&mut self) -> Result<()> {
+        // Taking the digest left the host's array in every core's cache, which would slow this transfer.
+        self.enqueue(&mut Timeline::default())?;
         let (spoiled, [here, there]) = ([Spoiler::VALUE; 2], self.spoiler.next_indices(ELEMENTS));
         self.down.iter_mut().for_each(|leg| leg.on_host.values_mut()[here] = spoiled);
         self.up.iter().try_for_each(|leg| leg.on_device.poke(there, spoiled))
@@ -149,7 +151,7 @@ fn transfers<'a>((name, title, up, down): (&str, &str, bool, bool), variant: &'s
         work,
         rated: (work.bytes, "GB/s"),
     };
-    Job::new(vec![case], Schedule::Batches(Plan::Samples(7)), move |target, _| {
+    Job::new(vec![case], Schedule::Batches(Plan::Samples(5)), move |target, _| {
         let context = &target.context;
         let leg = |wanted: bool| wanted.then(|| Leg::new(context, variant == "pinned")).transpose();
         let queues = [context.new_queue()?, context.new_queue()?];

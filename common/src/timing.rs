@@ -44,10 +44,19 @@ impl Sample {
     ) -> Result<Self> {
         let mut timeline = Timeline::default();
         let start_s = clock.now_s();
-        (0..iterations).try_for_each(|_| enqueue(&mut timeline))?;
+        for left in (0..iterations).rev() {
+            timeline.is_early = left > 0;
+            enqueue(&mut timeline)?;
+        }
         timeline.wait()?;
         let wall_s = (clock.now_s() - start_s).max(1e-9);
-        Ok(Self { iterations, wall_s, device: timeline.close()? })
+        let repeats = if timeline.is_partial { iterations as f64 } else { 1.0 };
+        // The other iterations are taken to be like the one that the device timed, within the wall time.
+        let whole = |last: DeviceTime| DeviceTime {
+            kernels_s: repeats * last.kernels_s,
+            span_s: (repeats * last.span_s).min(wall_s.max(last.span_s)),
+        };
+        Ok(Self { iterations, wall_s, device: timeline.close()?.map(whole) })
     }
 
     fn join(self, other: Self) -> Self {

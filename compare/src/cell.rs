@@ -1,6 +1,7 @@
 //! A case on one machine, over all of its rounds.
 
 use crate::estimate::{self, Timing};
+use crate::legacy_roles;
 use common::flag::Flag;
 use common::record::{Fields, Pairing, Record, Status, Work};
 use common::role::{LAUNCHES, Role};
@@ -23,6 +24,7 @@ pub struct Cell {
     pub flags: BTreeSet<String>,
     pub work: Work,
     pub role: Role,
+    pub in_cache: bool,
     /// How the kernel was built and launched, if it ran.
     pub settings: Option<Fields>,
     pub rounds: Vec<Round>,
@@ -43,6 +45,8 @@ pub fn settings(record: &Record) -> Option<Fields> {
 
 impl Cell {
     pub fn new(record: &Record) -> Self {
+        let (role, in_cache) = legacy_roles::guess(record)
+            .unwrap_or_else(|| (record.role.clone().unwrap_or_default(), record.has(Flag::InCache)));
         Self {
             params: record.params.clone(),
             status: record.status,
@@ -50,7 +54,8 @@ impl Cell {
             emulated: false,
             flags: BTreeSet::new(),
             work: record.work,
-            role: record.role.clone().unwrap_or_default(),
+            role,
+            in_cache,
             settings: None,
             rounds: Vec::new(),
             timing: None,

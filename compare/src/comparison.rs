@@ -7,6 +7,7 @@ use crate::machine::Machine;
 use crate::matchup::Matchups;
 use crate::outliers::{self, Outlier};
 use anyhow::{Result, bail};
+use common::flag::Flag;
 use common::record::Status;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -87,7 +88,8 @@ impl<'a> Row<'a> {
                 let kind = |cell: &Cell| if cell.emulated { "emulated" } else { "native" };
                 notes.push(format!("{} against {}", kind(other), kind(base)));
             }
-            notes.extend(base.flags.union(&other.flags).cloned());
+            notes
+                .extend(base.flags.union(&other.flags).filter(|flag| *flag != Flag::InCache.name()).cloned());
         }
         notes.join("; ")
     }

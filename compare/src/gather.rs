@@ -4,7 +4,7 @@ use crate::cell::{self, Cell};
 use crate::key::Key;
 use crate::load::{Loaded, Source};
 use crate::machine::{Death, Machine, Run};
-use crate::{estimate, legacy_roles, naming, setup};
+use crate::{estimate, naming, setup};
 use common::record::{BABELSTREAM_LABEL, DeviceRecord, Record, ResultFile};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -18,8 +18,7 @@ fn sweep_folder<'a>(path: &'a Path, argument: &'a Path) -> &'a Path {
 fn add_run(machine: &mut Machine, file: &ResultFile, records: Vec<Record>) {
     let mut run =
         Run { benchmark: file.benchmark.clone(), keys: Default::default(), complete: file.complete };
-    for mut record in records {
-        legacy_roles::supply(&mut record);
+    for record in records {
         let key = Key::new(&file.benchmark, &record);
         machine.kernels.extend(kernels(file, &record));
         machine.sole_variant = (key.variant != record.variant).then(|| record.variant.clone());

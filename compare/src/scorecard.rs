@@ -34,20 +34,16 @@ pub struct Score<'a> {
     pub notes: Vec<&'static str>,
 }
 
-fn is_in_cache(cell: &Cell) -> bool {
-    cell.flags.contains(Flag::InCache.name())
-}
-
 fn size(score: &Score) -> Option<u64> {
     score.key.number(score.cell.role.swept.as_ref()?)
 }
 
 /// Results from past the cache come first. If there are none, the largest is the nearest to one.
 fn best(mut rivals: Vec<Score>) -> Option<Score> {
-    if rivals.iter().any(|rival| !is_in_cache(rival.cell)) {
-        rivals.retain(|rival| !is_in_cache(rival.cell));
+    if rivals.iter().any(|rival| !rival.cell.in_cache) {
+        rivals.retain(|rival| !rival.cell.in_cache);
     }
-    let rank = |score: &Score| if is_in_cache(score.cell) { score.cell.work.bytes } else { 0 };
+    let rank = |score: &Score| if score.cell.in_cache { score.cell.work.bytes } else { 0 };
     let mut best =
         rivals.iter().max_by(|a, b| rank(a).cmp(&rank(b)).then(a.rate.total_cmp(&b.rate)))?.clone();
     best.ceiling = rivals
@@ -68,8 +64,8 @@ fn best(mut rivals: Vec<Score>) -> Option<Score> {
     let is_rising = others
         .iter()
         .all(|rival| size(rival) < size(&best) && RISE * rival.rate < best.rate && !is_plateau(rival));
-    best.notes.extend(is_in_cache(best.cell).then_some("in cache"));
-    if size(&best).is_some() && is_rising && !is_in_cache(best.cell) {
+    best.notes.extend(best.cell.in_cache.then_some("in cache"));
+    if size(&best).is_some() && is_rising && !best.cell.in_cache {
         best.notes.push(if !others.is_empty() {
             "still rising"
         } else {

@@ -135,7 +135,8 @@ impl Benchmark for MatrixMul {
     const LADDERS: &'static [Ladder] = &[
         Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 9", rungs: PEAK_RUNGS },
         Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 7", rungs: SQUARE_RUNGS },
-        Ladder { variant: "tensor", shared: "--no-tuning-file --repeat 7", rungs: SQUARE_RUNGS },
+        // Matrix units slow down once they have drawn full power for a while.
+        Ladder { variant: "tensor", shared: "--no-tuning-file --repeat 50", rungs: SQUARE_RUNGS },
     ];
 
     fn common(args: &Args) -> &CommonArgs {

@@ -72,7 +72,7 @@ impl Workload for Peak<'_> {
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
-        timeline.kernel(self.launch.enqueue(&self.context.queue)?)
+        timeline.launch(&self.launch, &self.context.queue)
     }
 
     fn probe(&mut self) -> Result<Option<Worst>> {

@@ -118,7 +118,7 @@ impl<J: Judge> Workload for OnDevice<'_, J> {
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         let queue = &self.operands.context.queue;
-        self.steps.launches.iter().try_for_each(|launch| timeline.kernel(launch.enqueue(queue)?))
+        self.steps.launches.iter().try_for_each(|launch| timeline.launch(launch, queue))
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {

@@ -33,7 +33,10 @@ def forms(kernel: str, in_cache: bool) -> list[str]:
 def stream(name: str, size: int, threads: int, passes: int = 1) -> Timer:
     """The time in which the fastest form moves the bytes that our kernel does."""
     kernel, held, moved = KERNELS[name]
-    names, iterations = forms(kernel, passes > 1), max(5, 2 ** (35 if passes > 1 else 33) // (8 * moved * size))
+    names, iterations = (
+        forms(kernel, passes > 1),
+        max(5, 2 ** (35 if passes > 1 else 33) // (8 * moved * size)),
+    )
     workgroup = (
         f"N:{8 * held * size}B:{threads}" if size < 2**20 else f"N:{8 * held * size // 1000}kB:{threads}"
     )

@@ -5,9 +5,12 @@ use super::{Buffer, Event, Program, Queue};
 use crate::record::{DAMAGED_CACHE, POCL};
 use crate::unsupported;
 use anyhow::{Context as _, Result, ensure};
+use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS, ClError};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 use opencl3::memory::ClMem;
+use opencl3::types::cl_event;
 use std::mem::discriminant;
+use std::ptr::null;
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -167,16 +170,36 @@ impl Launch {
     }
 
     pub fn enqueue(&self, queue: &Queue) -> Result<Event> {
+        let mut event = std::ptr::null_mut();
+        self.submit(queue, Some(&mut event))?;
+        Ok(Event(opencl3::event::Event::new(event)))
+    }
+
+    /// opencl3 always asks for an event, so this calls the loader itself.
+    pub(super) fn submit(&self, queue: &Queue, event: Option<&mut cl_event>) -> Result<()> {
         for argument in &self.arguments {
             if let Arg::Buffer(memory) = argument {
                 memory.admit(queue)?;
             }
         }
-        let (items, none) = (self.grid.items.as_ptr(), std::ptr::null());
-        let group = self.grid.group.as_ref().map_or(none, |group| group.as_ptr());
-        // SAFETY: every argument is set, alive and not mapped, and both size arrays have three dimensions.
-        unsafe { queue.0.enqueue_nd_range_kernel(self.kernel.get(), 3, none, items, group, &[]) }
-            .map(Event)
-            .context("cannot launch a kernel")
+        let loader = cl3::load_library().as_ref().ok().context("the OpenCL loader is gone")?;
+        let (items, group) =
+            (self.grid.items.as_ptr(), self.grid.group.as_ref().map_or(null(), |group| group.as_ptr()));
+        let event = event.map_or(std::ptr::null_mut(), std::ptr::from_mut);
+        // Every argument is set, alive and not mapped, and both size arrays have three dimensions.
+        match loader.clEnqueueNDRangeKernel(
+            queue.0.get(),
+            self.kernel.get(),
+            3,
+            null(),
+            items,
+            group,
+            0,
+            null(),
+            event,
+        ) {
+            Some(CL_SUCCESS) => Ok(()),
+            status => Err(ClError(status.unwrap_or(CL_INVALID_OPERATION))).context("cannot launch a kernel"),
+        }
     }
 }

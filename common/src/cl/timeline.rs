@@ -1,5 +1,6 @@
 //! The device's own account of a stretch of work.
 
+use super::{Launch, Queue};
 use anyhow::{Context as _, Result};
 use std::collections::VecDeque;
 
@@ -21,9 +22,20 @@ pub struct Timeline {
     in_flight: VecDeque<(Event, bool)>,
     kernels_ns: u64,
     span_ns: Option<(u64, u64)>,
+    /// Whether another iteration of the same batch follows this one.
+    pub(crate) is_early: bool,
+    /// Whether the times are of the last iteration alone.
+    pub(crate) is_partial: bool,
 }
 
 impl Timeline {
+    /// Launches on the one queue that a workload uses. Only a batch's last iteration gets events, since
+    /// each costs an NVIDIA GPU several times what the launch does.
+    pub fn launch(&mut self, launch: &Launch, queue: &Queue) -> Result<()> {
+        self.is_partial |= self.is_early;
+        if self.is_early { launch.submit(queue, None) } else { self.kernel(launch.enqueue(queue)?) }
+    }
+
     pub fn kernel(&mut self, event: Event) -> Result<()> {
         self.add(event, true)
     }

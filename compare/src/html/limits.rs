@@ -102,9 +102,8 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
         }
         // Other patterns of access can do better than Triad's, and a roof is the best that was seen.
         for score in scores.iter().filter(|score| score.unit == "GB/s" && score.cell.role.swept.is_some()) {
-            let holder = levels
-                .iter()
-                .position(|level| score.cell.work.bytes <= level.bytes && score.notes.contains(&"in cache"));
+            let holder =
+                levels.iter().position(|level| score.cell.work.bytes <= level.bytes && score.cell.in_cache);
             let holder = holder.unwrap_or(levels.len() - 1);
             levels[holder].roof = levels[holder].roof.max(score.ceiling);
         }
