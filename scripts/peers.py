@@ -43,8 +43,8 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]) -> None:
-    """Prints the matches that share one run of our executable."""
+def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]) -> list[tuple[str, float]]:
+    """Prints the matches that share one run of our executable, and returns each peer with its ratio."""
     timers = []
     for match in matches:
         try:
@@ -52,7 +52,7 @@ def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]
         except (ImportError, OSError) as error:
             missing.add(match.peer.lower())
             print(f"{match.peer} is left out: {error}")
-    turns = []
+    turns, outcomes = [], []
     for _ in range(rounds if timers else 0):
         results = suite.run(matches[0].command)
         turns.append([(ours.seconds(results, match), timer()) for match, timer in timers])
@@ -61,11 +61,13 @@ def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]
     for (match, _), pairs in zip(timers, zip(*turns)):
         own, peer = (1e3 * statistics.median(side) for side in zip(*pairs))
         ratios = [theirs / mine for mine, theirs in pairs]
+        outcomes.append((match.peer, statistics.median(ratios)))
         print(
             f"{match.title:<34}{match.peer:<22}{own:>10.4g}{peer:>10.4g}{statistics.median(ratios):>8.2f}x"
             f"  {min(ratios):.2f} to {max(ratios):.2f}",
             flush=True,
         )
+    return outcomes
 
 
 def main() -> None:
@@ -78,8 +80,17 @@ def main() -> None:
     print(f"{'case':<34}{'peer':<22}{'ours, ms':>10}{'peer, ms':>10}{'speed':>9}  range")
     missing = {peer.lower() for peer in arguments.without}
     for group in arguments.only or cases.GROUPS:
-        for matches in cases.matches(group, suite.device, arguments.shapes):
+        played = (
             play(suite, matches, arguments.rounds, missing)
+            for matches in cases.matches(group, suite.device, arguments.shapes)
+        )
+        outcomes = [outcome for some in played for outcome in some]
+        for peer in dict(outcomes):
+            if len(ratios := [ratio for name, ratio in outcomes if name == peer]) > 1:
+                mean = statistics.geometric_mean(ratios)
+                print(
+                    f"{group} against {peer}: geometric mean {mean:.2f}x, from {min(ratios):.2f} to {max(ratios):.2f}"
+                )
         if group == "tensor" and suite.device.is_gpu and "cublas" not in missing:
             for shape in arguments.shapes or cases.TENSOR_SHAPES:
                 print(suite.tensor_errors(shape), flush=True)

@@ -1,9 +1,9 @@
 //! Judging the arrays and the sums.
 
 use crate::operation::{ARRAY_NAMES, Elements};
-use crate::real::Real;
 use crate::variants::{HOST_SUM_DEPTH, Stream};
 use anyhow::Result;
+use common::real::Real;
 use common::verify::{Comparison, Worst};
 
 /// Compares every element with the scalar recurrence, to upstream's 100 epsilon.

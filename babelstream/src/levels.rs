@@ -1,7 +1,6 @@
 //! `--levels`: Triad's bandwidth from each cache, and from the memory behind them.
 
 use crate::operation::ARRAY_NAMES;
-use crate::real::Real;
 use crate::variants::WIDTH;
 use anyhow::Result;
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
@@ -10,6 +9,7 @@ use common::device::Device;
 use common::harness::{Plan, Schedule, Workload};
 use common::job::Job;
 use common::memory::{self, Demand};
+use common::real::Real;
 use common::record::Work;
 use common::report::Case;
 use common::role::Role;

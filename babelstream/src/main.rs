@@ -8,7 +8,6 @@ mod levels;
 mod operation;
 mod passes;
 mod probe;
-mod real;
 mod variants;
 
 fn main() -> std::process::ExitCode {

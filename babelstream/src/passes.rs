@@ -2,13 +2,13 @@
 
 use crate::args::{Args, Order};
 use crate::operation::{Elements, Operation, SCALAR, START};
-use crate::real::Real;
 use crate::variants::{Filling, Stream};
 use crate::{check, legacy, probe};
 use anyhow::Result;
 use common::cl::Timeline;
 use common::config::Config;
 use common::harness::{Measurement, Workload};
+use common::real::Real;
 use common::verify::{Comparison, Spoiler, Verdict, Worst};
 use std::cell::Cell;
 

@@ -1,10 +1,10 @@
 //! Untimed calls on arrays whose elements differ, since uniform ones hide index errors and lost bits.
 
 use crate::operation::{ARRAY_NAMES, Elements, Operation};
-use crate::real::Real;
 use crate::variants::{Filling, Stream};
 use anyhow::Result;
 use common::cl::Timeline;
+use common::real::Real;
 use common::verify::{Comparison, Worst, sample_indices, scramble};
 use rayon::prelude::*;
 

@@ -1,7 +1,6 @@
 //! How each variant's kernels are built and launched.
 
 use crate::operation::{Elements, Operation};
-use crate::real::Real;
 use anyhow::Result;
 use common::args;
 use common::cl::{Arg, Buffer, Context, Grid, Launch, Mapped, Program, Timeline};
@@ -10,6 +9,7 @@ use common::config::Config;
 use common::device::Device;
 use common::flag::Flag;
 use common::knob::{Knob, Setting};
+use common::real::Real;
 use common::target::Target;
 
 const GROUP_SIZES: &[usize] = &[1, 32, 64, 128, 256, 512, 1024];

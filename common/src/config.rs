@@ -32,6 +32,11 @@ impl Config {
         T::from_number(choose(self, setting.knob.0, default.into()))
     }
 
+    /// Whether the user or a tuning file gave this knob a value.
+    pub fn is_set(&self, name: &str) -> bool {
+        self.overrides.contains_key(name)
+    }
+
     /// Adds a flag to the results of this variant.
     pub fn raise(&mut self, flag: Flag) {
         self.flags.push(flag);

@@ -40,6 +40,8 @@ pub mod ladder;
 #[cfg(feature = "opencl")]
 pub mod memory;
 #[cfg(feature = "opencl")]
+pub mod real;
+#[cfg(feature = "opencl")]
 pub mod report;
 #[cfg(feature = "opencl")]
 pub mod sampler;

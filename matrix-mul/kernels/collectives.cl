@@ -18,8 +18,12 @@
 // A warp is two rows; 0x101f confines the shuffle to each.
 #define ROW_KERNEL kernel
 #define ROW_BARRIER() asm volatile("bar.warp.sync -1;" ::: "memory")
-#define ROW_BROADCAST(result, value, source, slot) \
-    asm volatile("shfl.sync.idx.b32 %0, %1, %2, 0x101f, -1;" : "=f"(result) : "f"(value), "r"(source))
+static inline REAL shuffle_row(REAL value, const uint source) {
+    for (int word = 0; word < sizeof(REAL) / 4; word++)
+        asm volatile("shfl.sync.idx.b32 %0, %0, %1, 0x101f, -1;" : "+r"(((uint *)&value)[word]) : "r"(source));
+    return value;
+}
+#define ROW_BROADCAST(result, value, source, slot) result = shuffle_row(value, source)
 
 #else
 #define ROW_KERNEL kernel

@@ -1,11 +1,11 @@
 // A tile of A passes through local memory; B comes from global memory. Follows collectives.cl.
 
-ROW_KERNEL void gemm(global const float *a, global const float *b, global float *c,
+ROW_KERNEL void gemm(global const REAL *a, global const REAL *b, global REAL *c,
                      const uint m, const uint k, const uint n) {
-    local float tile[TILE][TILE];
+    local REAL tile[TILE][TILE];
     const size_t column = get_global_id(0), row = get_global_id(1);
     const size_t x = get_local_id(0), y = get_local_id(1);
-    float sum = 0.0f;
+    REAL sum = 0.0f;
     for (size_t first = 0; first < k; first += TILE) {
         tile[y][x] = row < m && first + x < k ? a[row * k + first + x] : 0.0f;
         ROW_BARRIER();

@@ -1,4 +1,4 @@
-// Plain-f32 product for CPUs. A group is one work-item, which owns `task_m` x `task_n` of C.
+// Plain product for CPUs, in either precision. A group is one work-item, which owns `task_m` x `task_n` of C.
 //
 // For each BLOCK_K values of k it packs its block of B into strips, which stay in the L2 cache. Then
 // ROWS rows of A at a time, copied side by side to stay in L1, pass along the strips while
@@ -7,45 +7,46 @@
 // BLOCK_N   the largest task_n; a multiple of VECTORS * WIDTH
 // BLOCK_K   a multiple of WIDTH
 
+#define LINE (64 / (int)sizeof(REAL))
 #define STRIP (VECTORS * WIDTH)
 // The padding keeps the strips, and the rows, from sharing cache sets.
 #define STRIP_PITCH ((BLOCK_K + 1) * VECTORS)
-#define ROW_PITCH (BLOCK_K + 16)
+#define ROW_PITCH (BLOCK_K + LINE)
 
-INLINE void pack_b(local vector *strips, global const float *b, const uint n, const uint depth, const uint columns) {
+INLINE void pack_b(local vector *strips, global const REAL *b, const uint n, const uint depth, const uint columns) {
     const uint whole = columns / STRIP;
     for (uint i = 0; i < depth; i++, b += n) {
-        global const float *ahead = b + (size_t)min(4u, depth - 1 - i) * n;
+        global const REAL *ahead = b + (size_t)min(4u, depth - 1 - i) * n;
         for (uint strip = 0; strip < whole; strip++) {
-            UNROLLED (int line = 0; line < STRIP; line += LINE_FLOATS) PREFETCH(ahead + strip * STRIP + line, 3);
+            UNROLLED (int line = 0; line < STRIP; line += LINE) PREFETCH(ahead + strip * STRIP + line, 3);
             UNROLLED (int v = 0; v < VECTORS; v++)
                 strips[strip * STRIP_PITCH + i * VECTORS + v] = LOAD(b + strip * STRIP + v * WIDTH);
         }
         if (whole * STRIP < columns) {
-            local float *last = (local float *)(strips + whole * STRIP_PITCH + i * VECTORS);
+            local REAL *last = (local REAL *)(strips + whole * STRIP_PITCH + i * VECTORS);
             for (uint j = 0; j < STRIP; j++) last[j] = whole * STRIP + j < columns ? b[whole * STRIP + j] : 0.0f;
         }
     }
 }
 
 // Rows past the edge repeat the last one; their sums are never written.
-INLINE void pack_a(float *packed, global const float *a, const uint k, const uint depth, const uint rows) {
+INLINE void pack_a(REAL *packed, global const REAL *a, const uint k, const uint depth, const uint rows) {
     for (uint row = 0; row < ROWS; row++) {
-        global const float *from = a + (size_t)min(row, rows - 1) * k;
+        global const REAL *from = a + (size_t)min(row, rows - 1) * k;
         uint i = 0;
         for (; i + WIDTH <= depth; i += WIDTH) STORE(LOAD(from + i), packed + row * ROW_PITCH + i);
         for (; i < depth; i++) packed[row * ROW_PITCH + i] = from[i];
     }
 }
 
-INLINE void multiply_strip(const float *packed, local const vector *strip, global float *c, const uint n,
+INLINE void multiply_strip(const REAL *packed, local const vector *strip, global REAL *c, const uint n,
                            const uint depth, const uint rows, const uint columns, const bool add) {
     vector sum[ROWS][VECTORS];
     UNROLLED (int row = 0; row < ROWS; row++) {
         UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = 0.0f;
         if (row < rows) {
             // A row that is not aligned reaches into one more line.
-            UNROLLED (int line = 0; line <= STRIP; line += LINE_FLOATS)
+            UNROLLED (int line = 0; line <= STRIP; line += LINE)
                 PREFETCH(c + (size_t)row * n + min((uint)line, columns - 1), 3);
         }
     }
@@ -54,8 +55,8 @@ INLINE void multiply_strip(const float *packed, local const vector *strip, globa
         vector b[VECTORS];
         UNROLLED (int v = 0; v < VECTORS; v++) b[v] = strip[i * VECTORS + v];
 #if STRIP_AHEAD && defined(HAS_PREFETCH)
-        UNROLLED (int line = 0; line < STRIP; line += LINE_FLOATS)
-            PREFETCH((local const float *)(strip + (i + STRIP_AHEAD) * VECTORS) + line, 3);
+        UNROLLED (int line = 0; line < STRIP; line += LINE)
+            PREFETCH((local const REAL *)(strip + (i + STRIP_AHEAD) * VECTORS) + line, 3);
 #endif
         UNROLLED (int row = 0; row < ROWS; row++) {
             const vector a = packed[row * ROW_PITCH + i];
@@ -67,13 +68,13 @@ INLINE void multiply_strip(const float *packed, local const vector *strip, globa
         UNROLLED (int row = 0; row < ROWS; row++) {
             if (row >= rows) continue;
             UNROLLED (int v = 0; v < VECTORS; v++) {
-                global float *to = c + (size_t)row * n + v * WIDTH;
+                global REAL *to = c + (size_t)row * n + v * WIDTH;
                 STORE(add ? LOAD(to) + sum[row][v] : sum[row][v], to);
             }
         }
         return;
     }
-    float ragged[ROWS * STRIP];
+    REAL ragged[ROWS * STRIP];
     UNROLLED (int row = 0; row < ROWS; row++)
         UNROLLED (int v = 0; v < VECTORS; v++) STORE(sum[row][v], ragged + row * STRIP + v * WIDTH);
     for (uint row = 0; row < rows; row++, c += n)
@@ -81,10 +82,10 @@ INLINE void multiply_strip(const float *packed, local const vector *strip, globa
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void gemm(global const float *restrict a, global const float *restrict b, global float *restrict c,
+void gemm(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict c,
           const uint m, const uint k, const uint n, const uint task_m, const uint task_n, const uint task_k) {
     local vector strips[BLOCK_N / STRIP * STRIP_PITCH];
-    float packed[ROWS * ROW_PITCH] __attribute__((aligned(64)));
+    REAL packed[ROWS * ROW_PITCH] __attribute__((aligned(64)));
     const uint tasks_n = (n + task_n - 1) / task_n;
     const uint first_row = (uint)get_group_id(0) / tasks_n * task_m;
     const uint first_column = (uint)get_group_id(0) % tasks_n * task_n;
@@ -93,7 +94,7 @@ void gemm(global const float *restrict a, global const float *restrict b, global
 
     for (uint first_k = 0; first_k < k; first_k += task_k) {
         const uint depth = min(task_k, k - first_k);
-        const uint lines = (depth + LINE_FLOATS - 1) / LINE_FLOATS, lines_per_strip = (lines + strip_count - 1) / strip_count;
+        const uint lines = (depth + LINE - 1) / LINE, lines_per_strip = (lines + strip_count - 1) / strip_count;
         pack_b(strips, b + (size_t)first_k * n + first_column, n, depth, columns);
         for (uint row = first_row; row < end_row; row += ROWS) {
             const uint rows = min((uint)ROWS, end_row - row);
@@ -102,7 +103,7 @@ void gemm(global const float *restrict a, global const float *restrict b, global
                 // The next rows of A arrive a little with each strip.
                 for (uint line = strip * lines_per_strip; line < min((strip + 1) * lines_per_strip, lines); line++)
                     UNROLLED (uint ahead = ROWS; ahead < 2 * ROWS; ahead++)
-                        PREFETCH(a + (size_t)min(row + ahead, m - 1) * k + first_k + line * LINE_FLOATS, 2);
+                        PREFETCH(a + (size_t)min(row + ahead, m - 1) * k + first_k + line * LINE, 2);
                 multiply_strip(packed, strips + strip * STRIP_PITCH, c + (size_t)row * n + first_column + strip * STRIP,
                                n, depth, rows, min((uint)STRIP, columns - strip * STRIP), first_k > 0);
             }

@@ -19,9 +19,10 @@ Examples:
   matrix-mul --size 4096 --variant tuned,tensor
   matrix-mul --m 64 --k 4096 --n 4096 --variant tuned --peak
   matrix-mul --tune --size 2048                  search for the best tiles and keep them
+  matrix-mul --size 2048 --precision f64 --variant tuned,tensor --peak
   matrix-mul --demo";
 
-/// Times C(m x n) = A(m x k) B(k x n) in f32 on an OpenCL device, and checks it against f64.
+/// Times C(m x n) = A(m x k) B(k x n) on an OpenCL device, and checks it against a more precise product.
 #[derive(Parser)]
 #[command(name = "matrix-mul", version, after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
@@ -43,10 +44,13 @@ pub struct Args {
     /// The entries of A and B
     #[arg(long, value_enum, ignore_case = true, default_value = "positive")]
     pub input: Input,
+    /// The precision of the matrices, and of --peak
+    #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
+    pub precision: Precision,
     /// Run the oneAPI sample: a small product with an exact answer
-    #[arg(long, conflicts_with_all = ["variant", "peak", "tune", "input", "save_matrices"])]
+    #[arg(long, conflicts_with_all = ["variant", "peak", "tune", "input", "precision", "save_matrices"])]
     pub demo: bool,
-    /// Measure the f32 multiply-add ceiling over this many lanes, at most 2^26. Variants run only if
+    /// Measure the multiply-add ceiling over this many lanes, at most 2^26. Variants run only if
     /// named, and are shown as a share of it
     #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "2^20")]
     #[arg(value_parser = count::within(1, 1 << 26))]
@@ -61,11 +65,17 @@ pub struct Args {
     /// Ignore what --tune saved
     #[arg(long)]
     pub no_tuning_file: bool,
-    /// Write A, B and each variant's C into this folder as raw f32
+    /// Write A, B and each variant's C into this folder as raw numbers, such as a.f32
     #[arg(long, value_name = "DIR")]
     pub save_matrices: Option<PathBuf>,
     #[command(flatten)]
     pub common: CommonArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Precision {
+    F32,
+    F64,
 }
 
 impl Args {

@@ -1,99 +1,36 @@
 //! Declares the cases that the command line asks for.
 
-use crate::args::Args;
-use crate::check::{self, Checker};
-use crate::demo::{self, Demo};
-use crate::peak::{self, Peak};
-use crate::problem::{Input, Matrices, Shape};
+use crate::args::{Args, Precision};
+use crate::problem::Shape;
+use crate::products::{self, Products};
 use crate::variant::{Teaching, Variant};
-use crate::workload::{Judge, OnDevice, OnHost, Operands};
-use crate::{knobs, teaching, tensor, tuned, tuning};
-use anyhow::{Context, Result};
+use crate::{check, knobs, tensor, tuned};
+use anyhow::Result;
 use common::app::Benchmark;
-use common::cli::{CommonArgs, Variant as _};
-use common::config::Config;
+use common::cli::CommonArgs;
 use common::device::Device;
-use common::harness::{Plan, Schedule, Workload};
 use common::job::Job;
 use common::knob::Knob;
 use common::ladder::Ladder;
 use common::memory::{self, Demand};
-use common::output::atomic;
-use common::role::{PEAK, Role};
 use common::target::Target;
-use common::verify::Verdict;
-use common::{kernels, say};
-use std::cell::OnceCell;
-use std::path::Path;
+use common::{kernels, unsupported};
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
 const PEAK_RUNGS: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
+const F64_RUNGS: &[&str] = &["--size 1024", "--size 2048", "--size 4096"];
 const SQUARE_RUNGS: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--size 4096", "--size 8192"];
 
 pub struct MatrixMul {
     args: Args,
     shape: Shape,
-    input: Input,
     variants: Vec<Variant>,
-    checker: OnceCell<Checker>,
-}
-
-/// A variant's line in the original's output, and its file under `--save-matrices`.
-struct Announced<'a> {
-    checker: &'a Checker,
-    variant: Variant,
-    folder: Option<&'a Path>,
-}
-
-fn save(folder: &Path, name: &str, values: &[f32]) -> Result<()> {
-    let path = folder.join(format!("{name}.f32"));
-    atomic::replace(&path, bytemuck::cast_slice(values))
-        .with_context(|| format!("cannot write {}; give --save-matrices a writable folder", path.display()))
-}
-
-impl Judge for Announced<'_> {
-    fn judge(&self, c: &[f32]) -> Verdict {
-        self.checker.judge(c)
-    }
-
-    fn announce(&self, verdict: &Verdict, c: &dyn Fn() -> Result<Vec<f32>>) -> Result<()> {
-        let name = self.variant.name();
-        say!("{name}: {}", if verdict.passed() { "SUCCESS" } else { "FAILURE" });
-        self.folder.map_or(Ok(()), |folder| save(folder, &format!("c-{name}"), &c()?))
-    }
+    products: Box<dyn Products>,
 }
 
 impl MatrixMul {
-    fn checker(&self) -> &Checker {
-        self.checker.get_or_init(|| Checker::new(Matrices::generate(self.shape, self.input)))
-    }
-
-    fn product<'a>(
-        &'a self,
-        variant: Variant,
-        target: &'a Target,
-        config: &mut Config,
-    ) -> Result<Box<dyn Workload + 'a>> {
-        if variant == Variant::Tensor {
-            tensor::require(target)?;
-        }
-        let (checker, folder) = (self.checker(), self.args.save_matrices.as_deref());
-        let (matrices, judge) = (&checker.matrices, Announced { checker, variant, folder });
-        if variant == Variant::Host {
-            return Ok(Box::new(OnHost { matrices, c: Vec::new(), judge }));
-        }
-        let operands = Operands::allocate(&target.context, self.shape)?;
-        let steps = match variant {
-            Variant::Teaching(kernel) => teaching::steps(target, kernel, &operands, config),
-            Variant::Tensor => tensor::steps(target, &operands, config),
-            _ if self.args.no_tuning_file => tuned::steps(target, &operands, config),
-            _ => tuning::steps(target, &operands, config),
-        }?;
-        target.note_huge_pages(config);
-        if self.args.demo {
-            return Ok(Box::new(OnDevice::new(matrices, operands, steps, Demo(self.shape))));
-        }
-        Ok(Box::new(OnDevice::new(matrices, operands, steps, judge)))
+    fn element_bytes(&self) -> u128 {
+        if self.args.precision == Precision::F64 { 8 } else { 4 }
     }
 
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
@@ -101,18 +38,20 @@ impl MatrixMul {
         let [m, k, n] = [shape.m, shape.k, shape.n].map(|side| side.min(1 << 40));
         let (shape, common) = (Shape { m, k, n }, &self.args.common);
         let scratch_of = |variant: &Variant| match variant {
+            _ if self.args.precision == Precision::F64 => 0,
             Variant::Tuned if !common.kernel_shape.is_cpu_on(device) => tuned::scratch_bytes(shape),
             Variant::Tensor if tensor::is_available(device.nvidia_capability) => tensor::scratch_bytes(shape),
             _ => 0,
         };
         let scratch = self.variants.iter().map(scratch_of).max().unwrap_or(0);
-        let peak = 4 * u128::from(self.args.peak.unwrap_or(0));
-        let matrices: u128 = shape.bytes().iter().sum();
+        let bytes = shape.elements().map(|count| count * self.element_bytes());
+        let peak = self.element_bytes() * u128::from(self.args.peak.unwrap_or(0));
+        let matrices: u128 = bytes.iter().sum();
         Demand {
-            largest_buffer: shape.bytes().into_iter().fold(scratch.max(peak), u128::max),
+            largest_buffer: bytes.into_iter().fold(scratch.max(peak), u128::max),
             device: (matrices + scratch).max(peak),
             // The probes have an A and a B of their own.
-            host: (matrices + shape.bytes()[0] + shape.bytes()[1] + check::host_bytes(shape)).max(peak),
+            host: (matrices + bytes[0] + bytes[1] + check::host_bytes(shape)).max(peak),
         }
     }
 }
@@ -130,11 +69,21 @@ impl Benchmark for MatrixMul {
         "tensor_mma.cl",
         "tensor_wgmma.cl",
         "peak.cl",
+        "ring.cl",
+        "tuned_ring.cl",
+        "tensor_ring.cl",
     ];
     const KNOBS: &'static [Knob] = knobs::ALL;
     const LADDERS: &'static [Ladder] = &[
         Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 9", rungs: PEAK_RUNGS },
         Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 7", rungs: SQUARE_RUNGS },
+        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 9 --precision f64", rungs: PEAK_RUNGS },
+        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 7 --precision f64", rungs: F64_RUNGS },
+        Ladder {
+            variant: "tensor",
+            shared: "--no-tuning-file --repeat 50 --precision f64",
+            rungs: F64_RUNGS,
+        },
         // Matrix units slow down once they have drawn full power for a while.
         Ladder { variant: "tensor", shared: "--no-tuning-file --repeat 50", rungs: SQUARE_RUNGS },
     ];
@@ -155,51 +104,29 @@ impl Benchmark for MatrixMul {
                 _ => true,
             });
         }
-        Ok(Self {
-            shape,
-            input: if args.demo { Input::Demo } else { args.input },
-            variants,
-            args,
-            checker: OnceCell::new(),
-        })
+        let products = if args.precision == Precision::F64 {
+            products::new::<f64>(&args)
+        } else {
+            products::new::<f32>(&args)
+        };
+        Ok(Self { shape, variants, args, products })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
+        if self.args.precision == Precision::F64 && !device.has_f64 {
+            unsupported!("{} has no f64 arithmetic; run with --precision f32", device.record.name);
+        }
         memory::require(device, self.demand(device, self.shape), |size| {
             self.demand(device, Shape::square(size as usize))
         })
     }
 
     fn begin(&self, target: &Target) -> Result<()> {
-        if self.args.demo {
-            demo::introduce(target.device, self.shape)?;
-        }
-        if let Some(folder) = &self.args.save_matrices {
-            save(folder, "a", &self.checker().matrices.a)?;
-            save(folder, "b", &self.checker().matrices.b)?;
-        }
-        if self.args.tune {
-            let operands = Operands::allocate(&target.context, self.shape)?;
-            tuning::search(target, &operands, self.checker(), self.args.tune_seconds as f64)?;
-        }
-        Ok(())
+        self.products.begin(&self.args, target)
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {
-        let schedule = Schedule::Batches(self.args.repeat.map_or(Plan::UntilStable, Plan::Samples));
-        let peak = self.args.peak.map(|lanes| {
-            let lanes = lanes as usize;
-            Job::new(vec![peak::case(lanes)], schedule, move |target, config| {
-                Ok(Box::new(Peak::new(target, lanes, config)?))
-            })
-            .with_role(0, Role::figure(PEAK).rising_with("lanes"))
-        });
-        let product = |&variant: &Variant| {
-            let case = self.shape.case(self.input, variant.name(), variant.unit());
-            Job::new(vec![case], schedule, move |target, config| self.product(variant, target, config))
-                .with_role(0, variant.role())
-        };
-        peak.into_iter().chain(self.variants.iter().map(product)).collect()
+        self.products.jobs(&self.args, &self.variants)
     }
 
     fn wants_table(&self) -> bool {

@@ -4,6 +4,7 @@ use crate::problem::{Matrices, Shape};
 use crate::reference::{Exact, Probes, Strip, exact};
 use crate::workload::Judge;
 use common::output::progress;
+use common::real::Real;
 use common::verify::{Comparison, Verdict, Worst, sample_indices};
 use rayon::prelude::*;
 
@@ -14,15 +15,15 @@ const MOST_SAMPLED: usize = 1 << 22;
 const STRIP_COLUMNS: usize = 512;
 const SUSPECTS: usize = 32;
 
-pub struct Checker {
-    pub matrices: Matrices,
+pub struct Checker<T> {
+    pub matrices: Matrices<T>,
     sample: Vec<Exact>,
     probes: Option<Probes>,
 }
 
-/// The original's 1e-5, widened past k = 8192 as a random walk of roundings is.
-fn tolerance(matrices: &Matrices) -> f64 {
-    1e-5 * (matrices.shape.k as f64 / 8192.0).sqrt().max(1.0)
+/// The original's 1e-5, or as many ulps of f64, widened past k = 8192 as a random walk of roundings is.
+fn tolerance<T: Real>(matrices: &Matrices<T>) -> f64 {
+    1e-5 * (T::EPSILON / f64::from(f32::EPSILON)) * (matrices.shape.k as f64 / 8192.0).sqrt().max(1.0)
 }
 
 fn probes_per_row(Shape { m, k, n }: Shape) -> usize {
@@ -35,8 +36,8 @@ pub fn host_bytes(shape: Shape) -> u128 {
     per_row * (32 * shape.m as u128 + 16 * shape.k as u128) + 8 * shape.n as u128
 }
 
-impl Checker {
-    pub fn new(matrices: Matrices) -> Self {
+impl<T: Real> Checker<T> {
+    pub fn new(matrices: Matrices<T>) -> Self {
         let shape @ Shape { m, k, n } = matrices.shape;
         let (per_row, width) = (n.div_ceil(STRIP_COLUMNS), n.min(STRIP_COLUMNS));
         // Each strip costs some bookkeeping however narrow it is.
@@ -59,7 +60,7 @@ impl Checker {
         Self { matrices, sample, probes }
     }
 
-    fn compare(&self, c: &[f32], exact: &Exact) -> Worst {
+    fn compare(&self, c: &[T], exact: &Exact) -> Worst {
         let first = exact.strip.row * self.matrices.shape.n + exact.strip.columns.start;
         let tolerance = tolerance(&self.matrices);
         let compare = |(offset, &expected): (usize, &f64)| {
@@ -67,7 +68,7 @@ impl Checker {
             Comparison {
                 array: "C",
                 index,
-                found: c[index].into(),
+                found: c[index].widen(),
                 expected,
                 scale: exact.magnitude(offset),
                 tolerance,
@@ -77,9 +78,9 @@ impl Checker {
     }
 }
 
-impl Judge for &Checker {
+impl<T: Real> Judge<T> for &Checker<T> {
     /// Probes only point at suspects, and the exact values decide, so rounding cannot fail a right answer.
-    fn judge(&self, c: &[f32]) -> Verdict {
+    fn judge(&self, c: &[T]) -> Verdict {
         let suspects = self.probes.iter().flat_map(|probes| probes.suspects(c, SUSPECTS)).collect::<Vec<_>>();
         let suspects: Vec<Exact> =
             suspects.into_par_iter().map(|strip| exact(&self.matrices, strip)).collect();
@@ -91,12 +92,12 @@ impl Judge for &Checker {
     }
 }
 
-pub fn mean(values: &[f32]) -> f64 {
-    values.par_iter().with_min_len(1 << 16).map(|&value| f64::from(value)).sum::<f64>() / values.len() as f64
+pub fn mean<T: Real>(values: &[T]) -> f64 {
+    values.par_iter().with_min_len(1 << 16).map(|&value| value.widen()).sum::<f64>() / values.len() as f64
 }
 
 #[test]
 fn reference_has_the_originals_corner() {
-    let matrices = Matrices::generate(Shape::square(512), crate::problem::Input::Positive);
+    let matrices = Matrices::<f32>::generate(Shape::square(512), crate::problem::Input::Positive);
     assert!((exact(&matrices, Strip { row: 0, columns: 0..1 }).values[0] - 126.998749).abs() < 1e-4);
 }

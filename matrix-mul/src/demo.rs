@@ -5,6 +5,7 @@ use crate::problem::Shape;
 use crate::workload::Judge;
 use anyhow::Result;
 use common::device::{self, Device};
+use common::real::Real;
 use common::say;
 use common::verify::{Comparison, Verdict, Worst};
 
@@ -33,16 +34,22 @@ impl Demo {
     }
 }
 
-impl Judge for Demo {
-    fn judge(&self, c: &[f32]) -> Verdict {
+impl<T: Real> Judge<T> for Demo {
+    fn judge(&self, c: &[T]) -> Verdict {
         let expected = self.expected().into();
-        Worst::over(c.len(), |index| Comparison::relative("C", index, c[index].into(), expected, 0.0))
+        Worst::over(c.len(), |index| Comparison::relative("C", index, c[index].widen(), expected, 0.0))
             .verdict(1.0, mean(c))
     }
 
-    fn announce(&self, verdict: &Verdict, c: &dyn Fn() -> Result<Vec<f32>>) -> Result<()> {
+    fn announce(&self, verdict: &Verdict, c: &dyn Fn() -> Result<Vec<T>>) -> Result<()> {
         let expected = self.expected();
-        for (index, found) in c()?.into_iter().enumerate().filter(|&(_, found)| found != expected).take(5) {
+        for (index, found) in c()?
+            .into_iter()
+            .map(|value| value.widen() as f32)
+            .enumerate()
+            .filter(|&(_, found)| found != expected)
+            .take(5)
+        {
             let (row, column) = (index / self.0.n, index % self.0.n);
             say!(
                 "Fail - The result is incorrect for element: [{row}, {column}], expected: {expected}, but found: {found}"

@@ -4,7 +4,7 @@ use common::knob::{Knob, Setting};
 
 const TILES: &[usize] = &[32, 64, 128, 256];
 
-pub const WIDTH: Setting<usize> = Setting::number("width", &[4, 8, 16]);
+pub const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
 pub const ROWS: Setting<usize> = Setting::number("rows", &[2, 3, 4, 5, 6, 8, 10, 12, 14]);
 pub const VECTORS: Setting<usize> = Setting::number("vectors", &[1, 2, 3, 4]);
 pub const BLOCK_K: Setting<usize> = Setting::number("block_k", &[32, 64, 96, 128, 192, 256, 384, 512, 576]);
@@ -23,6 +23,14 @@ pub const PACK_A: Setting<bool> = Setting::switch("pack_a");
 pub const A_QUADS: Setting<bool> = Setting::switch("a_quads").on_host();
 pub const PARTS: Setting<usize> = Setting::number("parts", &[1, 2, 3, 4, 6, 8, 12, 16]).on_host();
 
+pub const RING_TILINGS: usize = 23;
+pub const RING_TILING: Setting<usize> = Setting::number(
+    "ring_tiling",
+    &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22],
+)
+.on_host();
+pub const LAST_ADDS: Setting<bool> = Setting::switch("last_adds").on_host();
+
 pub const WGMMA: Setting<bool> = Setting::switch("wgmma").on_host();
 
 /// The knobs that `--tune` may turn. The rest follow from the shape or belong to `tensor`.
@@ -39,6 +47,7 @@ pub const GPU_SEARCH: &[Knob] = &[
     PACK_A.knob,
     A_QUADS.knob,
 ];
+pub const RING_SEARCH: &[Knob] = &[RING_TILING.knob];
 pub const ALL: &[Knob] = &[
     WIDTH.knob,
     ROWS.knob,
@@ -56,5 +65,7 @@ pub const ALL: &[Knob] = &[
     PACK_A.knob,
     A_QUADS.knob,
     PARTS.knob,
+    RING_TILING.knob,
+    LAST_ADDS.knob,
     WGMMA.knob,
 ];

@@ -1,4 +1,4 @@
-//! The f32 matrix product, from a triple loop to tensor cores.
+//! The matrix product, from a triple loop to tensor cores.
 
 mod args;
 mod benchmark;
@@ -8,7 +8,9 @@ mod knobs;
 mod peak;
 mod probe;
 mod problem;
+mod products;
 mod reference;
+mod ring;
 mod teaching;
 mod tensor;
 mod tuned;

@@ -1,9 +1,11 @@
-//! The device's ceiling for f32 multiply-adds.
+//! The device's ceiling for multiply-adds.
 
 use crate::knobs;
+use crate::problem::precision_param;
 use anyhow::Result;
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::harness::Workload;
+use common::real::Real;
 use common::record::{FMA_PEAK, PLAIN_FLOPS, Work};
 use common::report::Case;
 use common::target::{Config, Target};
@@ -14,43 +16,49 @@ use rayon::prelude::*;
 /// Enough to keep two pipes with a latency of five full, and few enough for sixteen registers.
 const CHAINS: usize = 12;
 const STEPS: usize = 2048;
-const FACTOR: f32 = 1.0;
-const ADDEND: f32 = 3.0;
-/// Every step rounds these the same way, which a closed form would not.
-const PROBE: [f32; 2] = [1.0 + f32::EPSILON, 0.3];
+const FACTOR: f64 = 1.0;
+const ADDEND: f64 = 3.0;
 /// Lanes start at their number modulo this.
 const PERIOD: usize = 1021;
 
-pub struct Peak<'a> {
+pub struct Peak<'a, T> {
     context: &'a Context,
     lanes: usize,
-    sums: Buffer<f32>,
+    sums: Buffer<T>,
     launch: Launch,
     spoiler: Spoiler,
 }
 
-pub fn case(lanes: usize) -> Case {
-    let work = Work { bytes: 4 * lanes as u64, flops: 2 * (CHAINS * STEPS) as u64 * lanes as u64 };
+pub fn case<T: Real>(lanes: usize) -> Case {
+    let work = Work {
+        bytes: size_of::<T>() as u64 * lanes as u64,
+        flops: 2 * (CHAINS * STEPS) as u64 * lanes as u64,
+    };
     Case {
         name: FMA_PEAK.into(),
         variant: "tuned",
-        params: fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS },
+        params: fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS }
+            .into_iter()
+            .chain(precision_param::<T>())
+            .collect(),
         work,
         rated: (work.flops, PLAIN_FLOPS),
     }
 }
 
-impl<'a> Peak<'a> {
-    fn set_constants(&mut self, [factor, addend]: [f32; 2]) -> Result<()> {
-        self.launch.set(2, factor)?;
-        self.launch.set(3, addend)
+impl<'a, T: Real> Peak<'a, T> {
+    fn set_constants(&mut self, [factor, addend]: [f64; 2]) -> Result<()> {
+        self.launch.set(2, T::argument(factor))?;
+        self.launch.set(3, T::argument(addend))
     }
 
     pub fn new(target: &'a Target, lanes: usize, config: &mut Config) -> Result<Self> {
         let for_cpu = target.choose_shape(config);
-        let width = config.choose(knobs::WIDTH, if for_cpu { target.device.simd_width() } else { 1 });
+        let width = config
+            .choose(knobs::WIDTH, if for_cpu { target.device.simd_width() * 4 / size_of::<T>() } else { 1 });
         let group = if for_cpu { 1 } else { target.device.group_up_to(128) };
         config.note("work_group", group);
+        config.define("REAL", T::NAME);
         config.define("CHAINS", CHAINS);
         config.define("STEPS", STEPS);
         config.define("STEP_UNROLL", if for_cpu { 4 } else { 32 });
@@ -60,13 +68,13 @@ impl<'a> Peak<'a> {
         let launch = program.launch(
             "fma_peak",
             Grid::covering(vectors, group),
-            args![&sums, vectors, FACTOR, ADDEND],
+            args![&sums, vectors, T::argument(FACTOR), T::argument(ADDEND)],
         )?;
         Ok(Self { context: &target.context, lanes, sums, launch, spoiler: Spoiler::default() })
     }
 }
 
-impl Workload for Peak<'_> {
+impl<T: Real> Workload for Peak<'_, T> {
     fn reset(&mut self) -> Result<()> {
         self.sums.poison()
     }
@@ -76,19 +84,21 @@ impl Workload for Peak<'_> {
     }
 
     fn probe(&mut self) -> Result<Option<Worst>> {
-        self.set_constants(PROBE)?;
+        // Every step rounds these the same way, which a closed form would not.
+        let [factor, addend] = [1.0 + T::EPSILON, T::nearest(0.3).widen()];
+        self.set_constants([factor, addend])?;
         self.launch.enqueue(&self.context.queue)?;
-        let (sums, [factor, addend]) = (self.sums.to_vec()?, PROBE);
+        let (sums, round) = (self.sums.to_vec()?, |value: f64| T::nearest(value).widen());
         self.set_constants([FACTOR, ADDEND])?;
-        let against = |step: &(dyn Fn(f32) -> f32 + Sync)| {
-            let end = |start: usize| f64::from((0..STEPS).fold(start as f32, |value, _| step(value)));
+        let against = |step: &(dyn Fn(f64) -> f64 + Sync)| {
+            let end = |start: usize| (0..STEPS).fold(start as f64, |value, _| round(step(value)));
             let ends: Vec<f64> = (0..PERIOD + CHAINS).into_par_iter().map(end).collect();
-            let tolerance = CHAINS as f64 * f64::from(f32::EPSILON);
+            let tolerance = CHAINS as f64 * T::EPSILON;
             Worst::over(self.lanes, |lane| {
                 Comparison::relative(
                     "sum",
                     lane,
-                    sums[lane].into(),
+                    sums[lane].widen(),
                     ends[lane % PERIOD..][..CHAINS].iter().sum(),
                     tolerance,
                 )
@@ -96,14 +106,14 @@ impl Workload for Peak<'_> {
         };
         // A device may round the product, or not.
         let fused = against(&|value| value.mul_add(factor, addend));
-        Ok(Some(if fused.passed() { fused } else { against(&|value| value * factor + addend) }))
+        Ok(Some(if fused.passed() { fused } else { against(&|value| round(value * factor) + addend) }))
     }
 
     fn before_sample(&mut self) -> Result<()> {
         self.spoiler
             .next_indices(self.lanes)
             .into_iter()
-            .try_for_each(|lane| self.sums.poke(lane, Spoiler::VALUE))
+            .try_for_each(|lane| self.sums.poke(lane, T::nearest(Spoiler::VALUE.into())))
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {
@@ -113,10 +123,10 @@ impl Workload for Peak<'_> {
     /// Every value is a small integer, so one step too few shows.
     fn check(&mut self) -> Result<Verdict> {
         let sums = self.sums.to_vec()?;
-        let end = |start: usize| start as f64 + STEPS as f64 * f64::from(ADDEND);
+        let end = |start: usize| start as f64 + STEPS as f64 * ADDEND;
         let worst = Worst::over(self.lanes, |lane| {
             let expected = (0..CHAINS).map(|chain| end(lane % PERIOD + chain)).sum();
-            Comparison::relative("sum", lane, sums[lane].into(), expected, 0.0)
+            Comparison::relative("sum", lane, sums[lane].widen(), expected, 0.0)
         });
         Ok(worst.verdict(1.0, crate::check::mean(&sums[..self.lanes])))
     }

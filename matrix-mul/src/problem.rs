@@ -2,7 +2,8 @@
 
 use clap::ValueEnum;
 use common::fields;
-use common::record::Work;
+use common::real::Real;
+use common::record::{Fields, Work};
 use common::report::Case;
 use common::verify::below_one;
 use serde::{Deserialize, Serialize};
@@ -27,11 +28,24 @@ pub enum Input {
     Demo,
 }
 
-pub struct Matrices {
+pub struct Matrices<T> {
     pub shape: Shape,
     pub input: Input,
-    pub a: Vec<f32>,
-    pub b: Vec<f32>,
+    pub a: Vec<T>,
+    pub b: Vec<T>,
+}
+
+pub const fn is_f64<T>() -> bool {
+    size_of::<T>() == 8
+}
+
+/// f32 results have no such parameter, so that they match those of every release.
+pub fn precision_param<T: Real>() -> Fields {
+    if is_f64::<T>() {
+        fields! { "precision" => T::PRECISION }
+    } else {
+        Fields::new()
+    }
 }
 
 impl Shape {
@@ -44,10 +58,10 @@ impl Shape {
         self.m as f64 * self.k as f64 * self.n as f64
     }
 
-    /// The bytes of A, B and C.
-    pub fn bytes(self) -> [u128; 3] {
+    /// The elements of A, B and C.
+    pub fn elements(self) -> [u128; 3] {
         let [m, k, n] = [self.m, self.k, self.n].map(|side| side.min(1 << 40) as u128);
-        [4 * m * k, 4 * k * n, 4 * m * n]
+        [m * k, k * n, m * n]
     }
 
     /// m, k and n as kernels take them.
@@ -55,37 +69,43 @@ impl Shape {
         [self.m, self.k, self.n].map(|side| side as u32)
     }
 
-    pub fn case(self, input: Input, variant: &'static str, unit: &'static str) -> Case {
+    pub fn case<T: Real>(self, input: Input, variant: &'static str, unit: &'static str) -> Case {
         let mut params = fields! { "m" => self.m, "k" => self.k, "n" => self.n };
+        params.extend(precision_param::<T>());
         if input != Input::Positive {
             params.extend(fields! { "input" => format!("{input:?}").to_lowercase() });
         }
-        let work =
-            Work { bytes: self.bytes().iter().sum::<u128>() as u64, flops: (2.0 * self.volume()) as u64 };
+        let work = Work {
+            bytes: (size_of::<T>() as u128 * self.elements().iter().sum::<u128>()) as u64,
+            flops: (2.0 * self.volume()) as u64,
+        };
         Case { name: "gemm".into(), variant, params, work, rated: (work.flops, unit) }
     }
 }
 
-impl Matrices {
+impl<T: Real> Matrices<T> {
     pub fn generate(shape: Shape, input: Input) -> Self {
         let Shape { m, k, n } = shape;
         if input == Input::Demo {
             return Self {
                 shape,
                 input,
-                a: vec![1.0; m * k],
-                b: (0..k * n).map(|i| (i / n + 1) as f32).collect(),
+                a: vec![T::nearest(1.0); m * k],
+                b: (0..k * n).map(|i| T::nearest((i / n + 1) as f64)).collect(),
             };
         }
         let mut state = 42u64;
         let mut draw = || {
             state = state * 16807 % 2_147_483_647;
-            below_one((state - 1) as f32 / 2_147_483_648.0)
+            let exact = (state - 1) as f64 / 2_147_483_648.0;
+            if is_f64::<T>() { exact } else { below_one(exact as f32).into() }
         };
-        let mut entry = |_| match input {
-            Input::Signed => 2.0 * draw() - 1.0,
-            Input::Wide => 10f32.powf(30.0 * draw() - 15.0).copysign(draw() - 0.5),
-            Input::Positive | Input::Demo => draw(),
+        let mut entry = |_| {
+            T::nearest(match input {
+                Input::Signed => 2.0 * draw() - 1.0,
+                Input::Wide => f64::from(10f32.powf(30.0 * draw() as f32 - 15.0)).copysign(draw() - 0.5),
+                Input::Positive | Input::Demo => draw(),
+            })
         };
         let a = (0..m * k).map(&mut entry).collect();
         Self { shape, input, a, b: (0..k * n).map(entry).collect() }
@@ -94,5 +114,5 @@ impl Matrices {
 
 #[test]
 fn input_starts_as_the_originals_does() {
-    assert_eq!(Matrices::generate(Shape::square(1), Input::Positive).a, [0.000_328_707_04]);
+    assert_eq!(Matrices::<f32>::generate(Shape::square(1), Input::Positive).a, [0.000_328_707_04]);
 }

@@ -1,6 +1,7 @@
-//! Products in f64.
+//! Products that are more precise than the kernels'.
 
-use crate::problem::{Input, Matrices};
+use crate::problem::{Input, Matrices, is_f64};
+use common::real::Real;
 use rayon::prelude::*;
 use std::ops::Range;
 
@@ -25,27 +26,39 @@ impl Exact {
 }
 
 /// The sum of `weights[i]` times row i of a matrix, over some columns, with `view` applied to each factor.
-pub fn combine_rows<T: Copy + Into<f64>>(
-    weights: &[f32],
+pub fn combine_rows<W: Real, T: Real>(
+    weights: &[W],
     matrix: &[T],
     columns: Range<usize>,
     view: impl Fn(f64) -> f64,
 ) -> Vec<f64> {
-    let mut sums = vec![0.0; columns.len()];
+    let (mut sums, mut lost) =
+        (vec![0.0; columns.len()], vec![0.0; if is_f64::<W>() { columns.len() } else { 0 }]);
     for (&weight, row) in weights.iter().zip(matrix.chunks_exact(matrix.len() / weights.len())) {
-        let weight = view(weight.into());
-        sums.iter_mut()
+        let weight = view(weight.widen());
+        let terms = sums
+            .iter_mut()
             .zip(&row[columns.clone()])
-            .for_each(|(sum, &entry)| *sum += weight * view(entry.into()));
+            .map(|(sum, entry)| (sum, weight * view(entry.widen())));
+        if is_f64::<W>() {
+            // Kahan's sum, since the reference must be more precise than the kernel.
+            for ((sum, term), lost) in terms.zip(&mut lost) {
+                let (corrected, before) = (term - *lost, *sum);
+                *sum += corrected;
+                *lost = (*sum - before) - corrected;
+            }
+        } else {
+            terms.for_each(|(sum, term)| *sum += term);
+        }
     }
     sums
 }
 
-fn has_signs(matrices: &Matrices) -> bool {
+fn has_signs<T>(matrices: &Matrices<T>) -> bool {
     matches!(matrices.input, Input::Signed | Input::Wide)
 }
 
-pub fn exact(matrices: &Matrices, strip: Strip) -> Exact {
+pub fn exact<T: Real>(matrices: &Matrices<T>, strip: Strip) -> Exact {
     let weights = &matrices.a[strip.row * matrices.shape.k..][..matrices.shape.k];
     Exact {
         values: combine_rows(weights, &matrices.b, strip.columns.clone(), |value| value),
@@ -65,7 +78,7 @@ pub struct Probes {
 }
 
 impl Probes {
-    pub fn new(matrices: &Matrices, per_row: usize, row_done: impl Fn() + Sync) -> Self {
+    pub fn new<T: Real>(matrices: &Matrices<T>, per_row: usize, row_done: impl Fn() + Sync) -> Self {
         use rand::{Rng, SeedableRng, rngs::SmallRng};
         let (k, n) = (matrices.shape.k, matrices.shape.n);
         let mut random = SmallRng::seed_from_u64(n as u64);
@@ -78,9 +91,9 @@ impl Probes {
 
         let rows_of_b = || matrices.b.par_chunks(n);
         let weighted: Vec<f64> = rows_of_b().flat_map_iter(|row| probes.sums(row)).collect();
-        let total = |part: &[f32]| part.iter().map(|entry| f64::from(entry.abs())).sum::<f64>();
+        let total = |part: &[T]| part.iter().map(|entry| entry.widen().abs()).sum::<f64>();
         let totals: Vec<f64> = rows_of_b().flat_map_iter(|row| row.chunks(stretch).map(total)).collect();
-        let of_row = |row: &[f32]| {
+        let of_row = |row: &[T]| {
             row_done();
             let sums = combine_rows(row, &weighted, 0..count, |value| value);
             sums.into_iter().zip(combine_rows(row, &totals, 0..count, f64::abs))
@@ -89,15 +102,14 @@ impl Probes {
         probes
     }
 
-    fn sums<'a>(&'a self, row: &'a [f32]) -> impl Iterator<Item = f64> + 'a {
-        let dot = |(part, weights): (&[f32], &[f64])| {
-            part.iter().zip(weights).map(|(&x, w)| f64::from(x) * w).sum()
-        };
+    fn sums<'a, T: Real>(&'a self, row: &'a [T]) -> impl Iterator<Item = f64> + 'a {
+        let dot =
+            |(part, weights): (&[T], &[f64])| part.iter().zip(weights).map(|(&x, w)| x.widen() * w).sum();
         row.chunks(self.stretch).zip(self.weights.chunks(self.stretch)).map(dot)
     }
 
     /// The strips of `c` whose sums are furthest off, NaN first.
-    pub fn suspects(&self, c: &[f32], count: usize) -> Vec<Strip> {
+    pub fn suspects<T: Real>(&self, c: &[T], count: usize) -> Vec<Strip> {
         let n = self.weights.len();
         let per_row = n.div_ceil(self.stretch);
         let mut scored: Vec<(f64, usize)> = (c.par_chunks(n).enumerate())

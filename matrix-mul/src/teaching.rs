@@ -5,6 +5,7 @@ use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::args;
 use common::cl::Grid;
+use common::real::Real;
 use common::target::{Config, Target};
 
 const TILE: usize = 16;
@@ -45,7 +46,12 @@ fn native_means(target: &Target, kernel: Teaching) -> Vec<Means> {
     }
 }
 
-pub fn steps(target: &Target, kernel: Teaching, operands: &Operands, config: &mut Config) -> Result<Steps> {
+pub fn steps<T: Real>(
+    target: &Target,
+    kernel: Teaching,
+    operands: &Operands<T>,
+    config: &mut Config,
+) -> Result<Steps<T>> {
     let Operands { shape, a, b, c, .. } = operands;
     let (files, group): (&[&str], _) = match kernel {
         Teaching::Naive => (&["naive.cl"], None),

@@ -1,16 +1,20 @@
-//! The f32-accurate product on NVIDIA's tensor cores; `tensor_split.cl` explains the method.
+//! The product on NVIDIA's tensor cores; `tensor_split.cl` and `tensor_ring.cl` explain the methods.
 
 use crate::knobs;
-use crate::problem::Shape;
+use crate::problem::{Shape, is_f64};
+use crate::ring::{self, Ring, Split};
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::cl::Grid;
 use common::exit::Unsupported;
+use common::real::Real;
 use common::target::{Config, Target};
 use common::{args, unsupported};
 
 const PANEL: usize = 128;
 const SPAN: usize = 128;
+/// With no more tiles than this, packing the operands takes longer than it saves.
+const FEW_TILES: usize = 16;
 const HOPPER: u32 = 90;
 
 pub fn is_available(capability: Option<u32>) -> bool {
@@ -41,8 +45,48 @@ pub fn require(target: &Target) -> Result<()> {
     Ok(())
 }
 
-pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Result<Steps> {
+/// The mma.sync kernels take more local memory than any driver admits to having. Only on Hopper is it
+/// known that they get it.
+fn excuse<T>(target: &Target, built: Result<T>) -> Result<T> {
+    built.map_err(|error| match target.ptx {
+        Some(HOPPER) => error,
+        _ => Unsupported(format!("this driver refuses the mma.sync kernel: {error:#}")).into(),
+    })
+}
+
+/// One launch of `tensor_ring.cl`, or two where k is split.
+fn direct<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
+    let (shape, units, is_hopper) =
+        (operands.shape, target.device.compute_units(), target.ptx == Some(HOPPER));
+    let is_large = is_f64::<T>() && 3 * ring::tiles(shape, [PANEL; 3]) >= units;
+    let (side, warp_n, groups_a_unit) = if is_large { (PANEL, 64, 1) } else { (64, 32, 2) };
+    let (tile, stages) = ([side, side, 128 / size_of::<T>()], if is_hopper { 4 } else { 2 });
+    let ring =
+        Ring { tile, stages, group: side * side / warp_n, padding: [4, 32 / size_of::<T>()], c_unit: 2 };
+    let parts = (groups_a_unit * units / ring::tiles(shape, tile)).min(shape.k / (4 * tile[2]));
+    config.define("WARP_M", 32);
+    config.define("WARP_N", warp_n);
+    let uses_hopper = config.choose(knobs::WGMMA, is_hopper) && is_hopper;
+    config.define("HOPPER", u8::from(uses_hopper));
+    config.note("parts", if is_f64::<T>() { "f64" } else { "tf32" });
+    excuse(
+        target,
+        ring.steps(
+            "tensor_ring.cl",
+            Split::new(shape.k, tile[2], parts, parts <= 8),
+            target,
+            operands,
+            config,
+        ),
+    )
+}
+
+pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
     let Operands { context, shape, a, b, c } = operands;
+    let is_little_reused = ring::tiles(*shape, [PANEL; 3]) <= FEW_TILES || shape.m.min(shape.n) <= PANEL / 2;
+    if is_f64::<T>() || (is_little_reused && !config.is_set(knobs::WGMMA.knob.0)) {
+        return direct(target, operands, config);
+    }
     let wgmma = config.choose(knobs::WGMMA, target.ptx == Some(HOPPER));
     if wgmma && target.ptx != Some(HOPPER) {
         unsupported!("wgmma needs compute capability 9.0");
@@ -61,12 +105,10 @@ pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Resul
         let plain = target.build_tuned(&["tensor_split.cl", "tensor_wgmma.cl"], config)?;
         context.rebuild(&plain, &config.options(), retarget)?
     } else {
-        // It takes 96 KiB of local memory, more than any driver admits to having.
-        let built = target.build_tuned(&["tensor_split.cl", "tensor_mma.cl"], config);
-        built.map_err(|error| Unsupported(format!("this driver refuses the mma.sync kernel: {error:#}")))?
+        excuse(target, target.build_tuned(&["tensor_split.cl", "tensor_mma.cl"], config))?
     };
-    let packed = context.buffer::<f32>((scratch_bytes(*shape) / 4) as usize)?;
-    let lines = context.buffer::<f32>(2 * PANEL * panels(*shape))?;
+    let packed = context.buffer::<T>((scratch_bytes(*shape) / 4) as usize)?;
+    let lines = context.buffer::<T>(2 * PANEL * panels(*shape))?;
     let use_tf32 = context.buffer(1)?;
     let ([m, k, n], spans) = (shape.words(), Grid::groups(panels(*shape) * shape.k.div_ceil(SPAN), 512));
     let tiles = Grid::groups(tiles_m * tiles_n.div_ceil(panels_n), 256);

@@ -1,7 +1,8 @@
 //! The ways to multiply.
 
+use crate::problem::is_f64;
 use common::record::PLAIN_FLOPS;
-use common::role::{PEAK, Role};
+use common::role::{PEAK, PEAK_F64, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variant {
@@ -36,16 +37,18 @@ impl common::cli::Variant for Variant {
 }
 
 impl Variant {
-    pub fn role(self) -> Option<Role> {
-        let role = match self {
-            Self::Host => return None,
-            Self::Tensor => Role::figure("GEMM on matrix units"),
-            _ => Role::figure("GEMM").under(PEAK),
+    pub fn role<T>(self) -> Option<Role> {
+        let role = match (self, is_f64::<T>()) {
+            (Self::Host, _) => return None,
+            (Self::Tensor, false) => Role::figure("GEMM on matrix units"),
+            (Self::Tensor, true) => Role::figure("GEMM on matrix units, f64"),
+            (_, false) => Role::figure("GEMM").under(PEAK),
+            (_, true) => Role::figure("GEMM, f64").under(PEAK_F64),
         };
         Some(role.rising_with("m"))
     }
 
-    /// `tensor` counts the operations of the f32 product that it stands for, and not those that it does.
+    /// `tensor` counts the operations of the product that it stands for, and not those that it does.
     pub fn unit(self) -> &'static str {
         if self == Self::Tensor { "tensor-equivalent GFLOP/s" } else { PLAIN_FLOPS }
     }

@@ -7,28 +7,29 @@ use common::cl::{Buffer, Context, Launch, Timeline};
 use common::config::Config;
 use common::digest;
 use common::harness::{Measurement, Workload};
+use common::real::Real;
 use common::verify::{Spoiler, Verdict, Worst};
 
 /// The matrices on a device.
 #[derive(Clone)]
-pub struct Operands<'a> {
+pub struct Operands<'a, T> {
     pub context: &'a Context,
     pub shape: Shape,
-    pub a: Buffer<f32>,
-    pub b: Buffer<f32>,
-    pub c: Buffer<f32>,
+    pub a: Buffer<T>,
+    pub b: Buffer<T>,
+    pub c: Buffer<T>,
 }
 
 /// What is done with C.
-pub trait Judge {
-    fn judge(&self, c: &[f32]) -> Verdict;
+pub trait Judge<T> {
+    fn judge(&self, c: &[T]) -> Verdict;
     /// Prints and saves what the user asked for. `c` fetches the last product.
-    fn announce(&self, _verdict: &Verdict, _c: &dyn Fn() -> Result<Vec<f32>>) -> Result<()> {
+    fn announce(&self, _verdict: &Verdict, _c: &dyn Fn() -> Result<Vec<T>>) -> Result<()> {
         Ok(())
     }
 }
 
-impl<'a> Operands<'a> {
+impl<'a, T: Real> Operands<'a, T> {
     pub fn allocate(context: &'a Context, shape: Shape) -> Result<Self> {
         let Shape { m, k, n } = shape;
         Ok(Self {
@@ -42,32 +43,31 @@ impl<'a> Operands<'a> {
 }
 
 /// The kernels of one product, in order.
-#[derive(Default)]
-pub struct Steps {
+pub struct Steps<T> {
     pub launches: Vec<Launch>,
     /// What they leave for each other. It is poisoned with C, so that no step can live off the warm-up.
-    pub scratch: Vec<Buffer<f32>>,
+    pub scratch: Vec<Buffer<T>>,
     /// Where `tensor` leaves the format that it chose for this input.
     pub use_tf32: Option<Buffer<u32>>,
 }
 
-impl From<Launch> for Steps {
+impl<T> From<Launch> for Steps<T> {
     fn from(launch: Launch) -> Self {
-        Self { launches: vec![launch], ..Self::default() }
+        Self { launches: vec![launch], scratch: Vec::new(), use_tf32: None }
     }
 }
 
-pub struct OnDevice<'a, J> {
-    matrices: &'a Matrices,
-    operands: Operands<'a>,
-    steps: Steps,
+pub struct OnDevice<'a, T, J> {
+    matrices: &'a Matrices<T>,
+    operands: Operands<'a, T>,
+    steps: Steps<T>,
     judge: J,
     holds_input: bool,
     spoiler: Spoiler,
 }
 
-impl<'a, J> OnDevice<'a, J> {
-    pub fn new(matrices: &'a Matrices, operands: Operands<'a>, steps: Steps, judge: J) -> Self {
+impl<'a, T: Real, J> OnDevice<'a, T, J> {
+    pub fn new(matrices: &'a Matrices<T>, operands: Operands<'a, T>, steps: Steps<T>, judge: J) -> Self {
         Self { matrices, operands, steps, judge, holds_input: false, spoiler: Spoiler::default() }
     }
 
@@ -76,7 +76,7 @@ impl<'a, J> OnDevice<'a, J> {
     }
 }
 
-impl<J: Judge> Workload for OnDevice<'_, J> {
+impl<T: Real, J: Judge<T>> Workload for OnDevice<'_, T, J> {
     fn reset(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.holds_input, true) {
             for (name, buffer, values) in
@@ -111,7 +111,7 @@ impl<J: Judge> Workload for OnDevice<'_, J> {
             self.spoiler
                 .next_indices(buffer.length())
                 .into_iter()
-                .try_for_each(|index| buffer.poke(index, Spoiler::VALUE))?;
+                .try_for_each(|index| buffer.poke(index, T::nearest(Spoiler::VALUE.into())))?;
         }
         Ok(())
     }
@@ -137,16 +137,16 @@ impl<J: Judge> Workload for OnDevice<'_, J> {
     }
 }
 
-pub struct OnHost<'a, J> {
-    pub matrices: &'a Matrices,
-    pub c: Vec<f32>,
+pub struct OnHost<'a, T, J> {
+    pub matrices: &'a Matrices<T>,
+    pub c: Vec<T>,
     pub judge: J,
 }
 
-impl<J: Judge> Workload for OnHost<'_, J> {
+impl<T: Real, J: Judge<T>> Workload for OnHost<'_, T, J> {
     fn reset(&mut self) -> Result<()> {
         self.c.clear();
-        self.c.resize(self.matrices.shape.m * self.matrices.shape.n, f32::NAN);
+        self.c.resize(self.matrices.shape.m * self.matrices.shape.n, T::nearest(f64::NAN));
         Ok(())
     }
 
@@ -154,7 +154,9 @@ impl<J: Judge> Workload for OnHost<'_, J> {
         let Matrices { shape: Shape { m, k, n }, a, b, .. } = self.matrices;
         for i in 0..*m {
             for j in 0..*n {
-                self.c[i * n + j] = (0..*k).map(|depth| a[i * k + depth] * b[depth * n + j]).sum();
+                self.c[i * n + j] = (0..*k)
+                    .map(|depth| a[i * k + depth] * b[depth * n + j])
+                    .fold(T::zeroed(), |sum, term| sum + term);
             }
         }
         Ok(())

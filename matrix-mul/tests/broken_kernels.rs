@@ -14,7 +14,8 @@ macro_rules! small {
 const SMALL: &str = "--m 33 --k 47 --n 33 --repeat 1";
 const NAIVE: &str = small!("naive,nd-range");
 const CPU: &str = "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape cpu";
-const GPU: &str = "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape gpu";
+const GPU: &str =
+    "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape gpu --set tile_m=64,tile_n=128";
 const PEAK: &str = "--peak 1000 --repeat 3";
 const WRITE: &str = "c[row * n + column] = sum;";
 const STORE: &str = "STORE(add ? LOAD(to) + sum[row][v] : sum[row][v], to);";
@@ -48,6 +49,9 @@ const FAULTS: &[Fault] = &[
     (LowerPrecision, "--size 256 --repeat 1 --variant naive", "naive.cl", &[("* b[i * n + column]", "* as_float(as_uint(b[i * n + column]) + 0x10 & ~0x1f)")]),
     (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("a = packed[row * ROW_PITCH + i]", "a = as_float(as_uint(packed[row * ROW_PITCH + i]) + 0x100 & ~0x1ff)")]),
     (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_part[step % 2][i],", "FMA(as_float(as_uint(a_part[step % 2][i]) + 0x20 & ~0x3f),")]),
+    (LowerPrecision, small!("naive --precision f64"), "naive.cl", &[("REAL sum", "float sum")]),
+    (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_ring.cl", &[("FMA(from->a", "FMA((REAL)(float)from->a")]),
+    (Gross, "--m 9 --k 999 --n 4 --repeat 1 --variant tuned --kernel-shape gpu --set parts=2", "ring.cl", &[("part < PARTS", "part + 1 < PARTS")]),
     (HiddenTerm, "--m 4 --k 2^17 --n 4 --repeat 1 --variant naive", "naive.cl", &[("i < k", "i + 1 < k")]),
     (HiddenTerm, PEAK, "peak.cl", &[("FMA(chains[chain], (vector)factor, (vector)addend)", "chains[chain] + addend")]),
     (HiddenTerm, PEAK, "peak.cl", &[("step < STEPS", "step < 1"), ("(vector)factor, (vector)addend", "(vector)(float)pow((double)factor, STEPS), (vector)(addend * STEPS * (1 + (factor - 1) * (STEPS - 1) / 2))")]),
@@ -67,7 +71,7 @@ common::faults!(GEMM, FAULTS);
 #[test]
 #[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
 fn faults_in_the_tensor_kernels_are_caught() {
-    const WGMMA: &str = "--size 512 --repeat 3 --variant tensor";
+    const WGMMA: &str = "--size 512 --repeat 3 --variant tensor --set wgmma=1";
     const MMA: &str = "--size 512 --repeat 3 --variant tensor --set wgmma=0";
     #[rustfmt::skip]
     let faults: &[Fault] = &[
@@ -75,9 +79,10 @@ fn faults_in_the_tensor_kernels_are_caught() {
         (LowerPrecision, WGMMA, "tensor_split.cl", &[("round_to_tf32(value - high)", "(float4)0")]),
         (LowerPrecision, MMA, "tensor_mma.cl", &[("multiply_add(partial, a[1][step], b[j][0] + 2 * step, tf32);", "")]),
         (LowerPrecision, WGMMA, "tensor_wgmma.cl", &[("multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES + LOW_BYTES, 1, tf32);", "")]),
+        (LowerPrecision, "--size 256 --repeat 1 --variant tensor", "tensor_ring.cl", &[("MMA(y, x);", "")]),
         (DoneOnce, WGMMA, "tensor_split.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
         (DoneOnce, MMA, "tensor_split.cl", &[("slot[0] = parts.even;", "if (slot[0].x == ~0u) slot[0] = parts.even;")]),
-        (OutsideBuffer, "--size 500 --repeat 1 --variant tensor", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
+        (OutsideBuffer, "--size 500 --repeat 1 --variant tensor --set wgmma=1", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
     ];
     [LowerPrecision, DoneOnce, OutsideBuffer].into_iter().for_each(|kind| plant(GEMM, faults, kind));
 }

@@ -78,10 +78,12 @@ fn mixed_signs_and_wide_ranges_hold() {
 fn tensor_chooses_its_format_by_the_input() {
     on_every_input("tensor", |input, arguments| {
         assert_eq!(
-            GEMM.run(arguments).passes()[0].config["parts"],
+            GEMM.run(&format!("{arguments} --set wgmma=1")).passes()[0].config["parts"],
             if input == "wide" { "tf32" } else { "scaled f16" }
         );
-        assert_eq!(GEMM.run(&format!("{arguments} --set wgmma=0")).passes().len(), 1);
+        for choice in ["", "--set wgmma=0", "--precision f64", "--precision f64 --set wgmma=0"] {
+            assert_eq!(GEMM.run(&format!("{arguments} {choice}")).passes().len(), 1);
+        }
     });
 }
 
@@ -105,5 +107,38 @@ fn the_peak_is_exact() {
         assert!(
             records.len() == 1 && records[0].name == "fma-peak" && records[0].check.unwrap().tolerance == 0.0
         );
+    }
+}
+
+#[test]
+fn every_ring_tiling_takes_its_edges() {
+    for tiling in 0..23 {
+        // Between them: each alignment of the rows, both precisions, and both ways of adding parts.
+        let sides = [[67, 1100, 132], [35, 1031, 67], [130, 1026, 50]][tiling % 3];
+        let (precision, last_adds) = (if tiling % 5 == 4 { "f64" } else { "f32" }, tiling % 2);
+        let knobs = format!("ring_tiling={tiling},parts={},last_adds={last_adds}", 1 + tiling / 2 % 3);
+        let outcome = GEMM.run(&format!(
+            "{} --variant tuned --kernel-shape gpu --precision {precision} --set {knobs}",
+            shape(sides)
+        ));
+        let record = &outcome.records()[0];
+        // Only tilings with more sums than other vendors have registers for may be refused.
+        assert!(record.status.name() == "pass" || [9, 14, 15, 19].contains(&tiling), "{outcome}");
+    }
+}
+
+#[test]
+fn every_variant_works_in_f64() {
+    for sides in [[1, 1, 1], [33, 17, 65], [97, 531, 3]] {
+        let records = GEMM.run(&format!("{} --precision f64", shape(sides))).passes();
+        assert!(
+            records.len() >= 8
+                && records
+                    .iter()
+                    .all(|record| record.params["precision"] == "f64"
+                        && record.check.unwrap().tolerance < 2e-14)
+        );
+        GEMM.run(&format!("{} --precision f64 --variant tuned --kernel-shape gpu --peak 99", shape(sides)))
+            .passes();
     }
 }

@@ -32,3 +32,17 @@ fn a_planted_race_is_reported() {
         GEMM.with("--size 17 --repeat 1 --variant local-tile").mutate("local_tile.cl", "ROW_BARRIER();", "");
     assert!(run.simulated().run().simulator_log().contains("data race"));
 }
+
+#[test]
+fn the_ring_kernel_is_clean() {
+    for choice in [
+        "--n 1 --set ring_tiling=2",
+        "--n 7 --set ring_tiling=6,parts=2",
+        "--n 18 --precision f64 --set ring_tiling=0,parts=3",
+    ] {
+        GEMM.with(&format!("--m 19 --k 131 --repeat 1 --variant tuned --kernel-shape gpu {choice}"))
+            .simulated()
+            .run()
+            .is_clean();
+    }
+}

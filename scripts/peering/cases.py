@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import importlib
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 Shape = tuple[int, int, int]
 Timer = Callable[[], float]
 
-GROUPS = ["adam", "stream", "levels", "transfer", "transform", "gemm", "tensor"]
+GROUPS = ["adam", "stream", "levels", "transfer", "transform", "gemm", "networks", "tensor", "f64"]
 ODD_SHAPES = [(1000, 1000, 1000), (1023, 1023, 1023), (4097, 513, 2049), (64, 4096, 4096)]
 TENSOR_SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192)]
 STREAM_KERNELS = ["copy", "mul", "add", "triad", "dot"]
@@ -108,15 +110,21 @@ def transform(device: Device) -> Iterator[list[Match]]:
     yield [Match(f"transform {size}", command, ("Runtime",), peer, maker, arguments)]
 
 
-def gemm(device: Device, variant: str, shapes: list[Shape]) -> Iterator[list[Match]]:
+def network_shapes() -> list[Shape]:
+    text = (Path(__file__).resolve().parents[2] / "clmark/profiles/networks.txt").read_text()
+    return [(int(m), int(k), int(n)) for m, k, n in re.findall(r"--m (\d+) --k (\d+) --n (\d+)", text)]
+
+
+def gemm(device: Device, variant: str, shapes: list[Shape], precision: str = "f32") -> Iterator[list[Match]]:
     vendor, maker = ("cuBLAS", "gpu.gemm") if device.is_gpu else ("OpenBLAS", "cpu.gemm")
     for shape in shapes:
         title, command = f"{variant} {'x'.join(map(str, shape))}", gemm_command(shape, variant)
+        command.append(f"--precision={precision}")
         both = [
-            Match(title, command, ("gemm",), vendor, maker, (shape,)),
+            Match(title, command, ("gemm",), vendor, maker, (shape, precision)),
             Match(title, command, ("gemm",), "CLBlast", "clblast.gemm", (shape, device.index)),
         ]
-        yield both if variant == "tuned" else both[:1]
+        yield both if (variant, precision) == ("tuned", "f32") else both[:1]
 
 
 def matches(group: str, device: Device, shapes: list[Shape] | None) -> Iterator[list[Match]]:
@@ -124,6 +132,11 @@ def matches(group: str, device: Device, shapes: list[Shape] | None) -> Iterator[
     if group == "gemm":
         squares = [(n, n, n) for n in ((512, 1024, 4096, 8192) if device.is_gpu else (512, 1024, 2048))]
         return gemm(device, "tuned", shapes or squares + ODD_SHAPES)
+    if group == "networks":
+        return gemm(device, "tuned", network_shapes())
+    if group == "f64":
+        variant, sizes = ("tensor", (4096, 8192)) if device.is_gpu else ("tuned", (1024, 2048))
+        return gemm(device, variant, shapes or [(n, n, n) for n in sizes], "f64")
     if group == "tensor":
         return gemm(device, "tensor", (shapes or TENSOR_SHAPES) if device.is_gpu else [])
     return {maker.__name__: maker for maker in (adam, stream, levels, transfer, transform)}[group](device)

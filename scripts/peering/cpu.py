@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from peering.cases import Shape, Timer
-from peering.clock import wall_timer
+from peering.clock import queued_timer, wall_timer
 
 RANDOM = np.random.default_rng(1)
 
@@ -37,8 +37,7 @@ def transform(size: int) -> Timer:
     return wall_timer(run)
 
 
-def gemm(shape: Shape) -> Timer:
+def gemm(shape: Shape, precision: str) -> Timer:
     m, k, n = shape
-    a, b = RANDOM.random((m, k), np.float32), RANDOM.random((k, n), np.float32)
-    c = np.empty((m, n), np.float32)
-    return wall_timer(lambda: np.matmul(a, b, out=c))
+    a, b, c = (RANDOM.random(size).astype(f"float{precision[1:]}") for size in ((m, k), (k, n), (m, n)))
+    return queued_timer(lambda: np.matmul(a, b, out=c), lambda: None)

@@ -73,9 +73,10 @@ def transfer(size: int, direction: str, pinned: bool) -> Timer:
     return wall_timer(move)
 
 
-def gemm(shape: Shape) -> Timer:
+def gemm(shape: Shape, precision: str) -> Timer:
     m, k, n = shape
-    a, b, c = (torch.rand(size, device="cuda") for size in ((m, k), (k, n), (m, n)))
+    dtype = torch.float64 if precision == "f64" else torch.float32
+    a, b, c = (torch.rand(size, device="cuda", dtype=dtype) for size in ((m, k), (k, n), (m, n)))
     return graph_timer(lambda: torch.mm(a, b, out=c))
 
 

@@ -6,7 +6,7 @@ use crate::machine::Machine;
 use crate::scorecard::{Score, find, scores};
 use crate::setup;
 use common::record::BABELSTREAM_LABEL;
-use common::role::{MEMORY, PEAK, TRIAD};
+use common::role::{MEMORY, PEAK, PEAK_F64, TRIAD};
 use maud::Markup;
 
 /// With more machines than this, the caches' labels and roofs would hide the rest.
@@ -87,8 +87,9 @@ pub fn bandwidth(drawn: &Drawn) -> Option<Markup> {
 /// As (FLOP per byte, GFLOP/s).
 fn roofline_point(score: &Score) -> Option<(f64, f64)> {
     let work = score.cell.work;
-    let is_plain = score.cell.role.ceilings.iter().any(|ceiling| ceiling == PEAK)
-        || (score.unit == "GB/s" && score.cell.role.swept.is_some());
+    let is_plain =
+        score.cell.role.ceilings.iter().any(|ceiling| [PEAK, PEAK_F64].contains(&ceiling.as_str()))
+            || (score.unit == "GB/s" && score.cell.role.swept.is_some());
     Some((work.flops as f64 / work.bytes as f64, score.cell.rate_in("GFLOP/s")?)).filter(|_| is_plain)
 }
 
@@ -131,6 +132,17 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
                 points: vec![roof[0]],
             }));
         }
+        if let Some((f64_peak, fastest)) =
+            find(&scores, PEAK_F64).zip(levels.first().filter(|level| level.roof > 0.0))
+        {
+            let ends = [f64_peak.ceiling / fastest.roof, 2.0 * points.last().map_or(1.0, |point| point.1.0)];
+            series.push(Series {
+                pen,
+                name: PEAK_F64.into(),
+                style: Style::Dotted,
+                points: ends.map(|intensity| (intensity, f64_peak.ceiling)).into(),
+            });
+        }
         series.extend(points.into_iter().map(|(name, point)| Series {
             pen,
             name: name.into(),
@@ -138,7 +150,7 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
             points: vec![point],
         }));
     }
-    let note = "Roofs are the best samples of the f32 FMA peak and of each level of the memory. Marks are the best rates.";
+    let note = "Roofs are the best samples of each level of the memory and of the FMA peak, dotted for f64. Marks are the best rates.";
     svg::plot(&Caption { title: "Roofline", note }, ["intensity (FLOP/byte)", "rate (GFLOP/s)"], series)
 }
 

@@ -158,6 +158,8 @@ pub enum Style {
     Solid,
     Dashed,
     LineOnly,
+    /// A broken line with no marks.
+    Dotted,
     /// Solid, and named in a legend within the chart.
     Keyed,
     /// The name alone, beside each point.
@@ -209,9 +211,10 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
             ]);
         }
         if !matches!(style, Style::Marks { .. }) {
-            drawing.push(pen.stroke(points.iter().map(place), *style == Style::Dashed));
+            drawing
+                .push(pen.stroke(points.iter().map(place), matches!(style, Style::Dashed | Style::Dotted)));
         }
-        for point in points.iter().filter(|_| *style != Style::LineOnly) {
+        for point in points.iter().filter(|_| !matches!(style, Style::LineOnly | Style::Dotted)) {
             let (x, y) = place(point);
             drawing.push(
                 pen.mark((x, y), &format!("{name}: {} at {}", significant(point.1), significant(point.0))),

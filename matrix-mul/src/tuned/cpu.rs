@@ -5,6 +5,7 @@ use crate::problem::Shape;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::cl::Grid;
+use common::real::Real;
 use common::target::{Config, Target};
 use common::{args, unsupported};
 
@@ -26,25 +27,27 @@ fn task_size(Shape { m, n, .. }: Shape, cores: usize, [rows, strip, block_n]: [u
     sizes.min_by_key(time).unwrap_or((rows, strip))
 }
 
-pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Result<Steps> {
+pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
     let (device, Operands { shape, a, b, c, .. }) = (target.device, operands);
-    let width = config.choose(knobs::WIDTH, device.simd_width());
+    let width = config.choose(knobs::WIDTH, device.simd_width() * 4 / size_of::<T>());
+    let is_512_bits = width * size_of::<T>() >= 64;
     // The sums take 12 of AVX's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
-    let rows = config.choose(knobs::ROWS, if width == 16 { 12 } else { 6 });
+    let rows = config.choose(knobs::ROWS, if is_512_bits { 12 } else { 6 });
     let vectors = config.choose(knobs::VECTORS, if cfg!(target_arch = "aarch64") { 4 } else { 2 });
     let strip = vectors * width;
 
-    let block_bytes = |block_k: usize, block_n: usize| 4 * (block_k + 1) * block_n;
+    let block_bytes = |block_k: usize, block_n: usize| size_of::<T>() * (block_k + 1) * block_n;
     // PoCL gives the size of the L2 cache as its local memory; some is left for A and C.
     let room = (device.local_memory / 5 * 3).max(device.local_memory.min(256 << 10));
     let fits = |&(block_k, block_n): &(usize, usize)| block_bytes(block_k, block_n) <= room;
-    let blocks = [(576, 512), (384, 512), (384, 256), (384, 192), (256, 192), (128, 128), (64, 64)];
+    let blocks =
+        [(576, 512), (384, 512), (384, 256), (384, 192), (256, 192), (256, 128), (128, 128), (64, 64)];
     let (block_k, block_n) = blocks.into_iter().find(fits).unwrap_or((32, 64));
     let block_k = config.choose(knobs::BLOCK_K, block_k);
     let block_n = config.choose(knobs::BLOCK_N, block_n) / strip * strip;
     config.define("BLOCK_N", block_n);
     // At 512 bits the strip is read faster than the hardware fetches it from L2.
-    config.define("STRIP_AHEAD", if width == 16 { 8 } else { 0 });
+    config.define("STRIP_AHEAD", if is_512_bits { 8 } else { 0 });
 
     if block_bytes(block_k, block_n) > device.local_memory {
         unsupported!("a block of {block_k} x {block_n} does not fit in the device's local memory");

@@ -77,8 +77,8 @@ impl TuningFile {
     }
 
     /// The parameters found on the nearest shape of the same family.
-    pub fn knobs_for(self, target: &Target, shape: Shape) -> Result<Option<Knobs>> {
-        let family = tuned::family(target, shape);
+    pub fn knobs_for<T>(self, target: &Target, shape: Shape) -> Result<Option<Knobs>> {
+        let family = tuned::family::<T>(target, shape);
         let distance = |entry: &Entry| -> f64 {
             let sides = [(entry.shape.m, shape.m), (entry.shape.k, shape.k), (entry.shape.n, shape.n)];
             sides.iter().map(|&(there, here)| (there as f64 / here as f64).ln().abs()).sum()
@@ -86,7 +86,8 @@ impl TuningFile {
         let kin = self.entries.into_iter().filter(|entry| entry.family == family);
         let Some(entry) = kin.min_by(|a, b| distance(a).total_cmp(&distance(b))) else { return Ok(None) };
         for (name, value) in &entry.knobs {
-            let known = tuned::searchable(target).iter().any(|knob| knob.0 == name && knob.1.contains(value));
+            let known =
+                tuned::searchable::<T>(target).iter().any(|knob| knob.0 == name && knob.1.contains(value));
             ensure!(known, "it is damaged: {name} cannot be {value}");
         }
         Ok(Some(entry.knobs))

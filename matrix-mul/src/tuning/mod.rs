@@ -8,14 +8,16 @@ pub use search::search;
 use crate::tuned;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
+use common::real::Real;
 use common::target::{Config, Target};
 use common::warn;
 
 /// Builds `tuned` with saved parameters if there are any that work, and otherwise with the defaults.
-pub fn steps(target: &Target, operands: &Operands, config: &mut Config) -> Result<Steps> {
+pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
     let Some(path) = file::path(target.device) else { return tuned::steps(target, operands, config) };
     let with_saved = || {
-        let Some(knobs) = file::TuningFile::load(&path, target.device)?.knobs_for(target, operands.shape)?
+        let Some(knobs) =
+            file::TuningFile::load(&path, target.device)?.knobs_for::<T>(target, operands.shape)?
         else {
             return Ok(None);
         };

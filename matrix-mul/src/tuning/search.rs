@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use common::exit::Unsupported;
 use common::harness::{self, Plan};
 use common::output::{console, format, progress};
+use common::real::Real;
 use common::target::{Knob, Target};
 use common::verify::Verdict;
 use common::{say, warn};
@@ -20,22 +21,22 @@ const MARGIN: f64 = 0.99;
 /// So many draws without a new candidate mean that none is left.
 const MOST_DRAWS: usize = 100_000;
 
-type Product<'a> = OnDevice<'a, &'a Checker>;
+type Product<'a, T> = OnDevice<'a, T, &'a Checker<T>>;
 
-struct Candidate<'a> {
+struct Candidate<'a, T> {
     knobs: Knobs,
-    product: Product<'a>,
+    product: Product<'a, T>,
     seconds: f64,
 }
 
-struct Bench<'a> {
+struct Bench<'a, T> {
     target: &'a Target,
-    operands: &'a Operands<'a>,
-    checker: &'a Checker,
+    operands: &'a Operands<'a, T>,
+    checker: &'a Checker<T>,
 }
 
-impl<'a> Bench<'a> {
-    fn time(&self, product: &mut Product) -> Result<f64> {
+impl<'a, T: Real> Bench<'a, T> {
+    fn time(&self, product: &mut Product<T>) -> Result<f64> {
         let measurement = harness::measure("", product, Plan::Samples(5))?;
         if let Some(reason) = self.target.context.violation()? {
             bail!(reason);
@@ -47,19 +48,19 @@ impl<'a> Bench<'a> {
     }
 
     /// Builds, times and checks. Knobs that are not given take their defaults.
-    fn try_out(&self, knobs: &Knobs) -> Result<Candidate<'a>> {
+    fn try_out(&self, knobs: &Knobs) -> Result<Candidate<'a, T>> {
         let mut config = self.target.config();
         config.prefer(knobs);
         let steps = tuned::steps(self.target, self.operands, &mut config)?;
         let chosen =
             |(name, _): &Knob| Some(((*name).to_owned(), config.fields.get(*name)?.as_u64()? as usize));
-        let knobs = tuned::searchable(self.target).iter().filter_map(chosen).collect();
+        let knobs = tuned::searchable::<T>(self.target).iter().filter_map(chosen).collect();
         let mut product = OnDevice::new(&self.checker.matrices, self.operands.clone(), steps, self.checker);
         Ok(Candidate { knobs, seconds: self.time(&mut product)?, product })
     }
 
     /// Times the holder again beside a challenger that looks faster, since the machine's pace drifts.
-    fn beats(&self, challenger: &mut Candidate, holder: &mut Candidate) -> Result<bool> {
+    fn beats(&self, challenger: &mut Candidate<T>, holder: &mut Candidate<T>) -> Result<bool> {
         if challenger.seconds >= MARGIN * holder.seconds {
             return Ok(false);
         }
@@ -83,7 +84,12 @@ fn describe(knobs: &Knobs) -> String {
     knobs.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(",")
 }
 
-pub fn search(target: &Target, operands: &Operands, checker: &Checker, limit_s: f64) -> Result<()> {
+pub fn search<T: Real>(
+    target: &Target,
+    operands: &Operands<T>,
+    checker: &Checker<T>,
+    limit_s: f64,
+) -> Result<()> {
     let (start, bench, shape) = (Instant::now(), Bench { target, operands, checker }, operands.shape);
     let path =
         file::path(target.device).context("there is no cache folder to save in; set XDG_CACHE_HOME")?;
@@ -98,12 +104,15 @@ pub fn search(target: &Target, operands: &Operands, checker: &Checker, limit_s: 
         }
         Ok(file) => file,
     };
-    let earlier = load().and_then(|file| file.knobs_for(target, shape)).ok().flatten();
-    let mut keep = |Candidate { knobs, seconds, .. }: &Candidate| {
+    let earlier = load().and_then(|file| file.knobs_for::<T>(target, shape)).ok().flatten();
+    let mut keep = |Candidate { knobs, seconds, .. }: &Candidate<T>| {
         let gflops = 2e-9 * shape.volume() / seconds;
         let (elapsed_s, rate) = (start.elapsed().as_secs_f64(), format::significant(gflops));
         console::to_stderr(format_args!("tuning: {elapsed_s:.0} s, {rate} GFLOP/s with {}", describe(knobs)));
-        file.save(&path, Entry { family: tuned::family(target, shape), shape, knobs: knobs.clone(), gflops })
+        file.save(
+            &path,
+            Entry { family: tuned::family::<T>(target, shape), shape, knobs: knobs.clone(), gflops },
+        )
     };
 
     let bar = progress::bar("tuning", (10.0 * limit_s) as u64);
@@ -118,7 +127,7 @@ pub fn search(target: &Target, operands: &Operands, checker: &Checker, limit_s: 
     let (mut passed, mut failed, mut last_cost_s) = (1, 0, start.elapsed().as_secs_f64() / 2.0);
     while start.elapsed().as_secs_f64() + last_cost_s < limit_s {
         let mut draws =
-            (0..MOST_DRAWS).map(|_| neighbour(&best.knobs, tuned::searchable(target), &mut random));
+            (0..MOST_DRAWS).map(|_| neighbour(&best.knobs, tuned::searchable::<T>(target), &mut random));
         let Some(knobs) = draws.find(|knobs| seen.insert(knobs.clone())) else { break };
         let began = Instant::now();
         match bench

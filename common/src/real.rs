@@ -1,8 +1,11 @@
 //! The two precisions.
 
-use common::cl::Arg;
+use crate::cl::Arg;
+use std::ops::{Add, Mul};
 
-pub trait Real: bytemuck::Pod + Send + Sync + Into<f64> + Into<Arg> {
+pub trait Real:
+    bytemuck::Pod + Add<Output = Self> + Mul<Output = Self> + Send + Sync + Into<f64> + Into<Arg>
+{
     /// The type's name in OpenCL C.
     const NAME: &'static str;
     /// Its name in a result's params.

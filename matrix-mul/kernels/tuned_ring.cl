@@ -1,0 +1,89 @@
+// Plain product for GPUs, for any shape and either precision; follows ring.cl. It packs nothing, reads A
+// in vectors along k, and takes tiles as thin as one row or one column.
+//
+// ITEM_M, ITEM_N   what a work-item owns of the tile; its rows, and its vectors, lie a team apart
+// LANES_N          how many neighbouring work-items share their rows
+// SLICES           teams within a group, each taking a share of every tile's k
+// MERGE_ROWS       how many of a work-item's rows the teams add up at a time
+
+#define ITEMS_M (TILE_M / ITEM_M)
+#define ITEMS_N (TILE_N / ITEM_N)
+#define TEAM (ITEMS_M * ITEMS_N)
+#define MERGE_ELEMENTS (MERGE_ROWS * ITEMS_M * TILE_N)
+#define LOCAL_ELEMENTS (SLICES > 1 && SLICES * MERGE_ELEMENTS > RING_ELEMENTS ? SLICES * MERGE_ELEMENTS : RING_ELEMENTS)
+
+// A step is one value of k, and A is read for WIDTH steps at once.
+typedef struct {
+    REAL a[ITEM_M][WIDTH], b[ITEM_N];
+} Fragments;
+
+INLINE void read_step(Fragments *to, local const REAL *a, local const REAL *b, const int step) {
+    const int depth = step / WIDTH * SLICES * WIDTH + step % WIDTH;
+    if (step % WIDTH == 0)
+        UNROLLED (int i = 0; i < ITEM_M; i++) { READ(local, to->a[i], a + i * ITEMS_M * A_PITCH + depth, WIDTH); }
+    UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) { READ(local, to->b + j, b + depth * B_PITCH + j * ITEMS_N, C_UNIT); }
+}
+
+// Turning back at the end of each line reuses an operand, which spares a register read.
+INLINE void multiply(REAL sum[ITEM_M][ITEM_N], const Fragments *from, const int step) {
+#if WIDTH == 2
+    UNROLLED (int j = 0; j < ITEM_N; j++)
+        UNROLLED (int turn = 0; turn < ITEM_M; turn++) {
+            const int i = j % 2 ? ITEM_M - 1 - turn : turn;
+#else
+    UNROLLED (int i = 0; i < ITEM_M; i++)
+        UNROLLED (int turn = 0; turn < ITEM_N; turn++) {
+            const int j = i % 2 ? ITEM_N - 1 - turn : turn;
+#endif
+            sum[i][j] = FMA(from->a[i][step % WIDTH], from->b[j], sum[i][j]);
+        }
+}
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+void gemm(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict c, global REAL *parts,
+          global uint *arrivals) {
+    local vector storage[CEIL(LOCAL_ELEMENTS, WIDTH)];
+    local uint earlier;
+    local REAL *ring = (local REAL *)storage;
+    const Place at = locate();
+    const uint team = item() / TEAM, member = item() % TEAM;
+#if ITEMS_M % 2 == 0
+    // Neighbours take two rows by turns, so that more of a warp's reads are of the same place.
+    const uint rest = member / 2 / LANES_N, row = member % 2 + rest % (ITEMS_M / 2) * 2;
+    const uint column = (rest / (ITEMS_M / 2) * LANES_N + member / 2 % LANES_N) * C_UNIT;
+#else
+    const uint row = member / LANES_N % ITEMS_M;
+    const uint column = (member / (LANES_N * ITEMS_M) * LANES_N + member % LANES_N) * C_UNIT;
+#endif
+
+    REAL sum[ITEM_M][ITEM_N];
+    UNROLLED (int i = 0; i < ITEM_M; i++)
+        UNROLLED (int j = 0; j < ITEM_N; j++) sum[i][j] = 0;
+    EACH_STEP(ring, a, b, at, TILE_K / SLICES,
+              read_step(&next, stage + row * A_PITCH + team * WIDTH, stage + A_ELEMENTS + team * WIDTH * B_PITCH + column, coming),
+              multiply(sum, &now, step))
+
+#if SLICES == 1
+    UNROLLED (int i = 0; i < ITEM_M; i++)
+        UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) write_sums(c, parts, at, row + i * ITEMS_M, column + j * ITEMS_N, sum[i] + j);
+#else
+    UNROLLED (int band = 0; band < ITEM_M; band += MERGE_ROWS) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLLED (int i = 0; i < MERGE_ROWS; i++)
+            UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) {
+                WRITE(local, ring + team * MERGE_ELEMENTS + (row + i * ITEMS_M) * TILE_N + column + j * ITEMS_N, sum[band + i] + j, C_UNIT);
+            }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint first = item() * C_UNIT; first < MERGE_ELEMENTS; first += GROUP * C_UNIT) {
+            REAL total[C_UNIT], term[C_UNIT];
+            UNROLLED (int e = 0; e < C_UNIT; e++) total[e] = 0;
+            UNROLLED (int slice = 0; slice < SLICES; slice++) {
+                READ(local, term, ring + slice * MERGE_ELEMENTS + first, C_UNIT);
+                UNROLLED (int e = 0; e < C_UNIT; e++) total[e] += term[e];
+            }
+            write_sums(c, parts, at, band * ITEMS_M + first / TILE_N, first % TILE_N, total);
+        }
+    }
+#endif
+    add_parts_if_last(c, parts, arrivals, &earlier, at);
+}
