@@ -17,18 +17,20 @@ has_pocl() {
     [[ -e $library ]] || grep -qF "${library%%.so*}.so" <<<"$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null)"
 }
 
-missing=()
+missing=() optional=()
 has_loader || missing+=(ocl-icd-libopencl1)
 has_pocl || missing+=(pocl-opencl-icd)
 # Rust links with the system's compiler.
 ! has_command cargo || has_command cc || missing+=(gcc libc6-dev)
 if [[ $1 == tests ]]; then
-    has_command oclgrind || missing+=(oclgrind)
     has_command shellcheck || missing+=(shellcheck)
     python3 -c 'import ensurepip, venv' 2>/dev/null || missing+=(python3-venv)
-    has_command chromium || has_command chromium-browser || has_command google-chrome || missing+=(chromium)
+    # Debian 13 has no Oclgrind, and Ubuntu has Chromium only as a snap. test.sh names what that leaves out.
+    has_command oclgrind || optional+=(oclgrind)
+    has_command chromium || has_command google-chrome || optional+=(chromium)
 fi
-((${#missing[@]})) || exit 0
+$consent && has_command apt-get && { ((EUID == 0)) || has_command sudo; } || optional=()
+((${#missing[@]} + ${#optional[@]})) || exit 0
 
 if ! has_command apt-get; then
     echo "error: install your system's packages for these Debian ones: ${missing[*]}" >&2
@@ -44,8 +46,12 @@ if ((EUID != 0)); then
     has_command sudo || { echo "error: ask an administrator to install: ${missing[*]}" >&2 && exit 3; }
     as_root=(sudo)
 fi
-echo "Installing with apt: ${missing[*]}" >&2
 # One dead package source need not stop an install from the others.
 "${as_root[@]}" apt-get update -qq || true
+for package in "${optional[@]}"; do
+    ! grep -q 'Candidate: [0-9]' <<<"$(LC_ALL=C apt-cache policy "$package")" || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+echo "Installing with apt: ${missing[*]}" >&2
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2 ||
     { echo "error: apt could not install ${missing[*]}; see above" >&2 && exit 3; }

@@ -3,14 +3,18 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
-case ${1:-} in
-"") consent=() ;;
---install) consent=(--install) ;;
-*)
-    echo "usage: test.sh [--install]   (--install adds the packages and tools that are missing)" >&2
-    exit 2
-    ;;
-esac
+consent=() needs_all=false
+for flag in "$@"; do
+    case $flag in
+    --install) consent=(--install) ;;
+    --all) needs_all=true ;;
+    *)
+        echo "usage: test.sh [--install] [--all]" >&2
+        echo "--install adds the packages and tools that are missing; --all fails if any test is left out" >&2
+        exit 2
+        ;;
+    esac
+done
 readonly tools=${XDG_CACHE_HOME:-$HOME/.cache}/clmark/test-tools
 
 announce_install() {
@@ -38,17 +42,31 @@ PATH=$tools/python/bin:$PATH
 
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
-shellcheck scripts/*.sh .ci/run
+shellcheck --external-sources scripts/*.sh scripts/portability/*.sh .ci/run
 ruff check scripts
 ruff format --check scripts
 mypy --config-file scripts/mypy.ini
 
-cargo test --locked
-pytest --quiet -p no:cacheprovider scripts/tests
+left_out=() rust_skips=() python_skips=()
+if ! command -v oclgrind >/dev/null; then
+    left_out+=("*/tests/oclgrind.rs, which need Oclgrind") rust_skips=(--skip on_oclgrind)
+fi
+# A snap cannot read the tests' temporary files.
+browser=$(command -v chromium || command -v google-chrome || true)
+if [[ -z $browser || $browser == /snap/* ]]; then
+    left_out+=("scripts/tests/test_report.py, which needs a Chromium that is no snap")
+    python_skips=(--ignore scripts/tests/test_report.py)
+fi
+
+cargo test --locked -- "${rust_skips[@]}"
+pytest --quiet -p no:cacheprovider "${python_skips[@]}" scripts/tests
 
 if [[ -d $pocl7 ]]; then
     echo "The correctness tests again, on PoCL 7.1, which has real sub-groups"
     OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked --test correctness
 else
-    echo "PoCL 7.1 was not tested: it needs micromamba and --install"
+    left_out+=("the correctness tests on PoCL 7.1, which need micromamba and --install")
 fi
+
+for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
+if $needs_all && ((${#left_out[@]})); then exit 3; fi

@@ -18,6 +18,15 @@ INLINE vector estimate(vector value) {
 #define ESTIMATE(x) __builtin_ia32_rsqrt14ps512_mask(x, x, 0xffff)
 #elif !PORTABLE && WIDTH == 8 && defined(__AVX__)
 #define ESTIMATE(x) __builtin_ia32_rsqrtps256(x)
+#elif !PORTABLE && WIDTH == 4 && defined(__aarch64__)
+// NEON's estimate has only 8 bits, so it takes a step of its own.
+INLINE vector estimate(const vector value) {
+    vector root, step;
+    __asm__("frsqrte %0.4s, %1.4s" : "=w"(root) : "w"(value));
+    __asm__("frsqrts %0.4s, %1.4s, %2.4s" : "=w"(step) : "w"(value * root), "w"(root));
+    return root * step;
+}
+#define ESTIMATE(x) estimate(x)
 #else
 #define ESTIMATE(x) native_rsqrt(x)
 #endif

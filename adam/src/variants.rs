@@ -104,7 +104,7 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
     let span = config.choose(SPAN, if long_span { 64 } else { 1 });
     config.choose(AHEAD, if long_span { 16 } else { 0 });
     let group = config
-        .choose(WORK_GROUP, if for_cpu { 1 } else { device.group_up_to(if many_steps { 128 } else { 512 }) });
+        .choose(WORK_GROUP, if for_cpu { 1 } else { target.group_up_to(if many_steps { 128 } else { 512 }) });
     let use_ptx = target.ptx.is_some();
     config.define("USE_PTX", u8::from(use_ptx));
     config.define("REFINE", u8::from(for_cpu));

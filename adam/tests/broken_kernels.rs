@@ -1,9 +1,9 @@
 //! The check catches each way for a kernel to be wrong.
 
-use common::testing::Program;
+use common::testing::Executable;
 use common::testing::faults::{Fault, Kind::*};
 
-const ADAM: Program = common::program!("adam");
+const ADAM: Executable = common::program!("adam");
 
 const PLAIN: &str = "1000 200 10 --variant baseline";
 const CPU: &str = "1000 200 20 --variant tuned --kernel-shape cpu --set width=8";

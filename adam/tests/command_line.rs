@@ -1,8 +1,8 @@
 //! The command line, the printed lines and faults.
 
-use common::testing::{Program, conventions::Subject};
+use common::testing::{Executable, conventions::Subject};
 
-const ADAM: Program = common::program!("adam");
+const ADAM: Executable = common::program!("adam");
 
 common::conventions!(Subject {
     program: ADAM,

@@ -1,10 +1,10 @@
 //! The kernels give the right answer. These tests hold on any device.
 
 use common::record::Status;
-use common::testing::{Program, awkward_sizes};
+use common::testing::{Executable, awkward_sizes};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-const ADAM: Program = common::program!("adam");
+const ADAM: Executable = common::program!("adam");
 
 #[test]
 fn checksums_are_the_originals() {

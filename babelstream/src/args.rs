@@ -32,7 +32,7 @@ pub struct Args {
     only: Option<&'static [Operation]>,
     /// The same as --only Triad
     #[arg(long, group = "kernels")]
-    triad_only: bool,
+    pub triad_only: bool,
     /// The same as --only Nstream
     #[arg(long, group = "kernels")]
     nstream_only: bool,
@@ -48,6 +48,9 @@ pub struct Args {
     /// Print only CSV, for the first variant
     #[arg(long)]
     pub csv: bool,
+    /// Which of upstream's layouts to print
+    #[arg(long, value_enum, ignore_case = true, default_value = "develop", conflicts_with = "levels")]
+    pub format: Format,
     #[command(flatten)]
     pub units: Units,
     /// Exit 0 despite a wrong result, which is still recorded as failed and has no rate
@@ -64,6 +67,15 @@ pub enum Order {
     Classic,
     /// Each kernel makes all of its calls in a row
     Isolated,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// That of its development branch
+    Develop,
+    /// That of release 5.0, which Ramble and SuperBench read
+    #[value(name = "5.0")]
+    Release5,
 }
 
 #[derive(ArgGroup)]

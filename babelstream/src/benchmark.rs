@@ -1,6 +1,6 @@
 //! Declares each variant's kernels as one job.
 
-use crate::args::{Args, Order};
+use crate::args::{Args, Format, Order};
 use crate::levels;
 use crate::operation::Operation;
 use crate::passes::Passes;
@@ -86,6 +86,10 @@ impl Benchmark for BabelStream {
             !(args.csv && args.common.json.as_deref().is_some_and(atomic::is_stdout)),
             "--csv and --json both want standard output; give --json a file"
         );
+        ensure!(
+            args.format != Format::Release5 || args.units.chosen().0.starts_with('M'),
+            "--format 5.0 has only --megabytes and --mibibytes; choose one of those"
+        );
         Ok(Self {
             variants: args.common.variants()?,
             args,
@@ -101,7 +105,8 @@ impl Benchmark for BabelStream {
         let demand = |size: u64| {
             let array = u128::from(size) * u128::from(self.args.element_bytes());
             // Dot's partial sums are the rest.
-            Demand { largest_buffer: array, device: 3 * array + array / 1024, host: array / 1024 }
+            let read_back = if self.args.format == Format::Release5 { array } else { 0 };
+            Demand { largest_buffer: array, device: 3 * array + array / 1024, host: read_back + array / 1024 }
         };
         memory::require(
             device,

@@ -7,6 +7,7 @@ mod legacy;
 mod levels;
 mod operation;
 mod passes;
+mod phases;
 mod probe;
 mod variants;
 

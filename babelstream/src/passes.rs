@@ -1,7 +1,8 @@
 //! The kernels as a workload. They feed each other, so they are timed and checked together.
 
-use crate::args::{Args, Order};
+use crate::args::{Args, Format, Order};
 use crate::operation::{Elements, Operation, SCALAR, START};
+use crate::phases::{self, Phases};
 use crate::variants::{Filling, Stream};
 use crate::{check, legacy, probe};
 use anyhow::Result;
@@ -34,6 +35,7 @@ pub struct Passes<'a, T: Real> {
     sums: Worst,
     /// One for each kernel.
     checksums: Vec<f64>,
+    phases: Option<Phases>,
 }
 
 impl<'a, T: Real> Passes<'a, T> {
@@ -53,6 +55,7 @@ impl<'a, T: Real> Passes<'a, T> {
             arrays: Worst::default(),
             sums: Worst::default(),
             checksums: vec![f64::NAN; args.operations().len()],
+            phases: None,
         }
     }
 
@@ -161,6 +164,9 @@ impl<T: Real> Workload for Passes<'_, T> {
 
     fn check(&mut self) -> Result<Verdict> {
         self.check_arrays()?;
+        if self.args.format == Format::Release5 && !self.printed.get() && self.phases.is_none() {
+            self.arrays = self.arrays.merge(self.phases.insert(phases::measure(&mut self.stream)?).worst);
+        }
         let operation = self.operation();
         // Dot reports its own bound, unless the arrays that it summed were wrong.
         let timed = if operation == Operation::Dot && self.arrays.passed() { self.sums } else { self.arrays };
@@ -169,7 +175,8 @@ impl<T: Real> Workload for Passes<'_, T> {
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {
         if !self.printed.replace(true) {
-            legacy::print(self.args, self.stream.context.device, self.stream.reduction, measurements);
+            let Stream { context, reduction, .. } = self.stream;
+            legacy::print(self.args, context.device, reduction, self.phases.as_ref(), measurements);
         }
         Ok(())
     }

@@ -68,8 +68,12 @@ fn baseline(target: &Target, size: usize, config: &mut Config) -> Result<(Progra
     let device = target.device;
     let program = target.build_tuned(&["fill.cl", "probe.cl", "baseline.cl"], config)?;
     let allowed = program.largest_group("stream_dot")?.min(device.local_memory / 8).max(1);
-    let (groups, group_size) =
-        baseline_reduction(device.is_cpu(), device.compute_units(), device.f64_width, allowed);
+    let (groups, group_size) = baseline_reduction(
+        device.is_cpu(),
+        device.record.compute_units.max(1) as usize,
+        device.f64_width,
+        allowed,
+    );
     let depth = 1 + size.div_ceil(groups * group_size) + group_size.next_power_of_two().ilog2() as usize;
     Ok((program, Grid::ungrouped(size), Reduction { groups, group_size, depth }))
 }
@@ -101,7 +105,7 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let streams = config.choose(STREAMS, if for_cpu && long_runs { 4 } else { 1 });
     let span = config.choose(SPAN, if for_cpu { cpu_span } else { 1 });
     // The largest groups keep the accesses in flight closest together, which NVIDIA's memory rewards.
-    let gpu_group = device.group_up_to(if device.nvidia_capability.is_some() { 1024 } else { 256 });
+    let gpu_group = target.group_up_to(if device.nvidia_capability.is_some() { 1024 } else { 256 });
     let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { gpu_group });
 
     config.choose(STREAMING_STORES, for_cpu && beyond_cache && !target.portable);

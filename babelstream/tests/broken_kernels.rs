@@ -1,9 +1,9 @@
 //! The check catches each way for a kernel to be wrong.
 
-use common::testing::Program;
+use common::testing::Executable;
 use common::testing::faults::{Fault, Kind::*};
 
-const STREAM: Program = common::program!("babelstream");
+const STREAM: Executable = common::program!("babelstream");
 
 macro_rules! plain {
     ($only:literal) => {

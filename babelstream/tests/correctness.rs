@@ -1,8 +1,8 @@
 //! The kernels give the right answer. These tests hold on any device.
 
-use common::testing::{Program, awkward_sizes};
+use common::testing::{Executable, awkward_sizes};
 
-const STREAM: Program = common::program!("babelstream");
+const STREAM: Executable = common::program!("babelstream");
 
 #[test]
 fn every_variant_takes_awkward_sizes() {

@@ -1,11 +1,11 @@
 //! The kernels have no race and stay in bounds, on Oclgrind.
 
-use common::testing::Program;
+use common::testing::Executable;
 
-const STREAM: Program = common::program!("babelstream");
+const STREAM: Executable = common::program!("babelstream");
 
 #[test]
-fn every_kernel_is_clean() {
+fn every_kernel_is_clean_on_oclgrind() {
     for choice in [
         "",
         "--float --kernel-shape gpu --set dot_group=64",
@@ -16,7 +16,7 @@ fn every_kernel_is_clean() {
 }
 
 #[test]
-fn a_planted_race_is_reported() {
+fn a_planted_race_is_reported_on_oclgrind() {
     let run = STREAM.with("-s 1031 -n 2 -o Dot --variant tuned --kernel-shape gpu");
     let outcome = run.mutate("tuned.cl", "barrier(CLK_LOCAL_MEM_FENCE);", "").simulated().run();
     assert!(outcome.simulator_log().contains("data race"));

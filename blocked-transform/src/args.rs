@@ -46,6 +46,21 @@ pub struct Args {
     /// Print the original's lines, or append them to a CSV file
     #[arg(long, value_name = "stdio|FILE", default_value = "stdio")]
     pub output: PathBuf,
+    /// Which keys the lines and the CSV have
+    #[arg(long, value_enum, ignore_case = true, default_value = "measured")]
+    pub format: Format,
+    /// Accepted for SYCL-Bench's run-suite; there always is a warm-up
+    #[arg(long)]
+    warmup_run: bool,
+    /// Accepted for SYCL-Bench's run-suite; the original has no such kernel to leave out
+    #[arg(long)]
+    no_ndrange_kernels: bool,
+    /// Accepted for SYCL-Bench's run-suite; the check always covers every element
+    #[arg(long, value_name = "X,Y,Z", value_delimiter = ',')]
+    verification_begin: Vec<u64>,
+    /// The same
+    #[arg(long, value_name = "X,Y,Z", value_delimiter = ',')]
+    verification_range: Vec<u64>,
     #[command(flatten)]
     pub common: CommonArgs,
 }
@@ -62,4 +77,12 @@ pub enum Input {
     Bounded,
     /// The original's, whose orbits overflow; results are unverified
     Original,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// Those of SYCL-Bench's keys that are measured here
+    Measured,
+    /// All of them, with N/A for the rest
+    Upstream,
 }

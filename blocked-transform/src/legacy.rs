@@ -1,14 +1,12 @@
 //! SYCL-Bench's lines and CSV.
 
-use crate::args::Args;
-use anyhow::{Result, anyhow};
+use crate::args::{Args, Format};
+use crate::csv_file::CsvFile;
+use anyhow::Result;
 use common::device::Device;
 use common::harness::Measurement;
 use common::verify::Verdict;
 use common::{say, stats};
-use std::fs::{File, OpenOptions};
-use std::io::Write;
-use std::path::PathBuf;
 
 struct Entry {
     key: String,
@@ -18,7 +16,7 @@ struct Entry {
 
 pub enum Output {
     Lines,
-    Csv { file: File, path: PathBuf, has_header: bool },
+    Csv(CsvFile),
 }
 
 fn entries(args: &Args, device: &Device, measurement: &Measurement) -> Vec<Entry> {
@@ -29,9 +27,16 @@ fn entries(args: &Args, device: &Device, measurement: &Measurement) -> Vec<Entry
         plain("device-name", device.record.name.clone()),
     ];
     let timings = &measurement.timings;
-    for (clock, samples) in
-        [("run-time", timings.wall_s()), ("kernel-time", timings.device_s().unwrap_or_default())]
-    {
+    let mut clocks =
+        vec![("run-time", timings.wall_s()), ("kernel-time", timings.device_s().unwrap_or_default())];
+    if args.format == Format::Upstream {
+        clocks.extend([("submit-time", Vec::new()), ("system-time", Vec::new())]);
+        let throughputs = clocks.iter().map(|(clock, _)| format!("{clock}-throughput"));
+        let unmeasured =
+            ["sycl-implementation".into(), "throughput-metric".into()].into_iter().chain(throughputs);
+        entries.extend(unmeasured.map(|key| plain(&key, "N/A".into())));
+    }
+    for (clock, samples) in clocks {
         let listed: Vec<_> = samples.iter().map(|sample| format!("{sample:.6}")).collect();
         let summaries = [
             ("mean", format!("{:.6}", stats::mean(&samples)), " [s]"),
@@ -54,23 +59,9 @@ fn entries(args: &Args, device: &Device, measurement: &Measurement) -> Vec<Entry
     entries
 }
 
-fn cannot_write(path: &std::path::Path, error: std::io::Error) -> anyhow::Error {
-    anyhow!("cannot append to {}: {error}; give --output a writable file, or stdio", path.display())
-}
-
 impl Output {
     pub fn open(args: &Args) -> Result<Self> {
-        let path = args.output.clone();
-        if args.prints_lines() {
-            return Ok(Self::Lines);
-        }
-        let file = OpenOptions::new()
-            .append(true)
-            .create(true)
-            .open(&path)
-            .map_err(|error| cannot_write(&path, error))?;
-        let has_header = file.metadata()?.len() > 0;
-        Ok(Self::Csv { file, path, has_header })
+        if args.prints_lines() { Ok(Self::Lines) } else { CsvFile::open(&args.output).map(Self::Csv) }
     }
 
     pub fn write(
@@ -81,26 +72,14 @@ impl Output {
         measurement: &Measurement,
     ) -> Result<()> {
         let mut entries = entries(args, device, measurement);
-        let Self::Csv { file, path, has_header } = self else {
+        let Self::Csv(file) = self else {
             say!("********** Results for {name}**********");
             entries.iter().for_each(|Entry { key, value, unit }| say!("{key}: {value}{unit}"));
             return Ok(());
         };
         entries.sort_by(|a, b| a.key.cmp(&b.key));
-        let mut rows = csv::Writer::from_writer(Vec::new());
-        if !std::mem::replace(has_header, true) {
-            rows.write_record(
-                ["# Benchmark name"].into_iter().chain(entries.iter().map(|entry| entry.key.as_str())),
-            )?;
-        }
-        rows.write_record(
-            [name].into_iter().chain(entries.iter().map(|entry| entry.value.trim_matches('"'))),
-        )?;
-        let length = file.metadata()?.len();
-        file.write_all(&rows.into_inner()?).map_err(|error| {
-            // Takes back a row that a full disk cut short. A pipe cannot, and need not.
-            let _ = file.set_len(length);
-            cannot_write(path, error)
-        })
+        let (keys, values): (Vec<_>, Vec<_>) =
+            entries.iter().map(|entry| (entry.key.as_str(), entry.value.trim_matches('"'))).unzip();
+        file.append(name, &keys, &values)
     }
 }

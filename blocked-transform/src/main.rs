@@ -2,6 +2,7 @@
 
 mod args;
 mod benchmark;
+mod csv_file;
 mod floors;
 mod host_array;
 mod in_place;

@@ -67,7 +67,7 @@ impl Variant {
         config.choose(ROUND_UNROLL, if for_cpu { 4 } else { 16 });
         // AMD's CPUs double on separate adders for free, and a GPU waits for its link either way.
         config.choose(PAIRED_ROUNDS, for_cpu && !device.record.name.contains("AMD"));
-        let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { device.group_up_to(128) });
+        let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { target.group_up_to(128) });
         let is_brief = for_cpu && problem.size.saturating_mul(problem.iterations) < WORTH_OVERLAPPING;
         let queues = if self == Self::Serial {
             1

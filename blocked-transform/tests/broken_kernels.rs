@@ -1,9 +1,9 @@
 //! The check catches each way for a kernel to be wrong.
 
-use common::testing::Program;
+use common::testing::Executable;
 use common::testing::faults::{Fault, Kind::*};
 
-const TRANSFORM: Program = common::program!("blocked-transform");
+const TRANSFORM: Executable = common::program!("blocked-transform");
 
 macro_rules! case {
     ($more:literal) => {

@@ -1,8 +1,8 @@
 //! The command line, the printed lines and faults.
 
-use common::testing::{Program, conventions::Subject};
+use common::testing::{Executable, conventions::Subject};
 
-const TRANSFORM: Program = common::program!("blocked-transform");
+const TRANSFORM: Executable = common::program!("blocked-transform");
 
 const ONE_CASE: &str = "--size 1024 --block-size 256 --iterations 64 --num-runs 2";
 
@@ -85,4 +85,36 @@ fn memory_does_not_grow_with_blocks() {
         runs[1].peak_kib,
         runs[2].peak_kib
     );
+}
+
+#[test]
+fn rows_stand_under_a_header_that_names_them_whoever_wrote_last() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("sycl-bench.csv");
+    std::fs::write(&path, "\u{feff}# Benchmark name,Verification,problem-size\r\nOther,PASS,64").unwrap();
+    for format in ["measured", "upstream", "upstream", "measured"] {
+        TRANSFORM
+            .run(&format!("{ONE_CASE} --variant tuned --format {format} --output={}", path.display()))
+            .passes();
+    }
+    let text = std::fs::read_to_string(path).unwrap();
+    let rows: Vec<Vec<_>> = text.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(rows.iter().map(Vec::len).collect::<Vec<_>>(), [3, 3, 15, 15, 31, 31, 31, 15, 15], "{text}");
+    for (header, row) in [(2, 3), (4, 5), (4, 6), (7, 8)] {
+        let column = rows[header].iter().position(|&key| key == "problem-size").unwrap();
+        assert!(rows[row][column] == "1024" && rows[header][1..].is_sorted(), "{text}");
+    }
+    assert_eq!((rows[4][30], rows[5][30]), ("throughput-metric", "N/A"));
+}
+
+#[test]
+fn run_suites_flags_are_accepted_and_do_not_narrow_the_check() {
+    let flags = "--warmup-run --no-ndrange-kernels --verification-begin=0,0,0 --verification-range=1,1,1";
+    let arguments = format!("{ONE_CASE} --variant tuned {flags}");
+    assert_eq!(TRANSFORM.run(&arguments).passes()[0].check.unwrap().coverage, 1.0);
+    TRANSFORM
+        .with(&arguments)
+        .mutate("tuned.cl", "first >= count", "first >= count || first > 0")
+        .run()
+        .is_caught();
 }

@@ -1,8 +1,8 @@
 //! The kernels give the right answer. These tests hold on any device.
 
-use common::testing::{Program, awkward_sizes};
+use common::testing::{Executable, awkward_sizes};
 
-const TRANSFORM: Program = common::program!("blocked-transform");
+const TRANSFORM: Executable = common::program!("blocked-transform");
 
 #[test]
 fn checksums_are_the_specified_ones() {

@@ -92,7 +92,8 @@ fn prepare(
 }
 
 fn report(top: &Folder, parts: &[(Folder, Option<u64>)]) -> Result<()> {
-    let (page, inputs) = (top.0.join("report.html"), parts.iter().map(|part| part.0.0.clone()).collect());
+    let (page, inputs) =
+        (top.0.join("report.html"), parts.iter().map(|(Folder(path), _)| path.clone()).collect());
     let judging = compare::args::Judging { least_effect: 5.0, ..Default::default() };
     compare::run("clmark compare", &compare::Args::summary(inputs, judging, page.clone()))?;
     say!("\nResults: {}\nReport: {}", top.0.display(), page.display());

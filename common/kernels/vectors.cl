@@ -26,8 +26,16 @@ typedef REAL vector;
 #define STORE(value, to) (*(to) = (value))
 #elif WIDTH > 1
 typedef JOIN(REAL, WIDTH) vector;
+#if defined(__aarch64__) && !PORTABLE
+// PoCL's vload, vstore and min stay calls on Arm, round which every sum would be spilled.
+#define LOAD(from) ({ vector loaded_; __builtin_memcpy(&loaded_, from, sizeof(vector)); loaded_; })
+#define STORE(value, to) ({ const vector stored_ = value; __builtin_memcpy(to, &stored_, sizeof(vector)); })
+#undef min
+#define min(a, b) ((a) < (b) ? (a) : (b))
+#else
 #define LOAD(from) JOIN(vload, WIDTH)(0, from)
 #define STORE(value, to) JOIN(vstore, WIDTH)(value, 0, to)
+#endif
 #endif
 
 #define LINE_FLOATS 16

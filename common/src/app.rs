@@ -9,7 +9,7 @@ use crate::output::{console, table};
 use crate::record::{ResultFile, SCHEMA_VERSION, Tool};
 use crate::report::{Case, Report};
 use crate::target::{Config, Knob, Sources, Target};
-use crate::{host, interruption, say, turn_taking, warn};
+use crate::{host, interruption, say, turn_taking, unsupported, warn};
 use anyhow::{Context, Result};
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, Parser};
@@ -78,9 +78,7 @@ pub unsafe fn main<B: Benchmark>() -> ExitCode {
 }
 
 fn chosen_devices(choice: &str) -> Result<Vec<&'static Device>> {
-    let all = device::all()?;
-    let records: Vec<_> = all.iter().map(|device| &device.record).collect();
-    Ok(device::select(&records, choice)?.into_iter().map(|index| &all[index]).collect())
+    device::select_among(device::all()?, choice)
 }
 
 fn empty_file<B: Benchmark>(common: &CommonArgs) -> ResultFile {
@@ -131,7 +129,8 @@ fn lowest_rung<B: Benchmark>(common: &CommonArgs) -> Result<B> {
 fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let common = B::common(&args).clone();
     if common.list {
-        for device in chosen_devices(common.device.as_deref().unwrap_or("all"))? {
+        let every_device = || Ok(device::all()?.iter().collect());
+        for device in common.device.as_deref().map_or_else(every_device, chosen_devices)? {
             say!("{}", device::line(&device.record));
         }
         return Ok(exit::PASSED);
@@ -156,7 +155,12 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let devices = chosen_devices(common.device.as_deref().unwrap_or("default"))?;
     let mut targets: Vec<_> = devices
         .iter()
-        .map(|device| benchmark.admit(device).and_then(|()| Target::open(device, &sources, &common)))
+        .map(|device| {
+            if let Some(reason) = device.obsolescence() {
+                unsupported!("{reason}");
+            }
+            benchmark.admit(device).and_then(|()| Target::open(device, &sources, &common))
+        })
         .collect();
     let excused = |error: &anyhow::Error| common.allow_unsupported && error.is::<Unsupported>();
     if targets.iter().all(|target| target.as_ref().is_err_and(|error| !excused(error))) {

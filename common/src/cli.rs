@@ -7,13 +7,16 @@ use clap::{Args, ValueEnum};
 use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
-pub enum Shape {
+pub enum KernelShape {
     Auto,
     Cpu,
     Gpu,
 }
 
-impl Shape {
+/// The released name.
+pub type Shape = KernelShape;
+
+impl KernelShape {
     pub fn is_cpu_on(self, device: &Device) -> bool {
         self == Self::Cpu || (self == Self::Auto && device.is_cpu())
     }
@@ -26,7 +29,7 @@ pub struct CommonArgs {
     #[arg(long)]
     pub list: bool,
     /// An index from --list, cpu, gpu, default, all, or part of a device's or platform's name
-    /// [default: the GPU with the most compute units, else the first device]
+    /// [default: a GPU with its own memory, else another GPU, else a CPU]
     #[arg(long, value_name = "DEVICE")]
     pub device: Option<String>,
     /// The variants to run, in that order [default: all]
@@ -49,7 +52,7 @@ pub struct CommonArgs {
     pub threads: Option<usize>,
     /// Which form the tuned kernels take; either runs on any device
     #[arg(long, value_name = "SHAPE", value_enum, ignore_case = true, default_value = "auto")]
-    pub kernel_shape: Shape,
+    pub kernel_shape: KernelShape,
     /// Use no vendor built-ins or inline PTX
     #[arg(long)]
     pub portable: bool,

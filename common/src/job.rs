@@ -59,7 +59,11 @@ impl<'a> Job<'a> {
         drive: impl FnOnce(&mut Sampler) -> Result<()>,
     ) -> Result<()> {
         let (mut config, mut concluded) = (target.config(), Ok(()));
-        let outcome = (self.prepare)(target, &mut config).and_then(|mut workload| {
+        let prepared = target.fitting_groups(|| {
+            config = target.config();
+            (self.prepare)(target, &mut config)
+        });
+        let outcome = prepared.and_then(|mut workload| {
             let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
             drive(&mut sampler)?;
             let mut measured = sampler.finish()?;

@@ -4,7 +4,7 @@ use crate::conditions::Meter;
 use crate::harness::{Measurement, Plan, Schedule, Workload};
 use crate::record::Conditions;
 use crate::stats::{self, batch_size};
-use crate::timing::{Clock, Sample, Timings};
+use crate::timing::{Clock, Reading, Sample, Timings};
 use crate::turns::Turn;
 use crate::verify::Verdict;
 use anyhow::Result;
@@ -35,6 +35,8 @@ pub struct Sampler<'a> {
     /// The time in launches that came after any compilation.
     warmed_s: f64,
     meter: Meter,
+    /// The first and the latest.
+    readings: Option<(Reading, Reading)>,
 }
 
 impl<'a> Sampler<'a> {
@@ -57,6 +59,7 @@ impl<'a> Sampler<'a> {
             probe_failures: vec![None; cases],
             warmed_s: 0.0,
             meter: Meter::default(),
+            readings: None,
         };
         let mut is_compiled = true;
         for case in 0..cases {
@@ -95,7 +98,12 @@ impl<'a> Sampler<'a> {
     fn time(&mut self, case: usize, iterations: u64) -> Result<Sample> {
         self.workload.select(case);
         self.iterations_since_reset += iterations;
-        Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline))
+        let (sample, reading) =
+            Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline))?;
+        if let Some(latest) = reading {
+            self.readings.get_or_insert((latest, latest)).1 = latest;
+        }
+        Ok(sample)
     }
 
     /// Times iterations whose output counts.
@@ -203,6 +211,8 @@ impl<'a> Sampler<'a> {
             let sample = self.take(case, 1)?;
             if pass > 0 {
                 self.timings[case].push(sample);
+            } else {
+                self.timings[case].left_out_s = sample.wall_s;
             }
         }
         Ok(())
@@ -256,7 +266,9 @@ impl<'a> Sampler<'a> {
     /// Checks each case.
     pub fn finish(mut self) -> Result<(Vec<Measurement>, Option<Conditions>)> {
         let mut measurements = Vec::new();
-        for (case, timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
+        for (case, mut timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
+            timings.has_false_clock =
+                self.readings.is_some_and(|(first, latest)| !latest.keeps_pace_with(first));
             self.workload.select(case);
             let mut verdict = self.judge()?;
             self.probe_failures[case].iter().for_each(|reason| verdict.overrule(reason));

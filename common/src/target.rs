@@ -1,10 +1,11 @@
 //! An open device with the kernel sources and the user's choices: what a variant is built against.
 
-use crate::cl::{Context, Program};
+use crate::cl::{Context, GroupLimit, Program};
 use crate::cli::CommonArgs;
 use crate::device::{Device, workers};
 use crate::exit::BadInput;
 use anyhow::{Context as _, Result, bail};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -60,6 +61,7 @@ pub struct Target {
     pub portable: bool,
     sources: Sources,
     blank: Config,
+    largest_group: Cell<usize>,
 }
 
 impl Target {
@@ -80,11 +82,37 @@ impl Target {
             portable: args.portable,
             sources: sources.clone(),
             blank,
+            largest_group: device.largest_group.into(),
         })
     }
 
     pub fn config(&self) -> Config {
         self.blank.clone()
+    }
+
+    /// The device's largest work-group, or less once a kernel has turned out to allow less.
+    pub fn largest_group(&self) -> usize {
+        self.largest_group.get()
+    }
+
+    /// The largest power of two that is no more than `wanted` or [`Self::largest_group`].
+    pub fn group_up_to(&self, wanted: usize) -> usize {
+        self.device.group_up_to(wanted.min(self.largest_group()))
+    }
+
+    /// Calls `build` again with a lower [`Self::largest_group`] for as long as a kernel refuses its groups.
+    /// A kernel's own limit is known only once it is built.
+    pub fn fitting_groups<T>(&self, mut build: impl FnMut() -> Result<T>) -> Result<T> {
+        self.largest_group.set(self.device.largest_group);
+        loop {
+            let built = build();
+            match built.as_ref().err().and_then(|error| error.downcast_ref()) {
+                Some(&GroupLimit(allowed)) if allowed < self.largest_group() => {
+                    self.largest_group.set(allowed)
+                }
+                _ => return built,
+            }
+        }
     }
 
     pub(crate) fn has_used(&self, knob: &str) -> bool {

@@ -23,6 +23,23 @@ impl Clock for WallClock {
     }
 }
 
+/// What the device's clock read at some moment between two times on the wall clock.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    device_ns: u64,
+    after_s: f64,
+    before_s: f64,
+}
+
+impl Reading {
+    /// Whether the two clocks have kept pace. Unlike a short sample's time, this owes nothing to overheads.
+    pub(crate) fn keeps_pace_with(self, earlier: Self) -> bool {
+        let passed_s = self.device_ns.saturating_sub(earlier.device_ns) as f64 * 1e-9;
+        let (least_s, most_s) = (self.after_s - earlier.before_s, self.before_s - earlier.after_s);
+        (least_s / 1.5..=most_s * 1.5).contains(&passed_s)
+    }
+}
+
 /// The time that some iterations took together.
 #[derive(Clone, Copy, Debug)]
 pub struct Sample {
@@ -34,14 +51,14 @@ pub struct Sample {
 impl Sample {
     /// Times `iterations` calls of `enqueue` and the wait for the last command.
     pub fn take(iterations: u64, enqueue: impl FnMut(&mut Timeline) -> Result<()>) -> Result<Self> {
-        Self::take_on(&WallClock, iterations, enqueue)
+        Ok(Self::take_on(&WallClock, iterations, enqueue)?.0)
     }
 
     pub(crate) fn take_on(
         clock: &dyn Clock,
         iterations: u64,
         mut enqueue: impl FnMut(&mut Timeline) -> Result<()>,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Option<Reading>)> {
         let mut timeline = Timeline::default();
         let start_s = clock.now_s();
         for left in (0..iterations).rev() {
@@ -56,7 +73,10 @@ impl Sample {
             kernels_s: repeats * last.kernels_s,
             span_s: (repeats * last.span_s).min(wall_s.max(last.span_s)),
         };
-        Ok(Self { iterations, wall_s, device: timeline.close()?.map(whole) })
+        let (last, end_ns) = timeline.close_with_end()?.unzip();
+        let reading =
+            end_ns.map(|device_ns| Reading { device_ns, after_s: start_s, before_s: start_s + wall_s });
+        Ok((Self { iterations, wall_s, device: last.map(whole) }, reading))
     }
 
     fn join(self, other: Self) -> Self {
@@ -78,6 +98,9 @@ pub struct Timings {
     halvings: u32,
     taken: u64,
     extremes_s: Option<(f64, f64)>,
+    /// The time of calls that were made but are no samples.
+    pub(crate) left_out_s: f64,
+    pub(crate) has_false_clock: bool,
 }
 
 impl Timings {
@@ -110,7 +133,7 @@ impl Timings {
                 || device.span_s > 1.5 * sample.wall_s + 1e-5
                 || device.span_s < (sample.wall_s - 0.02) / 10.0
         });
-        (2 * absurd.count() <= timed().count())
+        (!self.has_false_clock && 2 * absurd.count() <= timed().count())
             .then(|| timed().map(|(sample, device)| device.kernels_s / sample.iterations as f64).collect())
     }
 
@@ -123,6 +146,11 @@ impl Timings {
     pub fn average_s(&self) -> f64 {
         let total = self.samples.iter().copied().reduce(Sample::join);
         total.map_or(0.0, |total| total.wall_s / total.iterations as f64)
+    }
+
+    /// The wall time of every iteration together, with a first pass that is otherwise left out.
+    pub fn total_s(&self) -> f64 {
+        self.left_out_s + self.samples.iter().map(|sample| sample.wall_s).sum::<f64>()
     }
 
     pub fn median_s(&self) -> f64 {

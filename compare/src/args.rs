@@ -1,6 +1,6 @@
 //! The command line.
 
-use crate::comparison::Comparison;
+use crate::analysis::Analysis;
 use crate::{export, html};
 use anyhow::Result;
 use clap::Parser;
@@ -72,7 +72,7 @@ pub struct Judging {
 }
 
 /// Takes whether to be brief.
-type Render = fn(&Comparison, bool) -> Result<String>;
+type Render = fn(&Analysis, bool) -> Result<String>;
 
 fn percent(text: &str) -> Result<f64, String> {
     let value = text.trim_end_matches('%').parse().ok().filter(|value| (0.0..=1e6).contains(value));
@@ -88,15 +88,13 @@ impl Args {
     /// The outputs that were asked for, with their flags.
     pub(crate) fn exports(&self) -> impl Iterator<Item = (&'static str, &Path, Render)> {
         let all: [(_, _, Render); 6] = [
-            ("--json", &self.json, |comparison, _| export::json(comparison)),
-            ("--csv", &self.csv, |comparison, _| export::csv(comparison)),
+            ("--json", &self.json, |analysis, _| export::json(analysis)),
+            ("--csv", &self.csv, |analysis, _| export::csv(analysis)),
             ("--markdown", &self.markdown, export::markdown),
-            ("--html", &self.html, |comparison, _| html::page(comparison)),
-            ("--google-benchmark", &self.google_benchmark, |comparison, _| {
-                export::google_benchmark(comparison)
-            }),
-            ("--github-action-benchmark", &self.github_action_benchmark, |comparison, _| {
-                export::github_action_benchmark(comparison)
+            ("--html", &self.html, |analysis, _| html::page(analysis)),
+            ("--google-benchmark", &self.google_benchmark, |analysis, _| export::google_benchmark(analysis)),
+            ("--github-action-benchmark", &self.github_action_benchmark, |analysis, _| {
+                export::github_action_benchmark(analysis)
             }),
         ];
         all.into_iter().filter_map(|(flag, path, render)| Some((flag, path.as_deref()?, render)))

@@ -36,7 +36,7 @@ pub struct Timing {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Change {
     Faster,
     Slower,
     Same,
@@ -211,13 +211,13 @@ impl Ratio {
     }
 
     /// A change must be past the least effect over the whole interval, and sameness within it.
-    pub fn verdict(self, least_effect: f64) -> Verdict {
+    pub fn verdict(self, least_effect: f64) -> Change {
         let bound = 1.0 + least_effect;
         match self {
-            Self { low, .. } if low > bound => Verdict::Slower,
-            Self { high, .. } if high < 1.0 / bound => Verdict::Faster,
-            Self { low, high, .. } if low >= 1.0 / bound && high <= bound => Verdict::Same,
-            _ => Verdict::Inconclusive,
+            Self { low, .. } if low > bound => Change::Slower,
+            Self { high, .. } if high < 1.0 / bound => Change::Faster,
+            Self { low, high, .. } if low >= 1.0 / bound && high <= bound => Change::Same,
+            _ => Change::Inconclusive,
         }
     }
 
@@ -231,7 +231,7 @@ impl Ratio {
     }
 }
 
-impl Verdict {
+impl Change {
     pub const ALL: [Self; 4] = [Self::Faster, Self::Slower, Self::Same, Self::Inconclusive];
 
     pub fn name(self) -> String {

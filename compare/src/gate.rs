@@ -1,6 +1,6 @@
 //! What `--fail-slower` and `--strict` object to.
 
-use crate::comparison::{Comparison, Matchup, Row};
+use crate::analysis::{Analysis, Matchup, Row};
 use crate::key::Key;
 use crate::machine::{Death, Machine, Run};
 use crate::setup::count;
@@ -84,9 +84,9 @@ fn doubt(row: &Row, allowed: f64) -> Option<String> {
 }
 
 /// Prints the objections, and gives the exit status.
-pub fn enforce(comparison: &Comparison, allowed: f64, strict: bool) -> Result<u8> {
+pub fn enforce(analysis: &Analysis, allowed: f64, strict: bool) -> Result<u8> {
     let (mut regressions, mut doubts, mut unjudged) = (Vec::new(), Vec::new(), None);
-    for matchup in &comparison.matchups() {
+    for matchup in &analysis.matchups() {
         let named = |text: String| format!("{}: {text}", matchup.other.name);
         let rows = matchup.rows.iter().filter_map(|row| regression(matchup, row, allowed, strict));
         regressions.extend(rows.chain(lost_runs(matchup)).map(named));
@@ -95,8 +95,8 @@ pub fn enforce(comparison: &Comparison, allowed: f64, strict: bool) -> Result<u8
             unjudged = Some(matchup.other.name.clone());
         }
     }
-    let missing = comparison.matchups.missing.iter().filter(|_| strict);
-    regressions.extend(missing.map(|&index| format!("{} is now missing", comparison.machines[index].name)));
+    let missing = analysis.matchups.missing.iter().filter(|_| strict);
+    regressions.extend(missing.map(|&index| format!("{} is now missing", analysis.machines[index].name)));
 
     let print = |kind: &str, text: &str| console::to_stderr(format_args!("{kind}: {}", printable(text)));
     regressions.iter().for_each(|text| print("regression", text));
@@ -113,7 +113,7 @@ pub fn enforce(comparison: &Comparison, allowed: f64, strict: bool) -> Result<u8
         return Ok(exit::UNDECIDED);
     }
     if unjudged.is_some()
-        || comparison.matchups().iter().flat_map(|matchup| &matchup.rows).all(|row| row.judged.is_none())
+        || analysis.matchups().iter().flat_map(|matchup| &matchup.rows).all(|row| row.judged.is_none())
     {
         bail!(BadInput(printable(&format!(
             "no row of {} could be judged, since none passed with a usable time on both sides; see the rows' notes and run again",

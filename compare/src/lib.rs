@@ -1,8 +1,8 @@
 //! Summarises and compares clmark's result files. It needs no OpenCL.
 
+mod analysis;
 pub mod args;
 mod cell;
-mod comparison;
 mod estimate;
 mod export;
 mod gate;
@@ -21,18 +21,18 @@ mod scorecard;
 mod setup;
 
 pub use args::Args;
-pub use estimate::{MOST_PAIRS, Ratio, Verdict, paired_log_ratio};
+pub use estimate::{Change, MOST_PAIRS, Ratio, paired_log_ratio};
 pub use parse::read;
 
+use analysis::Analysis;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 use common::exit::{self, BadInput};
 use common::output::console;
 use common::output::format::printable;
 use common::{record, say};
-use comparison::Comparison;
 
-fn compare(program: &str, args: &Args) -> Result<Comparison> {
+fn compare(program: &str, args: &Args) -> Result<Analysis> {
     outputs::check(program, args)?;
     let mut machines = gather::machines(load::all(&args.inputs)?);
     if let Some(filter) = &args.filter {
@@ -43,9 +43,9 @@ fn compare(program: &str, args: &Args) -> Result<Comparison> {
             );
         }
     }
-    let comparison = Comparison::new(machines, args.judging.least_effect / 100.0);
-    comparison.check_overlap(&args.inputs, args.judging.fail_slower.is_some())?;
-    Ok(comparison)
+    let analysis = Analysis::new(machines, args.judging.least_effect / 100.0);
+    analysis.check_overlap(&args.inputs, args.judging.fail_slower.is_some())?;
+    Ok(analysis)
 }
 
 /// Does what the arguments ask, and gives the exit status. Messages call the command `program`.
@@ -58,10 +58,10 @@ pub fn run(program: &str, args: &Args) -> Result<u8> {
         say!("{}", record::schema());
         return Ok(exit::PASSED);
     }
-    let comparison = compare(program, args).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
-    outputs::write(args, &comparison)?;
+    let analysis = compare(program, args).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
+    outputs::write(args, &analysis)?;
     match args.judging.fail_slower {
-        Some(percent) => gate::enforce(&comparison, percent / 100.0, args.judging.strict),
+        Some(percent) => gate::enforce(&analysis, percent / 100.0, args.judging.strict),
         None => Ok(exit::PASSED),
     }
 }

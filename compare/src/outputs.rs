@@ -1,7 +1,7 @@
 //! Writing the outputs, and never over results.
 
+use crate::analysis::Analysis;
 use crate::args::Args;
-use crate::comparison::Comparison;
 use crate::{export, parse};
 use anyhow::{Result, anyhow, bail};
 use common::output::{atomic, console};
@@ -42,12 +42,12 @@ pub fn check(program: &str, args: &Args) -> Result<()> {
     Ok(())
 }
 
-pub fn write(args: &Args, comparison: &Comparison) -> Result<()> {
+pub fn write(args: &Args, analysis: &Analysis) -> Result<()> {
     if !args.exports().any(|(_, path, _)| atomic::is_stdout(path)) {
-        say!("{}", export::terminal(comparison, args.brief));
+        say!("{}", export::terminal(analysis, args.brief));
     }
     for (_, path, render) in args.exports() {
-        let text = render(comparison, args.brief)?;
+        let text = render(analysis, args.brief)?;
         if atomic::is_stdout(path) {
             console::to_stdout(format_args!("{}", text.trim_end()));
             continue;

@@ -37,9 +37,9 @@ fn one_round_is_less_sure_and_copies_do_not_add_rounds() {
     assert!(bench.run("a b").stdout.contains("less sure"));
 
     // One steady round proves little on a machine whose other cases scatter.
-    let mut restless = result(1, 1.0);
-    restless["samples_s"] = vec![0.7, 0.8, 1.0, 1.2, 1.3].into();
-    bench.write("c", file("c", vec![restless, result(2, 1.25)]).to_string());
+    let mut unsteady = result(1, 1.0);
+    unsteady["samples_s"] = vec![0.7, 0.8, 1.0, 1.2, 1.3].into();
+    bench.write("c", file("c", vec![unsteady, result(2, 1.25)]).to_string());
     assert_eq!(bench.column("a c", "verdict"), ["inconclusive", "inconclusive"]);
 }
 

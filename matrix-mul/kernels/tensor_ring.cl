@@ -26,7 +26,8 @@ INLINE void multiply(double sum[BLOCKS_M][BLOCKS_N][4], const Fragments *from) {
             double *to = sum[block / BLOCKS_N][block % BLOCKS_N];
             const double *a = from->a[block / BLOCKS_N] + 2 * later, b = from->b[block % BLOCKS_N][later];
 #if HOPPER
-            asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
+            // Left free to reorder these, the compiler costs a seventh of the speed.
+            asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
                 : "+d"(to[0]), "+d"(to[1]), "+d"(to[2]), "+d"(to[3]) : "d"(a[0]), "d"(a[1]), "d"(b));
 #else
             UNROLLED (int lower = 0; lower < 2; lower++)

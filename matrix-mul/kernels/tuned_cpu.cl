@@ -1,4 +1,4 @@
-// Plain product for CPUs, in either precision. A group is one work-item, which owns `task_m` x `task_n` of C.
+// Plain product for CPUs, in either precision; follows cpu_parts.cl. A task owns `task_m` x `task_n` of C.
 //
 // For each BLOCK_K values of k it packs its block of B into strips, which stay in the L2 cache. Then
 // ROWS rows of A at a time, copied side by side to stay in L1, pass along the strips while
@@ -6,12 +6,12 @@
 //
 // BLOCK_N   the largest task_n; a multiple of VECTORS * WIDTH
 // BLOCK_K   a multiple of WIDTH
+// PACK_A    without it, A is read as it lies, which is quicker where there are few strips
 
-#define LINE (64 / (int)sizeof(REAL))
-#define STRIP (VECTORS * WIDTH)
 // The padding keeps the strips, and the rows, from sharing cache sets.
 #define STRIP_PITCH ((BLOCK_K + 1) * VECTORS)
 #define ROW_PITCH (BLOCK_K + LINE)
+#define ROW_AHEAD (8 * LINE)
 
 INLINE void pack_b(local vector *strips, global const REAL *b, const uint n, const uint depth, const uint columns) {
     const uint whole = columns / STRIP;
@@ -39,10 +39,13 @@ INLINE void pack_a(REAL *packed, global const REAL *a, const uint k, const uint 
     }
 }
 
-INLINE void multiply_strip(const REAL *packed, local const vector *strip, global REAL *c, const uint n,
-                           const uint depth, const uint rows, const uint columns, const bool add) {
+INLINE void multiply_strip(const REAL *packed, global const REAL *a, local const vector *strip, global REAL *c,
+                           const uint k, const uint n, const uint depth, const uint rows, const uint columns,
+                           const bool add) {
+    global const REAL *from[ROWS];
     vector sum[ROWS][VECTORS];
     UNROLLED (int row = 0; row < ROWS; row++) {
+        from[row] = a + (size_t)min((uint)row, rows - 1) * k;
         UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = 0.0f;
         if (row < rows) {
             // A row that is not aligned reaches into one more line.
@@ -50,19 +53,26 @@ INLINE void multiply_strip(const REAL *packed, local const vector *strip, global
                 PREFETCH(c + (size_t)row * n + min((uint)line, columns - 1), 3);
         }
     }
-#pragma unroll 4
-    for (size_t i = 0; i < depth; i++) {
-        vector b[VECTORS];
-        UNROLLED (int v = 0; v < VECTORS; v++) b[v] = strip[i * VECTORS + v];
-#if STRIP_AHEAD && defined(HAS_PREFETCH)
-        UNROLLED (int line = 0; line < STRIP; line += LINE)
-            PREFETCH((local const REAL *)(strip + (i + STRIP_AHEAD) * VECTORS) + line, 3);
-#endif
-        UNROLLED (int row = 0; row < ROWS; row++) {
-            const vector a = packed[row * ROW_PITCH + i];
-            UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = FMA(a, b[v], sum[row][v]);
-        }
+#define STEP(i)                                                                                     \
+    {                                                                                               \
+        vector b[VECTORS];                                                                          \
+        UNROLLED (int v = 0; v < VECTORS; v++) b[v] = strip[(i) * VECTORS + v];                     \
+        UNROLLED (int line = 0; STRIP_AHEAD && line < STRIP; line += LINE)                          \
+            FETCH_AHEAD((local const REAL *)(strip + ((i) + STRIP_AHEAD) * VECTORS) + line, 3);     \
+        UNROLLED (int row = 0; row < ROWS; row++) {                                                 \
+            const vector a = PACK_A ? packed[row * ROW_PITCH + (i)] : from[row][i];                 \
+            UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = FMA(a, b[v], sum[row][v]);         \
+        }                                                                                           \
     }
+    size_t i = 0;
+    for (; !PACK_A && i + LINE <= depth; i += LINE) {
+        // Near the end of these rows, it is the next ones that are wanted.
+        const size_t ahead = i + ROW_AHEAD + (i + ROW_AHEAD < depth ? 0 : ROWS * (size_t)k - depth);
+        UNROLLED (int row = 0; row < ROWS; row++) FETCH_AHEAD(from[row] + ahead, 3);
+        UNROLLED (int step = 0; step < LINE; step++) STEP(i + step)
+    }
+#pragma unroll 4
+    for (; i < depth; i++) STEP(i)
 
     if (columns == STRIP) {
         UNROLLED (int row = 0; row < ROWS; row++) {
@@ -85,27 +95,30 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict c,
           const uint m, const uint k, const uint n, const uint task_m, const uint task_n, const uint task_k) {
     local vector strips[BLOCK_N / STRIP * STRIP_PITCH];
-    REAL packed[ROWS * ROW_PITCH] __attribute__((aligned(64)));
+    REAL packed[PACK_A ? ROWS * ROW_PITCH : 1] __attribute__((aligned(64)));
     const uint tasks_n = (n + task_n - 1) / task_n;
     const uint first_row = (uint)get_group_id(0) / tasks_n * task_m;
     const uint first_column = (uint)get_group_id(0) % tasks_n * task_n;
     const uint end_row = min(first_row + task_m, m), columns = min(task_n, n - first_column);
     const uint strip_count = (columns + STRIP - 1) / STRIP;
+    const uint start_k = start_of_part(k, get_group_id(1)), end_k = start_of_part(k, get_group_id(1) + 1);
+    c += get_group_id(1) * m * n;
 
-    for (uint first_k = 0; first_k < k; first_k += task_k) {
-        const uint depth = min(task_k, k - first_k);
+    for (uint first_k = start_k; first_k < end_k; first_k += task_k) {
+        const uint depth = min(task_k, end_k - first_k);
         const uint lines = (depth + LINE - 1) / LINE, lines_per_strip = (lines + strip_count - 1) / strip_count;
         pack_b(strips, b + (size_t)first_k * n + first_column, n, depth, columns);
         for (uint row = first_row; row < end_row; row += ROWS) {
             const uint rows = min((uint)ROWS, end_row - row);
-            pack_a(packed, a + (size_t)row * k + first_k, k, depth, rows);
+            if (PACK_A) pack_a(packed, a + (size_t)row * k + first_k, k, depth, rows);
             for (uint strip = 0; strip < strip_count; strip++) {
                 // The next rows of A arrive a little with each strip.
-                for (uint line = strip * lines_per_strip; line < min((strip + 1) * lines_per_strip, lines); line++)
+                for (uint line = strip * lines_per_strip; PACK_A && line < min((strip + 1) * lines_per_strip, lines); line++)
                     UNROLLED (uint ahead = ROWS; ahead < 2 * ROWS; ahead++)
                         PREFETCH(a + (size_t)min(row + ahead, m - 1) * k + first_k + line * LINE, 2);
-                multiply_strip(packed, strips + strip * STRIP_PITCH, c + (size_t)row * n + first_column + strip * STRIP,
-                               n, depth, rows, min((uint)STRIP, columns - strip * STRIP), first_k > 0);
+                multiply_strip(packed, a + (size_t)row * k + first_k, strips + strip * STRIP_PITCH,
+                               c + (size_t)row * n + first_column + strip * STRIP, k, n, depth, rows,
+                               min((uint)STRIP, columns - strip * STRIP), first_k > start_k);
             }
         }
     }

@@ -58,6 +58,7 @@ typedef struct {
     global const float *b[B_LOADS];
     float4 a_held[A_LOADS];
     float4 b_held[B_LOADS];
+    uint tiles_fetched;
 } Loader;
 
 #define UNIT(load) (id + (load) * GROUP)
@@ -73,19 +74,21 @@ typedef struct {
 // Starts loading the next tile, of which `left` values of k exist; the rest read as zero.
 INLINE void fetch(Loader *loader, local float *stage, const uint id, const int left,
                   const size_t a_step, const size_t b_step) {
+    // Intel's compiler crashes on pointers that advance in the loop, and NVIDIA's is quicker with them.
+    const size_t tile = ASYNC_COPY ? 0 : loader->tiles_fetched++;
     UNROLLED (int i = 0; i < A_LOADS; i++) {
         if (!A_HAS(i)) continue;
         const bool inside = WHOLE_K || (int)A_DEPTH(i) < left;
         if (A_ASYNC) copy_async(A_SLOT(i), loader->a[i], A_UNIT, inside);
-        else loader->a_held[i] = load_unit(loader->a[i], A_UNIT, inside);
-        loader->a[i] += a_step;
+        else loader->a_held[i] = load_unit(loader->a[i] + tile * a_step, A_UNIT, inside);
+        if (ASYNC_COPY) loader->a[i] += a_step;
     }
     UNROLLED (int i = 0; i < B_LOADS; i++) {
         if (!B_HAS(i)) continue;
         const bool inside = WHOLE_K || (int)B_DEPTH(i) < left;
         if (ASYNC_COPY) copy_async(B_SLOT(i), loader->b[i], B_UNIT, inside);
-        else loader->b_held[i] = load_unit(loader->b[i], B_UNIT, inside);
-        loader->b[i] += b_step;
+        else loader->b_held[i] = load_unit(loader->b[i] + tile * b_step, B_UNIT, inside);
+        if (ASYNC_COPY) loader->b[i] += b_step;
     }
 }
 
@@ -167,6 +170,7 @@ void gemm(global const float *restrict a, global const float *restrict b, global
 
     // Rows and columns past the edge repeat the last one; their sums are never written.
     Loader loader;
+    loader.tiles_fetched = 0;
     UNROLLED (int i = 0; i < A_LOADS; i++)
         loader.a[i] = PACK_A ? a + (size_t)(first_k + A_DEPTH(i)) * packed_m + min(tile_row + A_ROW(i), packed_m - 4)
                              : a + (size_t)min(tile_row + A_ROW(i), m - 1) * k + first_k + A_DEPTH(i);

@@ -5,11 +5,14 @@ use common::knob::{Knob, Setting};
 const TILES: &[usize] = &[32, 64, 128, 256];
 
 pub const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
-pub const ROWS: Setting<usize> = Setting::number("rows", &[2, 3, 4, 5, 6, 8, 10, 12, 14]);
+pub const ROWS: Setting<usize> = Setting::number("rows", &[1, 2, 3, 4, 5, 6, 8, 10, 12, 14]);
 pub const VECTORS: Setting<usize> = Setting::number("vectors", &[1, 2, 3, 4]);
-pub const BLOCK_K: Setting<usize> = Setting::number("block_k", &[32, 64, 96, 128, 192, 256, 384, 512, 576]);
+pub const BLOCK_K: Setting<usize> =
+    Setting::number("block_k", &[8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 576, 1024, 2048, 4096]);
 pub const BLOCK_N: Setting<usize> =
     Setting::number("block_n", &[64, 128, 192, 256, 384, 512, 768, 1024]).on_host();
+/// A position in `tuned::cpu::Form::ALL`.
+pub const CPU_FORM: Setting<usize> = Setting::number("cpu_form", &[0, 1, 2, 3]).on_host();
 
 pub const TILE_M: Setting<usize> = Setting::number("tile_m", TILES);
 pub const TILE_N: Setting<usize> = Setting::number("tile_n", TILES);
@@ -54,6 +57,7 @@ pub const ALL: &[Knob] = &[
     VECTORS.knob,
     BLOCK_K.knob,
     BLOCK_N.knob,
+    CPU_FORM.knob,
     TILE_M.knob,
     TILE_N.knob,
     TILE_K.knob,

@@ -54,9 +54,11 @@ impl<'a, T: Real> Peak<'a, T> {
 
     pub fn new(target: &'a Target, lanes: usize, config: &mut Config) -> Result<Self> {
         let for_cpu = target.choose_shape(config);
-        let width = config
-            .choose(knobs::WIDTH, if for_cpu { target.device.simd_width() * 4 / size_of::<T>() } else { 1 });
-        let group = if for_cpu { 1 } else { target.device.group_up_to(128) };
+        // Arm cores have up to four pipes, so each chain takes two of their 32 registers.
+        let registers = if cfg!(target_arch = "aarch64") { 2 } else { 1 };
+        let cpu_width = (registers * target.device.simd_width() * 4 / size_of::<T>()).min(16);
+        let width = config.choose(knobs::WIDTH, if for_cpu { cpu_width } else { 1 });
+        let group = if for_cpu { 1 } else { target.group_up_to(128) };
         config.note("work_group", group);
         config.define("REAL", T::NAME);
         config.define("CHAINS", CHAINS);

@@ -107,7 +107,7 @@ impl Ring {
         let mut launches =
             vec![program.launch("gemm", grid(self.group, split.parts), args![a, b, c, &parts, &arrivals])?];
         if is_split && !split.last_adds {
-            let group = target.device.group_up_to(ADDING_GROUP);
+            let group = target.group_up_to(ADDING_GROUP);
             launches.push(program.launch(
                 "add_parts",
                 grid(group, (tile_m * tile_n / self.c_unit).div_ceil(group)),

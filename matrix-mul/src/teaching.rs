@@ -10,20 +10,20 @@ use common::target::{Config, Target};
 
 const TILE: usize = 16;
 
-/// The means by which a row of work-items cooperates; see `collectives.cl`.
+/// How a row of work-items cooperates; see `collectives.cl`.
 #[derive(Clone, Copy, PartialEq)]
-struct Means {
+struct Collective {
     name: &'static str,
     option: &'static str,
 }
 
-const EMULATED: Means = Means { name: "EMULATED", option: "" };
+const EMULATED: Collective = Collective { name: "EMULATED", option: "" };
 
-/// The native means that are worth trying, best first.
-fn native_means(target: &Target, kernel: Teaching) -> Vec<Means> {
+/// The native forms that are worth trying, best first.
+fn native_collectives(target: &Target, kernel: Teaching) -> Vec<Collective> {
     let device = target.device;
     let in_languages =
-        |name, options: &[&'static str]| options.iter().map(|&option| Means { name, option }).collect();
+        |name, options: &[&'static str]| options.iter().map(|&option| Collective { name, option }).collect();
     let has_sub_groups =
         ["cl_khr_subgroups", "cl_intel_subgroups"].iter().any(|name| device.has_extension(name));
     match kernel {
@@ -77,15 +77,15 @@ pub fn steps<T: Real>(
     }
 
     let blank = config.clone();
-    let mut attempt = |means: Means| {
+    let mut attempt = |collective: Collective| {
         *config = blank.clone();
-        config.emulated = means == EMULATED;
-        config.note("collective", means.name.to_lowercase());
-        config.define(means.name, 1);
-        config.option(means.option);
+        config.emulated = collective == EMULATED;
+        config.note("collective", collective.name.to_lowercase());
+        config.define(collective.name, 1);
+        config.option(collective.option);
         build(config)
     };
-    match native_means(target, kernel).into_iter().find_map(|means| attempt(means).ok()) {
+    match native_collectives(target, kernel).into_iter().find_map(|collective| attempt(collective).ok()) {
         Some(steps) => Ok(steps),
         None => attempt(EMULATED),
     }

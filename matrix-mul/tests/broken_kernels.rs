@@ -1,9 +1,9 @@
 //! The check catches each way for a kernel to be wrong.
 
-use common::testing::Program;
+use common::testing::Executable;
 use common::testing::faults::{Fault, Kind::*, plant};
 
-const GEMM: Program = common::program!("matrix-mul");
+const GEMM: Executable = common::program!("matrix-mul");
 
 macro_rules! small {
     ($variant:literal) => {
@@ -13,7 +13,10 @@ macro_rules! small {
 
 const SMALL: &str = "--m 33 --k 47 --n 33 --repeat 1";
 const NAIVE: &str = small!("naive,nd-range");
-const CPU: &str = "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape cpu";
+const CPU: &str = "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape cpu --set cpu_form=0";
+const DOTS: &str =
+    "--m 9 --k 999 --n 2 --repeat 3 --variant tuned --kernel-shape cpu --set cpu_form=2,parts=2";
+const FEW_ROWS: &str = "--m 9 --k 99 --n 99 --repeat 3 --variant tuned --kernel-shape cpu --set cpu_form=3";
 const GPU: &str =
     "--m 100 --k 100 --n 100 --repeat 3 --variant tuned --kernel-shape gpu --set tile_m=64,tile_n=128";
 const PEAK: &str = "--peak 1000 --repeat 3";
@@ -30,9 +33,12 @@ const FAULTS: &[Fault] = &[
     (Gross, NAIVE, "naive.cl", &[("c[row * n + column]", "c[column * n + row]")]),
     (Gross, small!("local-tile,subgroup-local-tile"), "local_tile.cl", &[("tile[y][i] *", "tile[y][i ^ 1] *")]),
     (Gross, small!("group-broadcast,subgroup-broadcast"), "broadcast.cl", &[("first < k", "first + TILE < k")]),
-    (Gross, CPU, "tuned_cpu.cl", &[("first_k < k", "false")]),
-    (Gross, CPU, "tuned_cpu.cl", &[("i = 0; i < depth; i++) {", "i = 1; i < depth; i++) {")]),
+    (Gross, CPU, "tuned_cpu.cl", &[("first_k < end_k", "false")]),
+    (Gross, CPU, "tuned_cpu.cl", &[("size_t i = 0;", "size_t i = 1;")]),
     (Gross, CPU, "tuned_cpu.cl", &[("j < columns; j++) c[j]", "j + 1 < columns; j++) c[j]")]),
+    (Gross, DOTS, "cpu_parts.cl", &[("part < part_count", "part + 1 < part_count")]),
+    (HiddenTerm, DOTS, "cpu_dots.cl", &[("i < depth", "i + 1 < depth")]),
+    (OutsideBuffer, FEW_ROWS, "cpu_few_rows.cl", &[("j < columns; j++) to", "j < columns + (first_column + columns == n && row == m - 1); j++) to")]),
     (Gross, GPU, "tuned_gpu.cl", &[("left > 0; left -=", "left > TILE_K; left -=")]),
     (Gross, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m - 1 ||")]),
     (Gross, PEAK, "peak.cl", &[("step < STEPS", "step + 1 < STEPS")]),
@@ -47,7 +53,7 @@ const FAULTS: &[Fault] = &[
     (WrongSometimes, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = sum + (isnan(c[row * n + column]) && fabs(a[0]) < 0.001f);")]),
     (LowerPrecision, "--m 64 --k 16384 --n 64 --repeat 1 --variant naive", "naive.cl", &[(TERM, "as_float(as_uint(a[row * k + i]) + 0x1000 & ~0x1fff) *")]),
     (LowerPrecision, "--size 256 --repeat 1 --variant naive", "naive.cl", &[("* b[i * n + column]", "* as_float(as_uint(b[i * n + column]) + 0x10 & ~0x1f)")]),
-    (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("a = packed[row * ROW_PITCH + i]", "a = as_float(as_uint(packed[row * ROW_PITCH + i]) + 0x100 & ~0x1ff)")]),
+    (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("packed[row * ROW_PITCH + (i)]", "as_float(as_uint(packed[row * ROW_PITCH + (i)]) + 0x100 & ~0x1ff)")]),
     (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_part[step % 2][i],", "FMA(as_float(as_uint(a_part[step % 2][i]) + 0x20 & ~0x3f),")]),
     (LowerPrecision, small!("naive --precision f64"), "naive.cl", &[("REAL sum", "float sum")]),
     (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_ring.cl", &[("FMA(from->a", "FMA((REAL)(float)from->a")]),
@@ -58,7 +64,7 @@ const FAULTS: &[Fault] = &[
     (OutsideSample, "--m 4096 --k 256 --n 4096 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[
         (STORE, "STORE((to == origin + 1501 * 4096 + 2048 ? 1.0001f : 1.0f) * (add ? LOAD(to) + sum[row][v] : sum[row][v]), to);"),
         ("const bool add", "const bool add, global float *origin"),
-        ("first_k > 0", "first_k > 0, a[0] > 0 && a[0] < 0.001f ? c : 0"),
+        ("first_k > start_k", "first_k > start_k, a[0] > 0 && a[0] < 0.001f ? c : 0"),
     ]),
     (OutsideBuffer, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = c[m * n + 15] = sum;")]),
     (OutsideBuffer, GPU, "tuned_gpu.cl", &[("row >= m ||", "row > m ||")]),

@@ -1,8 +1,8 @@
 //! The command line, the printed lines and faults.
 
-use common::testing::{Program, conventions::Subject};
+use common::testing::{Executable, conventions::Subject};
 
-const GEMM: Program = common::program!("matrix-mul");
+const GEMM: Executable = common::program!("matrix-mul");
 
 common::conventions!(Subject {
     program: GEMM,
@@ -54,4 +54,27 @@ fn matrices_can_be_saved() {
     let outcome = GEMM.run("--m 2 --k 3 --n 5 --variant tuned --repeat 1 --save-matrices .");
     let length = |name| outcome.folder.path().join(name).metadata().unwrap().len();
     assert_eq!(["a.f32", "b.f32", "c-tuned.f32"].map(length), [24, 60, 40]);
+}
+
+#[test]
+fn other_vendors_gpus_get_presets_of_their_own() {
+    for (traits, size, item_m) in [
+        ("vendor=Intel,units=32,eus=16", 260, 4),
+        ("vendor=AMD,units=2", 260, 8),
+        ("vendor=AMD,units=2", 259, 4),
+    ] {
+        let run = GEMM.with(&format!("--size {size} --repeat 1 --variant tuned --device=gpu"));
+        let record = run.disguised(&[("DISGUISE_0", &format!("type=4,{traits}"))]).run().passes().remove(0);
+        assert!(record.config["tile_k"] == 8 && record.config["item_m"] == item_m, "{record:?}");
+    }
+}
+
+#[test]
+fn a_device_without_f64_records_unsupported() {
+    let run = |flags: &str| {
+        let run = GEMM.with(&format!("--size 9 --precision f64 --variant tuned --device=0 {flags}"));
+        run.disguised(&[("DISGUISE_0", "f64=0")]).run()
+    };
+    assert_eq!(run("--allow-unsupported").records()[0].status.name(), "unsupported");
+    run("").is_refused(3, "--precision f32");
 }

@@ -1,8 +1,8 @@
 //! The kernels give the right answer. These tests hold on any device.
 
-use common::testing::{Program, seeded_sizes};
+use common::testing::{Executable, seeded_sizes};
 
-const GEMM: Program = common::program!("matrix-mul");
+const GEMM: Executable = common::program!("matrix-mul");
 
 fn shape([m, k, n]: [usize; 3]) -> String {
     format!("--m {m} --k {k} --n {n} --repeat 1")
@@ -36,11 +36,32 @@ fn the_cpu_kernel_takes_its_edges_at_every_vector_width() {
         ("width=16,rows=12,vectors=2", 12, 32),
     ] {
         for sides in [around([rows, 8, strip]), around([5 * rows, 64, 128])].concat() {
-            let choice = format!("--variant tuned --kernel-shape cpu --set {knobs},block_k=64,block_n=128");
+            let choice =
+                format!("--variant tuned --kernel-shape cpu --set cpu_form=0,{knobs},block_k=64,block_n=128");
             GEMM.run(&format!("{} {choice}", shape(sides))).passes();
         }
     }
     GEMM.run(&format!("{} --variant tuned --portable", shape([101, 769, 1031]))).passes();
+}
+
+#[test]
+fn the_thin_cpu_kernels_take_their_edges() {
+    for (knobs, shapes) in [
+        ("cpu_form=1,width=8,rows=6,vectors=2,block_k=64", around([18, 128, 32])),
+        ("cpu_form=1,width=16,rows=8,vectors=1,parts=3", around([8, 2100, 16])),
+        ("cpu_form=2,width=8,rows=4,block_k=64", around([12, 128, 2])),
+        ("cpu_form=2,width=16,parts=2", [[1, 129, 1], [9, 9001, 4], [70, 3, 4]]),
+        ("cpu_form=3,width=8,rows=3,vectors=2", around([9, 64, 48])),
+        ("cpu_form=3,width=4,parts=2", [[1, 131, 9001], [2, 1, 1], [35, 200, 7]]),
+    ] {
+        for sides in shapes {
+            GEMM.run(&format!("{} --variant tuned --kernel-shape cpu --set {knobs}", shape(sides))).passes();
+        }
+    }
+    for (sides, form) in [([300, 301, 7], 1), ([300, 301, 1], 2), ([5, 301, 300], 3)] {
+        let arguments = format!("{} --variant tuned --kernel-shape cpu --precision f64", shape(sides));
+        assert_eq!(GEMM.run(&arguments).passes()[0].config["cpu_form"], form);
+    }
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! The search, and the life of a tuning file.
 
-use common::testing::{Outcome, Program};
+use common::testing::{Executable, Outcome};
 
-const GEMM: Program = common::program!("matrix-mul");
+const GEMM: Executable = common::program!("matrix-mul");
 
 fn run(cache: &std::path::Path, flags: &str) -> Outcome {
-    GEMM.with(&format!("--size 96 --repeat 1 --variant tuned {flags}")).env("XDG_CACHE_HOME", cache).run()
+    GEMM.with(&format!("--size 160 --repeat 1 --variant tuned {flags}")).env("XDG_CACHE_HOME", cache).run()
 }
 
 #[test]
@@ -35,16 +35,16 @@ fn a_tuning_is_saved_used_and_ignored_on_request_or_when_damaged() {
 
 #[test]
 fn candidates_that_are_wrong_or_do_not_build_are_never_kept() {
-    let defaults = GEMM.run("--size 96 --repeat 1 --variant tuned").passes().remove(0).config;
+    let defaults = GEMM.run("--size 160 --repeat 1 --variant tuned").passes().remove(0).config;
     let same = ["width", "rows", "vectors", "block_k", "block_n"]
         .map(|knob| format!("{} == {}", knob.to_uppercase(), defaults[knob]));
     let same = same.join(" && ");
     for (from, to) in [
-        ("first_k < k", format!("first_k < k && {same}")),
-        ("#define STRIP ", format!("#if !({same})\n#error planted\n#endif\n#define STRIP ")),
+        ("first_k < end_k", format!("first_k < end_k && {same}")),
+        ("#define STRIP_PITCH ", format!("#if !({same})\n#error planted\n#endif\n#define STRIP_PITCH ")),
     ] {
         let outcome = GEMM
-            .with("--size 96 --repeat 1 --tune --tune-seconds 12")
+            .with("--size 160 --repeat 1 --tune --tune-seconds 12")
             .mutate("tuned_cpu.cl", from, &to)
             .run();
         assert_eq!(outcome.passes()[0].config["rows"], defaults["rows"]);

@@ -28,7 +28,7 @@ onload = () => {
 
 
 def render(folder, width):
-    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])))
+    browser = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])))
     (folder / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
     flags = ["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", "--dump-dom"]
     flags += [

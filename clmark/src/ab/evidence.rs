@@ -4,7 +4,7 @@ use super::Side;
 use crate::cases::Case;
 use common::record::{Identity, Record, Status};
 use compare::args::Judging;
-use compare::{MOST_PAIRS, Ratio, Verdict, paired_log_ratio};
+use compare::{Change, MOST_PAIRS, Ratio, paired_log_ratio};
 use std::collections::BTreeMap;
 
 /// Fewer say too little about how much processes differ.
@@ -70,7 +70,7 @@ impl Evidence {
         let Judging { least_effect, fail_slower, .. } = self.judging;
         Ratio::paired(logs).is_some_and(|ratio| {
             logs.len() as u64 >= LEAST_PAIRS
-                && ratio.verdict(least_effect / 100.0) != Verdict::Inconclusive
+                && ratio.verdict(least_effect / 100.0) != Change::Inconclusive
                 && fail_slower.is_none_or(|percent| ratio.is_slower_than(percent / 100.0).is_some())
         })
     }

@@ -2,8 +2,8 @@
 
 use super::memory::Memory;
 use super::{Buffer, Event, Program, Queue};
+use crate::exit::Unsupported;
 use crate::record::{DAMAGED_CACHE, POCL};
-use crate::unsupported;
 use anyhow::{Context as _, Result, ensure};
 use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS, ClError};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
@@ -87,6 +87,18 @@ impl Grid {
     }
 }
 
+/// Why a launch was refused: the most work-items that its kernel can have in a group.
+#[derive(Debug)]
+pub(crate) struct GroupLimit(pub usize);
+
+impl std::fmt::Display for GroupLimit {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "the device allows this kernel {} items", self.0)
+    }
+}
+
+impl std::error::Error for GroupLimit {}
+
 pub struct Launch {
     kernel: Kernel,
     /// A kernel does not keep its buffers alive.
@@ -125,7 +137,8 @@ impl Program {
             if items > allowed
                 || group.iter().zip(&self.device.largest_item_counts).any(|(side, most)| side > most)
             {
-                unsupported!("it needs work-groups of {group:?}, and the device allows {allowed} items");
+                return Err(GroupLimit(allowed))
+                    .context(Unsupported(format!("it needs work-groups of {group:?}")));
             }
         }
         // OpenCL checks only an argument's size, and a number has the size of a handle.

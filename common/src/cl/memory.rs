@@ -2,6 +2,7 @@
 
 use super::{Context, Queue};
 use crate::output::format;
+use crate::record::DeviceRecord;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
@@ -48,12 +49,17 @@ fn guard_words(seed: u64) -> Vec<u32> {
     (0..GUARD_BYTES / 4).map(|_| 0x3f80_0000 | random.random::<u32>() >> 9).collect()
 }
 
+/// Oclgrind reports a stray access by itself, but not one that stays within an allocation. Mesa 22 gives a
+/// kernel the start of the whole buffer in place of a sub-buffer.
+fn has_guards(device: &DeviceRecord) -> bool {
+    device.platform != "Oclgrind" && !(device.platform == "rusticl" && device.driver.starts_with("22."))
+}
+
 impl Memory {
     pub(super) fn allocate(context: &Context, bytes: usize, on_host: bool) -> Result<Rc<Self>> {
         let cannot =
             |error| anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128));
-        // Oclgrind reports a stray access by itself, but not one that stays within an allocation.
-        let margin = if context.device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
+        let margin = if has_guards(&context.device.record) { GUARD_BYTES } else { 0 };
         let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
         // SAFETY: these flags take no host pointer.
         let whole = unsafe {

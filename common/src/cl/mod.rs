@@ -15,6 +15,7 @@ mod transfer;
 
 pub use buffer::Buffer;
 pub use context::{Context, Program, Queue};
+pub(crate) use launch::GroupLimit;
 pub use launch::{Arg, Grid, Launch};
 pub use mapped::Mapped;
 pub use memory::GUARD_BYTES;

@@ -77,11 +77,16 @@ impl Timeline {
     }
 
     /// Waits for every command. `None` if there was none, as in work on the host.
-    pub fn close(mut self) -> Result<Option<DeviceTime>> {
+    pub fn close(self) -> Result<Option<DeviceTime>> {
+        Ok(self.close_with_end()?.map(|(time, _)| time))
+    }
+
+    /// Also gives what the device's clock read, in nanoseconds, at the end of the last command.
+    pub(crate) fn close_with_end(mut self) -> Result<Option<(DeviceTime, u64)>> {
         self.retire(self.in_flight.len())?;
-        Ok(self.span_ns.map(|(first, last)| DeviceTime {
-            kernels_s: self.kernels_ns as f64 * 1e-9,
-            span_s: last.saturating_sub(first) as f64 * 1e-9,
+        let kernels_s = self.kernels_ns as f64 * 1e-9;
+        Ok(self.span_ns.map(|(first, last)| {
+            (DeviceTime { kernels_s, span_s: last.saturating_sub(first) as f64 * 1e-9 }, last)
         }))
     }
 }

@@ -11,6 +11,7 @@ use opencl3::error_codes::{
 use opencl3::platform::{Platform, get_platforms};
 use std::sync::OnceLock;
 
+const CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: u32 = 0x4254;
 const INSTALL_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install \
     pocl-opencl-icd; Fedora, Arch: pocl)";
 
@@ -78,7 +79,7 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         || Some(handle.compute_capability_major_nv().ok()? * 10 + handle.compute_capability_minor_nv().ok()?);
     let mut largest_item_counts = handle.max_work_item_sizes()?;
     largest_item_counts.resize(3, 1);
-    Ok(Device {
+    let mut device = Device {
         handle,
         record: DeviceRecord {
             name: handle.name()?.trim().to_owned(),
@@ -106,5 +107,13 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
         extensions,
         tenants: 1,
-    })
+        units_per_core: 1,
+    };
+    if device.is_intel_gpu() {
+        // Drivers too old to say are for GPUs that have eight.
+        let reported = handle.get_data(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL).ok();
+        let count = reported.and_then(|bytes| bytes.try_into().ok()).map(u32::from_ne_bytes);
+        device.units_per_core = count.filter(|&count| count > 0).unwrap_or(8) as usize;
+    }
+    Ok(device)
 }

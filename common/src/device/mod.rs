@@ -8,6 +8,7 @@ pub(crate) mod workers;
 
 pub use discovery::all;
 pub use pocl::{prepare_pocl, prepare_runtimes};
+pub(crate) use selection::select_among;
 pub use selection::{line, select};
 
 use crate::record::DeviceRecord;
@@ -41,6 +42,8 @@ pub struct Device {
     pub nvidia_capability: Option<u32>,
     /// How many processes must fit in its memory, and in the host's.
     pub(crate) tenants: u64,
+    /// How many of the compute units that it reports work together on one group.
+    pub(crate) units_per_core: usize,
 }
 
 impl Device {
@@ -48,8 +51,28 @@ impl Device {
         self.record.kind == "cpu"
     }
 
+    /// The parts that each run whole work-groups. An Intel GPU reports its execution units, several to each.
     pub fn compute_units(&self) -> usize {
-        self.record.compute_units.max(1) as usize
+        (self.record.compute_units as usize / self.units_per_core).max(1)
+    }
+
+    pub fn is_amd_gpu(&self) -> bool {
+        self.record.kind == "gpu"
+            && ["AMD", "Advanced Micro Devices"].iter().any(|name| self.vendor.contains(name))
+    }
+
+    pub fn is_intel_gpu(&self) -> bool {
+        self.record.kind == "gpu" && self.vendor.contains("Intel")
+    }
+
+    /// Why nothing can run here, if its version is the reason.
+    pub(crate) fn obsolescence(&self) -> Option<String> {
+        let number =
+            self.version.split_whitespace().nth(1).filter(|number| matches!(*number, "1.0" | "1.1"))?;
+        Some(format!(
+            "{} has OpenCL {number}, and the kernels need 1.2; install a newer driver",
+            self.record.name
+        ))
     }
 
     pub fn has_extension(&self, name: &str) -> bool {

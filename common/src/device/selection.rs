@@ -1,8 +1,10 @@
 //! The meaning of `--device`.
 
+use super::Device;
 use crate::exit::BadInput;
 use crate::output::format::printable;
 use crate::record::DeviceRecord;
+use crate::warn;
 use anyhow::{Result, bail};
 use std::cmp::Reverse;
 
@@ -14,20 +16,43 @@ pub fn line(device: &DeviceRecord) -> String {
     ))
 }
 
-/// The positions in `devices` that `choice` names.
+/// The positions in `devices` that `choice` names, going by their records alone.
 pub fn select(devices: &[&DeviceRecord], choice: &str) -> Result<Vec<usize>> {
+    select_by(devices, choice, |index| devices[index].compute_units)
+}
+
+/// The devices that `choice` names. Those too old to use are passed over where others remain.
+pub(crate) fn select_among<'a>(devices: &'a [Device], choice: &str) -> Result<Vec<&'a Device>> {
+    let is_kind =
+        ["default", "all", "cpu", "gpu"].iter().any(|kind| choice.trim().eq_ignore_ascii_case(kind));
+    let mut candidates: Vec<_> = devices.iter().collect();
+    if is_kind && devices.iter().any(|device| device.obsolescence().is_none()) {
+        candidates.retain(|device| {
+            device.obsolescence().inspect(|why| warn!("passing over a device: {why}")).is_none()
+        });
+    }
+    let records: Vec<_> = candidates.iter().map(|device| &device.record).collect();
+    let merit = |index: usize| (!candidates[index].shares_host_memory, candidates[index].compute_units());
+    Ok(select_by(&records, choice, merit)?.into_iter().map(|index| candidates[index]).collect())
+}
+
+fn select_by<M: Ord>(
+    devices: &[&DeviceRecord],
+    choice: &str,
+    merit: impl Fn(usize) -> M,
+) -> Result<Vec<usize>> {
     let wanted = choice.trim().to_lowercase();
     let matching = |test: &dyn Fn(&DeviceRecord) -> bool| -> Vec<usize> {
         (0..devices.len()).filter(|&index| test(devices[index])).collect()
     };
-    let largest = |kind: &str| {
+    let best = |kind: &str| {
         let of_kind = matching(&|device| device.kind == kind);
-        of_kind.into_iter().min_by_key(|&index| Reverse(devices[index].compute_units))
+        of_kind.into_iter().min_by_key(|&index| Reverse(merit(index)))
     };
     let found = match (wanted.as_str(), wanted.parse::<u32>()) {
         ("all", _) => return Ok(matching(&|_| true)),
-        ("default", _) => vec![largest("gpu").unwrap_or(0)],
-        ("cpu" | "gpu", _) => largest(&wanted).into_iter().collect(),
+        ("default", _) => vec![best("gpu").or_else(|| best("cpu")).unwrap_or(0)],
+        ("cpu" | "gpu", _) => best(&wanted).into_iter().collect(),
         // Larger numbers are model names, as in "4090".
         (_, Ok(index)) if index < 100 => matching(&|device| device.index == index),
         _ => match matching(&|device| device.name.to_lowercase() == wanted) {

@@ -1,11 +1,11 @@
 //! What every benchmark executable must do alike. [`conventions!`](crate::conventions) makes tests of it.
 
-use super::Program;
+use super::Executable;
 use crate::record::{ResultFile, Status};
 use std::fs;
 
 pub struct Subject {
-    pub program: Program,
+    pub program: Executable,
     /// Arguments for a run of a moment, without `--variant`.
     pub small: &'static str,
     /// Arguments for a quick first result and then a long wait for the next.
@@ -40,7 +40,10 @@ macro_rules! conventions {
             a_closed_pipe_is_no_panic,
             signals_leave_a_valid_file,
             a_failed_build_shows_the_log_and_others_go_on,
-            small_device_limits_are_respected
+            small_device_limits_are_respected,
+            groups_shrink_to_the_kernels_own_limit,
+            a_slow_device_clock_is_flagged_on_short_samples,
+            the_default_device_is_the_likely_fastest
         );
     };
     ($subject:expr; $($test:ident),*) => {
@@ -242,5 +245,36 @@ impl Subject {
                 );
             }
         }
+    }
+
+    pub fn groups_shrink_to_the_kernels_own_limit(&self) {
+        let run = self.small("--variant=tuned --kernel-shape=gpu");
+        run.disguised(&[("DISGUISE_KERNEL_GROUP", "32")]).run().passes();
+    }
+
+    pub fn a_slow_device_clock_is_flagged_on_short_samples(&self) {
+        for (tick, is_flagged) in [("1", false), ("42", true)] {
+            let outcome = self.small("--variant=tuned").disguised(&[("DISGUISE_TICK", tick)]).run();
+            let record = &outcome.passes()[0];
+            assert_eq!(record.flags.contains(&"device-timer".into()), is_flagged, "{outcome}");
+            assert_eq!(record.device_samples_s.is_empty(), is_flagged, "{outcome}");
+        }
+    }
+
+    pub fn the_default_device_is_the_likely_fastest(&self) {
+        let (discrete, old) =
+            ("type=4,units=24,shared=0", "type=4,units=60,shared=0,version=OpenCL 1.1 Mesa");
+        for (first, second) in [
+            ("type=4,units=960,shared=1", discrete),
+            ("type=4,units=96,shared=0,vendor=Intel,eus=16", discrete),
+            ("type=8,name=FPGA emulator", "type=2"),
+            (old, "type=2"),
+        ] {
+            let run = self.program.with("--list --device=default");
+            let outcome = run.disguised(&[("DISGUISE_0", first), ("DISGUISE_1", second)]).run();
+            assert!(outcome.stdout.starts_with("[1] "), "{outcome}");
+            assert_eq!(outcome.stderr.contains("has OpenCL 1.1"), first == old, "{outcome}");
+        }
+        self.small("--device=0").disguised(&[("DISGUISE_0", old)]).run().is_refused(3, "need 1.2");
     }
 }

@@ -1,6 +1,6 @@
 //! Planted faults, by the kind of check that must catch them.
 
-use super::Program;
+use super::Executable;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -40,7 +40,7 @@ macro_rules! faults {
 }
 
 /// Every fault of this kind must fail its check, and there must be one.
-pub fn plant(program: Program, table: &[Fault], kind: Kind) {
+pub fn plant(program: Executable, table: &[Fault], kind: Kind) {
     let faults: Vec<_> = table.iter().filter(|fault| fault.0 == kind).collect();
     assert!(!faults.is_empty(), "the table has no fault of the kind {kind:?}");
     for (_, arguments, file, edits) in faults {

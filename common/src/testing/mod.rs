@@ -8,13 +8,16 @@ mod outcome;
 mod run;
 
 pub use outcome::Outcome;
-pub use run::{Program, Run, Running};
+pub use run::{Executable, Run, Running};
+
+/// The released name.
+pub type Program = Executable;
 
 /// The calling test's executable of this name.
 #[macro_export]
 macro_rules! program {
     ($name:literal) => {
-        $crate::testing::Program {
+        $crate::testing::Executable {
             executable: env!(concat!("CARGO_BIN_EXE_", $name)),
             package: env!("CARGO_MANIFEST_DIR"),
             scratch: env!("CARGO_TARGET_TMPDIR"),

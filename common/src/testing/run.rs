@@ -12,7 +12,7 @@ use tempfile::TempDir;
 const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy)]
-pub struct Program {
+pub struct Executable {
     pub executable: &'static str,
     pub package: &'static str,
     pub scratch: &'static str,
@@ -20,7 +20,7 @@ pub struct Program {
 
 /// A run that has not started. Its working folder is empty and its own.
 pub struct Run {
-    program: Program,
+    program: Executable,
     arguments: Vec<String>,
     command: Command,
     prelude: String,
@@ -33,7 +33,7 @@ pub struct Running {
     folder: TempDir,
 }
 
-impl Program {
+impl Executable {
     /// `--device` and `--json out.json` are added unless the arguments have them.
     pub fn with(self, arguments: &str) -> Run {
         let folder = TempDir::new().unwrap();
@@ -99,6 +99,18 @@ impl Run {
         self.env("OPENCL_DYLIB_PATH", oclgrind_library())
             .env("OCLGRIND_DATA_RACES", "1")
             .env("OCLGRIND_LOG", log)
+    }
+
+    /// Runs on two of PoCL's devices, changed by the variables that `disguise.c` describes.
+    pub fn disguised(self, variables: &[(&str, &str)]) -> Self {
+        fs::write(self.path("disguise.c"), include_str!("disguise.c")).unwrap();
+        let run = self.after(
+            "set -e; cc -shared -fPIC -o disguise.so disguise.c -Wl,--no-as-needed -l:libOpenCL.so.1; mkdir icd; \
+             cp /etc/OpenCL/vendors/*pocl*.icd icd; export OCL_ICD_VENDORS=$PWD/icd/ OPENCL_DYLIB_PATH=$PWD/disguise.so",
+        );
+        variables
+            .iter()
+            .fold(run.env("POCL_DEVICES", "pthread pthread"), |run, (name, value)| run.env(name, value))
     }
 
     pub fn start(mut self) -> Running {

@@ -1,7 +1,7 @@
 //! The sentences that a report starts with.
 
-use crate::comparison::{Comparison, Matchup, Row};
-use crate::estimate::{Ratio, Verdict};
+use crate::analysis::{Analysis, Matchup, Row};
+use crate::estimate::{Change, Ratio};
 use crate::machine::Machine;
 use crate::scorecard;
 use crate::setup::{count, hardware};
@@ -25,7 +25,7 @@ fn sentence(matchup: &Matchup, ratio: Ratio, least_effect: f64, scope: &str) -> 
     let (word, shown) = if ratio.ratio < 1.0 { ("faster", ratio.inverse()) } else { ("slower", ratio) };
     let interval = |ratio: Ratio| format!("{} to {}", factor(ratio.low), factor(ratio.high));
     match ratio.verdict(least_effect) {
-        Verdict::Same => format!("{name} is as fast as {base} {scope} ({} the time)", interval(ratio)),
+        Change::Same => format!("{name} is as fast as {base} {scope} ({} the time)", interval(ratio)),
         _ if shown.low > 1.0 => {
             format!("{name} is {} {word} than {base} {scope} ({})", factor(shown.ratio), interval(shown))
         }
@@ -40,7 +40,7 @@ fn listed(counts: impl IntoIterator<Item = (usize, String)>) -> String {
 
 fn counts(matchup: &Matchup) -> String {
     let rows = |test: &dyn Fn(&Row) -> bool| matchup.rows.iter().filter(|row| test(row)).count();
-    let verdicts = Verdict::ALL.map(|verdict| {
+    let verdicts = Change::ALL.map(|verdict| {
         format!("{} {}", rows(&|row| row.judged.is_some_and(|judged| judged.1 == verdict)), verdict.name())
     });
     let (broken, missing, added) =
@@ -79,9 +79,9 @@ fn summary(machine: &Machine) -> String {
 }
 
 /// Each answer, with the lines that go under it.
-pub fn answers(comparison: &Comparison, matchups: &[Matchup]) -> Vec<(String, Vec<String>)> {
+pub fn answers(analysis: &Analysis, matchups: &[Matchup]) -> Vec<(String, Vec<String>)> {
     if matchups.is_empty() {
-        return vec![(summary(&comparison.machines[0]), Vec::new())];
+        return vec![(summary(&analysis.machines[0]), Vec::new())];
     }
     let mut told: Vec<_> = matchups.iter().map(|matchup| (matchup, matchup.overall())).collect();
     if told.len() > MOST_TOLD {
@@ -93,11 +93,11 @@ pub fn answers(comparison: &Comparison, matchups: &[Matchup]) -> Vec<(String, Ve
     }
     let ranks =
         ["slowest", "fastest"].map(|rank| format!("It is the {rank} of the {} compared.", matchups.len()));
-    let answer = |(index, (matchup, overall)): (usize, (&Matchup, Option<crate::comparison::Mean>))| {
+    let answer = |(index, (matchup, overall)): (usize, (&Matchup, Option<crate::analysis::Mean>))| {
         let lead = match overall {
             Some(mean) => format!(
                 "{}, on the {} that both ran.",
-                sentence(matchup, mean.ratio, comparison.least_effect, "overall"),
+                sentence(matchup, mean.ratio, analysis.least_effect, "overall"),
                 count(mean.verdicts.len(), "case")
             ),
             None => format!(
@@ -110,7 +110,7 @@ pub fn answers(comparison: &Comparison, matchups: &[Matchup]) -> Vec<(String, Ve
             lead,
             rank.into_iter()
                 .chain([counts(matchup)])
-                .chain(at_best_rates(matchup, comparison.least_effect))
+                .chain(at_best_rates(matchup, analysis.least_effect))
                 .collect(),
         )
     };

@@ -1,6 +1,6 @@
 //! What a reader must know before believing any figure.
 
-use crate::comparison::{Comparison, Matchup};
+use crate::analysis::{Analysis, Matchup};
 use crate::setup::{self, count};
 use common::flag::Flag;
 use common::record::Status;
@@ -39,24 +39,22 @@ fn of_matchups(matchups: &[Matchup]) -> Vec<String> {
     sentences
 }
 
-pub fn cautions(comparison: &Comparison, matchups: &[Matchup]) -> Vec<String> {
+pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
     let mut sentences = Vec::new();
-    for outlier in &comparison.outliers {
+    for outlier in &analysis.outliers {
         sentences.push(format!(
             "Outlier: {} takes {:.2} times as long on {} as is typical of {} like machines",
             outlier.machine, outlier.ratio, outlier.benchmark, outlier.like_machines
         ));
     }
-    for (indices, side) in
-        [(&comparison.matchups.missing, "new results"), (&comparison.matchups.added, "base")]
-    {
-        for machine in indices.iter().map(|&index| &comparison.machines[index]) {
+    for (indices, side) in [(&analysis.matchups.missing, "new results"), (&analysis.matchups.added, "base")] {
+        for machine in indices.iter().map(|&index| &analysis.machines[index]) {
             let rows = count(machine.cells.len(), "row");
             sentences
                 .push(format!("{} has no partner: its {rows} are missing from the {side}", machine.name));
         }
     }
-    for machine in &comparison.machines {
+    for machine in &analysis.machines {
         let (name, cells) = (&machine.name, machine.cells.values());
         sentences
             .extend(machine.deaths.iter().map(|death| format!("{name}: {} {}", death.command, death.cause)));

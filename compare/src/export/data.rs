@@ -1,8 +1,8 @@
 //! The formats that programs read.
 
 use super::answer::answers;
+use crate::analysis::{Analysis, Matchup, Row};
 use crate::cell::Cell;
-use crate::comparison::{Comparison, Matchup, Row};
 use crate::key::Key;
 use crate::machine::Machine;
 use crate::scorecard::{self, Score};
@@ -41,24 +41,24 @@ struct Line<Params> {
     pairs: usize,
 }
 
-fn base_of(comparison: &Comparison, machine: usize) -> Option<&Machine> {
-    comparison.matchups.pairs.iter().find(|pair| pair.1 == machine).map(|pair| &comparison.machines[pair.0])
+fn base_of(analysis: &Analysis, machine: usize) -> Option<&Machine> {
+    analysis.matchups.pairs.iter().find(|pair| pair.1 == machine).map(|pair| &analysis.machines[pair.0])
 }
 
 /// `text` makes foreign text safe for the format.
-fn lines<P>(comparison: &Comparison, params: fn(&Row) -> P, text: fn(&str) -> String) -> Vec<Line<P>> {
+fn lines<P>(analysis: &Analysis, params: fn(&Row) -> P, text: fn(&str) -> String) -> Vec<Line<P>> {
     let time = |cell: Option<&Cell>| Some(cell?.timing?.seconds());
     let mut lines = Vec::new();
-    for (index, machine) in comparison.machines.iter().enumerate() {
-        let base = base_of(comparison, index);
-        let mut rows = comparison.matchup(base.unwrap_or(machine), machine).rows;
+    for (index, machine) in analysis.machines.iter().enumerate() {
+        let base = base_of(analysis, index);
+        let mut rows = analysis.matchup(base.unwrap_or(machine), machine).rows;
         let unlisted: Vec<_> = machine
             .cells
             .iter()
             .filter(|(key, _)| key.is_rung() && rows.iter().all(|row| row.key != *key))
             .collect();
         rows.extend(
-            unlisted.into_iter().map(|(key, cell)| Row::new(key, None, Some(cell), comparison.least_effect)),
+            unlisted.into_iter().map(|(key, cell)| Row::new(key, None, Some(cell), analysis.least_effect)),
         );
         for row in rows {
             let (judged, rate) = (row.judged.filter(|_| base.is_some()), row.other.and_then(Cell::rate));
@@ -100,12 +100,12 @@ fn score(score: &Score) -> Value {
     })
 }
 
-pub fn json(comparison: &Comparison) -> Result<String> {
-    let matchups = comparison.matchups();
+pub fn json(analysis: &Analysis) -> Result<String> {
+    let matchups = analysis.matchups();
     let describe = |(index, machine): (usize, &Machine)| {
         let aborted: Vec<_> =
             machine.deaths.iter().map(|death| format!("{} {}", death.command, death.cause)).collect();
-        let base = base_of(comparison, index);
+        let base = base_of(analysis, index);
         let differences = base.map(|base| setup::differences(base, machine)).unwrap_or_default();
         json!({
             "name": machine.name, "host": machine.host, "device": machine.device, "tool": machine.tool,
@@ -123,17 +123,17 @@ pub fn json(comparison: &Comparison) -> Result<String> {
             })
         }));
     }
-    let alone = comparison.matchups.missing.iter().chain(&comparison.matchups.added);
+    let alone = analysis.matchups.missing.iter().chain(&analysis.matchups.added);
     Ok(pretty(&json!({
-        "answers": answers(comparison, &matchups).into_iter().map(|answer| answer.0).collect::<Vec<_>>(),
-        "base": comparison.machines[0].name,
-        "least_effect": comparison.least_effect,
+        "answers": answers(analysis, &matchups).into_iter().map(|answer| answer.0).collect::<Vec<_>>(),
+        "base": analysis.machines[0].name,
+        "least_effect": analysis.least_effect,
         "one_round": matchups.iter().any(Matchup::has_lone_rounds),
-        "machines": comparison.machines.iter().enumerate().map(describe).collect::<Vec<_>>(),
-        "without_partner": alone.map(|&index| &comparison.machines[index].name).collect::<Vec<_>>(),
-        "rows": lines(comparison, |row| row.other.or(row.base).map(|cell| cell.params.clone()), str::to_owned),
+        "machines": analysis.machines.iter().enumerate().map(describe).collect::<Vec<_>>(),
+        "without_partner": alone.map(|&index| &analysis.machines[index].name).collect::<Vec<_>>(),
+        "rows": lines(analysis, |row| row.other.or(row.base).map(|cell| cell.params.clone()), str::to_owned),
         "geometric_means": means,
-        "outliers": comparison.outliers,
+        "outliers": analysis.outliers,
     }))?)
 }
 
@@ -143,27 +143,27 @@ fn defuse(text: &str) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-pub fn csv(comparison: &Comparison) -> Result<String> {
+pub fn csv(analysis: &Analysis) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    for line in lines(comparison, |row| defuse(&row.key.params_text()), defuse) {
+    for line in lines(analysis, |row| defuse(&row.key.params_text()), defuse) {
         writer.serialize(line)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 /// The passing cases of the last machine. Names leave the machine out, so that two exports line up.
-fn exported(comparison: &Comparison) -> impl Iterator<Item = (String, &Cell)> {
+fn exported(analysis: &Analysis) -> impl Iterator<Item = (String, &Cell)> {
     let name = |key: &Key| {
         format!("{}/{}/{}/{}", key.benchmark, key.name, key.variant, key.params_text().replace(' ', "/"))
     };
-    let cells = comparison.machines.last().into_iter().flat_map(|machine| &machine.cells);
+    let cells = analysis.machines.last().into_iter().flat_map(|machine| &machine.cells);
     cells.filter(|(_, cell)| cell.timing.is_some()).map(move |(key, cell)| (name(key), cell))
 }
 
 /// A round is a repetition. Samples of one process are not independent, and would show changes that are none.
-pub fn google_benchmark(comparison: &Comparison) -> Result<String> {
+pub fn google_benchmark(analysis: &Analysis) -> Result<String> {
     let mut benchmarks = Vec::new();
-    for (name, cell) in exported(comparison) {
+    for (name, cell) in exported(analysis) {
         let times_ns: Vec<f64> = cell.medians_s().iter().map(|seconds| 1e9 * seconds).collect();
         let mut add = |time_ns: f64, mut entry: Value| {
             // There is no separate CPU time to give, and compare.py needs both.
@@ -195,7 +195,7 @@ pub fn google_benchmark(comparison: &Comparison) -> Result<String> {
     Ok(pretty(&json!({ "benchmarks": benchmarks }))?)
 }
 
-pub fn github_action_benchmark(comparison: &Comparison) -> Result<String> {
+pub fn github_action_benchmark(analysis: &Analysis) -> Result<String> {
     let entry = |(name, cell): (String, &Cell)| json!({"name": name, "unit": "ms", "value": cell.timing.map(|timing| 1e3 * timing.seconds())});
-    Ok(pretty(&exported(comparison).map(entry).collect::<Value>())?)
+    Ok(pretty(&exported(analysis).map(entry).collect::<Value>())?)
 }

@@ -2,9 +2,9 @@
 
 use super::answer::{MOST_TOLD, answers};
 use super::cautions::cautions;
+use crate::analysis::{Analysis, Matchup, Row};
 use crate::cell::Cell;
-use crate::comparison::{Comparison, Matchup, Row};
-use crate::estimate::{Ratio, Verdict};
+use crate::estimate::{Change, Ratio};
 use crate::key::Key;
 use crate::machine::Machine;
 use crate::scorecard::{Score, find, rate_text, scores};
@@ -31,7 +31,7 @@ fn section(title: String, header: &[&'static str], rows: Vec<Vec<String>>) -> Ve
     if rows.is_empty() { Vec::new() } else { vec![Block::Heading(title), Block::Table(header.into(), rows)] }
 }
 
-pub fn machines(comparison: &Comparison) -> Vec<Block> {
+pub fn machines(analysis: &Analysis) -> Vec<Block> {
     let row = |machine: &Machine| {
         vec![
             machine.name.clone(),
@@ -43,12 +43,12 @@ pub fn machines(comparison: &Comparison) -> Vec<Block> {
         ]
     };
     let header = ["Machine", "Device", "Driver", "Suite", "Rounds", "Dates"];
-    section("Machines".into(), &header, comparison.machines.iter().map(row).collect())
+    section("Machines".into(), &header, analysis.machines.iter().map(row).collect())
 }
 
 /// A few machines get a full table each, and a crowd gets a line for each figure.
-pub fn scorecard(comparison: &Comparison) -> Vec<Block> {
-    let cards: Vec<_> = comparison.machines.iter().map(|machine| (&machine.name, scores(machine))).collect();
+pub fn scorecard(analysis: &Analysis) -> Vec<Block> {
+    let cards: Vec<_> = analysis.machines.iter().map(|machine| (&machine.name, scores(machine))).collect();
     if cards.len() <= MOST_CARDS {
         let table = |(name, scores): &(&String, Vec<Score>)| {
             let rows = scores
@@ -122,7 +122,7 @@ fn compared_table(title: String, rows: &[&Row]) -> Vec<Block> {
 /// How bad a row's change is, if it has changed.
 fn badness(row: &Row) -> Option<f64> {
     match row.judged {
-        Some((ratio, Verdict::Slower | Verdict::Faster)) => Some(ratio.ratio),
+        Some((ratio, Change::Slower | Change::Faster)) => Some(ratio.ratio),
         _ => row.stopped_passing().then_some(f64::INFINITY),
     }
 }
@@ -145,15 +145,15 @@ fn changes(matchup: &Matchup, brief: bool) -> Vec<Block> {
 }
 
 /// The answer, the counts, the cautions, and the rows that need attention.
-pub fn lead(comparison: &Comparison, matchups: &[Matchup], brief: bool) -> Vec<Block> {
+pub fn lead(analysis: &Analysis, matchups: &[Matchup], brief: bool) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for (answer, lines) in answers(comparison, matchups) {
+    for (answer, lines) in answers(analysis, matchups) {
         blocks.push(Block::Answer(answer));
         blocks.extend(lines.into_iter().map(Block::Sentence));
     }
-    blocks.extend(cautions(comparison, matchups).into_iter().map(Block::Caution));
+    blocks.extend(cautions(analysis, matchups).into_iter().map(Block::Caution));
     if matchups.is_empty() {
-        let wrong = comparison.machines[0].cells.iter().filter(|(_, cell)| cell.status >= Status::Error);
+        let wrong = analysis.machines[0].cells.iter().filter(|(_, cell)| cell.status >= Status::Error);
         blocks.extend(summary_table("Failed cases".into(), wrong.collect()));
     }
     if !brief || matchups.len() <= MOST_TOLD {
@@ -163,9 +163,9 @@ pub fn lead(comparison: &Comparison, matchups: &[Matchup], brief: bool) -> Vec<B
 }
 
 /// A titled table for each matchup, or one machine's summary. Rows that `lead` lists in full may be left out.
-pub fn details(comparison: &Comparison, matchups: &[Matchup], with_changed: bool) -> Vec<Vec<Block>> {
+pub fn details(analysis: &Analysis, matchups: &[Matchup], with_changed: bool) -> Vec<Vec<Block>> {
     if matchups.is_empty() {
-        let machine = &comparison.machines[0];
+        let machine = &analysis.machines[0];
         return vec![summary_table(format!("Results of {}", machine.name), machine.cells.iter().collect())];
     }
     let table = |matchup: &Matchup| {
@@ -178,7 +178,7 @@ pub fn details(comparison: &Comparison, matchups: &[Matchup], with_changed: bool
     matchups.iter().map(table).collect()
 }
 
-pub fn means(comparison: &Comparison, matchups: &[Matchup]) -> Vec<Block> {
+pub fn means(analysis: &Analysis, matchups: &[Matchup]) -> Vec<Block> {
     let mut rows = Vec::new();
     for matchup in matchups {
         let machine = if matchups.len() > 1 { matchup.other.name.as_str() } else { "" };
@@ -187,7 +187,7 @@ pub fn means(comparison: &Comparison, matchups: &[Matchup]) -> Vec<Block> {
         {
             let count = |verdict| mean.verdicts.iter().filter(|&&found| found == verdict).count().to_string();
             let name = [machine.to_owned(), mean.benchmark.clone().unwrap_or_else(|| "overall".into())];
-            rows.push([&name[..], &ratio_cells(mean.ratio), &Verdict::ALL.map(count)].concat());
+            rows.push([&name[..], &ratio_cells(mean.ratio), &Change::ALL.map(count)].concat());
         }
     }
     let header =
@@ -195,16 +195,16 @@ pub fn means(comparison: &Comparison, matchups: &[Matchup]) -> Vec<Block> {
     let meaning = format!(
         "A ratio is a time over the base's, so below 1 is faster. The least effect is {}%. Only rows that ran on \
          the device and passed on both sides count.",
-        (100.0 * comparison.least_effect) as f32
+        (100.0 * analysis.least_effect) as f32
     );
     let mut blocks = section("Geometric means".into(), &header, rows);
     blocks.extend((!blocks.is_empty()).then_some(Block::Sentence(meaning)));
     blocks
 }
 
-pub fn attributions(comparison: &Comparison) -> Vec<Block> {
+pub fn attributions(analysis: &Analysis) -> Vec<Block> {
     let texts: BTreeSet<&String> =
-        comparison.machines.iter().flat_map(|machine| &machine.attributions).collect();
+        analysis.machines.iter().flat_map(|machine| &machine.attributions).collect();
     let sentence = |text: &String| match text.as_str() {
         BABELSTREAM_LABEL => format!("The babelstream results are {text}."),
         _ => text.clone(),
@@ -212,14 +212,10 @@ pub fn attributions(comparison: &Comparison) -> Vec<Block> {
     texts.into_iter().map(sentence).map(Block::Sentence).collect()
 }
 
-pub fn whole(comparison: &Comparison, brief: bool) -> Vec<Block> {
-    let matchups = &comparison.matchups();
-    let details = if brief { Vec::new() } else { details(comparison, matchups, false) };
-    let summary = [
-        lead(comparison, matchups, brief),
-        means(comparison, matchups),
-        scorecard(comparison),
-        machines(comparison),
-    ];
-    summary.into_iter().chain(details).chain([attributions(comparison)]).flatten().collect()
+pub fn whole(analysis: &Analysis, brief: bool) -> Vec<Block> {
+    let matchups = &analysis.matchups();
+    let details = if brief { Vec::new() } else { details(analysis, matchups, false) };
+    let summary =
+        [lead(analysis, matchups, brief), means(analysis, matchups), scorecard(analysis), machines(analysis)];
+    summary.into_iter().chain(details).chain([attributions(analysis)]).flatten().collect()
 }

@@ -1,21 +1,21 @@
 //! The report for a terminal, and in Markdown.
 
 use super::outline::{self, Block};
-use crate::comparison::Comparison;
+use crate::analysis::Analysis;
 use anyhow::Result;
 use common::output::format::printable;
 use common::output::table;
 
 const COLUMNS: u16 = 100;
 
-pub fn terminal(comparison: &Comparison, brief: bool) -> String {
+pub fn terminal(analysis: &Analysis, brief: bool) -> String {
     let wrap = |text: &str| textwrap::fill(&printable(text), usize::from(COLUMNS));
     let render = |block| match block {
         Block::Answer(text) | Block::Heading(text) => format!("\n{}", wrap(&text)),
         Block::Sentence(text) | Block::Caution(text) => wrap(&text),
         Block::Table(header, rows) => table::layout_within(Some(COLUMNS), &header, &rows),
     };
-    let blocks: Vec<_> = outline::whole(comparison, brief).into_iter().map(render).collect();
+    let blocks: Vec<_> = outline::whole(analysis, brief).into_iter().map(render).collect();
     blocks.join("\n").trim_start().to_owned()
 }
 
@@ -36,7 +36,7 @@ fn escape(text: &str) -> String {
     escaped.replace("://", "\\://").replace("www.", "www\\.")
 }
 
-pub fn markdown(comparison: &Comparison, brief: bool) -> Result<String> {
+pub fn markdown(analysis: &Analysis, brief: bool) -> Result<String> {
     let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let render = |block| match block {
         Block::Answer(text) => format!("**{}**\n", escape(text.trim())),
@@ -52,5 +52,5 @@ pub fn markdown(comparison: &Comparison, brief: bool) -> Result<String> {
             rows.iter().fold(head, |table, row| table + &line(row.iter().map(|cell| escape(cell)).collect()))
         }
     };
-    Ok(outline::whole(comparison, brief).into_iter().map(render).collect::<Vec<_>>().join("\n"))
+    Ok(outline::whole(analysis, brief).into_iter().map(render).collect::<Vec<_>>().join("\n"))
 }

@@ -2,8 +2,8 @@
 
 use super::limits;
 use super::svg::{self, Caption, Dot, Pen, Series, Style};
+use crate::analysis::Matchup;
 use crate::cell::Cell;
-use crate::comparison::Matchup;
 use crate::key::Key;
 use crate::machine::Machine;
 use common::output::table::is_reference;

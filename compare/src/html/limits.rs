@@ -110,7 +110,7 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
         }
         let mut points: Vec<_> =
             scores.iter().filter_map(|score| Some((score.figure, roofline_point(score)?))).collect();
-        points.sort_by(|a, b| a.1.0.total_cmp(&b.1.0));
+        points.sort_by(|(_, (a, _)), (_, (b, _))| a.total_cmp(b));
         let style = Style::Marks { named: series.is_empty() };
         for level in levels
             .iter()
@@ -135,7 +135,10 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
         if let Some((f64_peak, fastest)) =
             find(&scores, PEAK_F64).zip(levels.first().filter(|level| level.roof > 0.0))
         {
-            let ends = [f64_peak.ceiling / fastest.roof, 2.0 * points.last().map_or(1.0, |point| point.1.0)];
+            let ends = [
+                f64_peak.ceiling / fastest.roof,
+                2.0 * points.last().map_or(1.0, |&(_, (intensity, _))| intensity),
+            ];
             series.push(Series {
                 pen,
                 name: PEAK_F64.into(),

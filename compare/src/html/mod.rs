@@ -4,7 +4,7 @@ mod charts;
 mod limits;
 mod svg;
 
-use crate::comparison::Comparison;
+use crate::analysis::Analysis;
 use crate::export::outline::{self, Block};
 use crate::machine::Machine;
 use crate::setup;
@@ -56,30 +56,30 @@ fn chart_section(title: &str, drawn: &[(&Machine, Pen)], figures: &[Markup]) -> 
     }
 }
 
-fn body(comparison: &Comparison) -> Markup {
-    let matchups = &comparison.matchups();
-    let drawn: Vec<_> = comparison.machines.iter().zip(Pen::for_machines(comparison)).collect();
+fn body(analysis: &Analysis) -> Markup {
+    let matchups = &analysis.matchups();
+    let drawn: Vec<_> = analysis.machines.iter().zip(Pen::for_machines(analysis)).collect();
     html! {
         h1 { "clmark report" }
-        (blocks(&outline::lead(comparison, matchups, true)))
-        .cards { @for card in outline::scorecard(comparison).chunks(2) { section { (blocks(card)) } } }
+        (blocks(&outline::lead(analysis, matchups, true)))
+        .cards { @for card in outline::scorecard(analysis).chunks(2) { section { (blocks(card)) } } }
         (chart_section("Charts", &drawn, &charts::overview(&drawn)))
-        (blocks(&outline::means(comparison, matchups)))
+        (blocks(&outline::means(analysis, matchups)))
         (chart_section("Against the base", &drawn, &charts::ratios(matchups, &drawn)))
-        (blocks(&outline::machines(comparison)))
-        @for machine in &comparison.machines {
+        (blocks(&outline::machines(analysis)))
+        @for machine in &analysis.machines {
             @let facts: Vec<_> = setup::facts(machine).into_iter().map(|fact| vec![fact.what, fact.value]).collect();
             details { summary { "Setup of " (machine.name) } (table(&["Fact", "Value"], &facts)) }
         }
         h2 { "Every row" }
-        @for section in outline::details(comparison, matchups, true) {
+        @for section in outline::details(analysis, matchups, true) {
             @if let [Block::Heading(title), rows] = &section[..] { details { summary { (title) } (rows) } }
         }
-        (blocks(&outline::attributions(comparison)))
+        (blocks(&outline::attributions(analysis)))
     }
 }
 
-pub fn page(comparison: &Comparison) -> Result<String> {
+pub fn page(analysis: &Analysis) -> Result<String> {
     let head = html! {
         meta charset="utf-8";
         meta name="viewport" content="width=device-width, initial-scale=1";
@@ -88,6 +88,6 @@ pub fn page(comparison: &Comparison) -> Result<String> {
         style { (PreEscaped(include_str!("style.css"))) }
     };
     // Escaping leaves control characters alone. The body's own markup has none.
-    let body = PreEscaped(printable(&body(comparison).into_string()));
+    let body = PreEscaped(printable(&body(analysis).into_string()));
     Ok(html! { (DOCTYPE) html lang="en" { head { (head) } body { main { (body) } } } }.into_string() + "\n")
 }

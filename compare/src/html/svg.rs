@@ -1,6 +1,6 @@
 //! Two kinds of chart on logarithmic axes, drawn as SVG.
 
-use crate::comparison::Comparison;
+use crate::analysis::Analysis;
 use common::output::format::significant;
 use maud::{Markup, html};
 
@@ -31,14 +31,14 @@ impl Pen {
     }
 
     /// In a crowd, outliers keep their full strength and the others fade.
-    pub fn for_machines(comparison: &Comparison) -> Vec<Self> {
-        let crowded = comparison.machines.len() > COLOURS.len() && !comparison.outliers.is_empty();
+    pub fn for_machines(analysis: &Analysis) -> Vec<Self> {
+        let crowded = analysis.machines.len() > COLOURS.len() && !analysis.outliers.is_empty();
         let pen = |(index, machine): (usize, &crate::machine::Machine)| {
-            let stands_out = comparison.outliers.iter().any(|outlier| outlier.machine == machine.name);
+            let stands_out = analysis.outliers.iter().any(|outlier| outlier.machine == machine.name);
             let opacity = if crowded && !stands_out { 0.35 } else { 1.0 };
             Self { opacity, ..Self::nth(index) }
         };
-        comparison.machines.iter().enumerate().map(pen).collect()
+        analysis.machines.iter().enumerate().map(pen).collect()
     }
 
     fn mark(self, (x, y): (f64, f64), tip: &str) -> Markup {

@@ -95,7 +95,7 @@ impl Tiling {
         let room = if target.ptx == Some(90) { HOPPER_LOCAL_BYTES } else { device.local_memory };
         // Other vendors give a work-item half of NVIDIA's registers.
         let most_sums = if device.nvidia_capability.is_some() { 512 } else { 256 } / size_of::<T>();
-        ring.group <= device.largest_group
+        ring.group <= target.largest_group()
             && ring.elements().max(self.merged_per_row()) * size_of::<T>() + 16 <= room
             && self.item[0] * self.item[1] <= most_sums
     }

@@ -7,7 +7,6 @@ use crate::ring::{Split, has_async_copy};
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::cl::Grid;
-use common::device::Device;
 use common::real::Real;
 use common::target::{Config, Target};
 use common::{args, unsupported};
@@ -68,7 +67,7 @@ impl Tiling {
         self.tiles(shape).div_ceil(units) * self.tile[0] * self.tile[1]
     }
 
-    fn check(&self, device: &Device) -> Result<()> {
+    pub fn check(&self, target: &Target) -> Result<()> {
         let ([tile_m, tile_n, tile_k], [item_m, item_n]) = (self.tile, self.item);
         if !tile_m.is_multiple_of(WARP / self.lanes_n * item_m)
             || !tile_n.is_multiple_of(self.lanes_n * item_n)
@@ -83,10 +82,17 @@ impl Tiling {
         }
         let ring = self.stages * tile_k * (tile_m + if self.pack_a { 0 } else { 4 } + tile_n);
         let merge = if self.slices > 1 { self.group() * 4 * item_n } else { 0 };
-        if 4 * ring.max(merge) > device.local_memory {
+        if 4 * ring.max(merge) > target.device.local_memory {
             unsupported!("these tiles do not fit in the device's local memory");
         }
-        device.require_group(self.group())
+        if self.group() > target.largest_group() {
+            unsupported!(
+                "it needs work-groups of {}, and the device allows {}",
+                self.group(),
+                target.largest_group()
+            );
+        }
+        Ok(())
     }
 
     fn footprint(&self, shape: Shape) -> Footprint {
@@ -100,6 +106,24 @@ impl Tiling {
             copy_units,
             overhead: 1.0,
         }
+    }
+
+    /// Sheds what would spill out of the registers of AMD's and Intel's GPUs.
+    fn fitted(mut self, target: &Target, shape: Shape) -> Self {
+        let (is_amd, is_intel) = (target.device.is_amd_gpu(), target.device.is_intel_gpu());
+        if !has_async_copy(target) {
+            // Copies through registers run only one tile ahead.
+            self.stages = 2;
+        }
+        // Rows that are not aligned take an address for each element.
+        if is_intel || (is_amd && !shape.n.is_multiple_of(4)) {
+            (self.tile[0], self.item) = (self.tile[0].min(64), [4, self.item[1].min(8)]);
+            self.slices = self.slices.min(256 / (self.group() / self.slices));
+        }
+        if is_amd || is_intel {
+            self.tile[2] = (2 * self.slices).max(8);
+        }
+        self
     }
 
     fn adjusted(self, config: &mut Config) -> Self {
@@ -133,13 +157,8 @@ pub fn preset(target: &Target, shape: Shape) -> Tiling {
         _ if async_copy => SMALL_ASYNC,
         _ => SMALL,
     };
-    // Copies through registers run only one tile ahead.
-    let staged = |tiling: Tiling| if async_copy { tiling } else { Tiling { stages: 2, ..tiling } };
-    [best, MEDIUM]
-        .map(staged)
-        .into_iter()
-        .find(|tiling| tiling.check(target.device).is_ok())
-        .unwrap_or(staged(LEAST))
+    let fitted = [best, MEDIUM].map(|tiling| tiling.fitted(target, shape));
+    fitted.into_iter().find(|tiling| tiling.check(target).is_ok()).unwrap_or(LEAST.fitted(target, shape))
 }
 
 /// The quickest tiling and split by the cost model, and their time. `None` where there are so many
@@ -169,7 +188,7 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
     let (device, &Operands { context, shape, ref a, ref b, ref c }) = (target.device, operands);
     let modelled = modelled(target, shape).filter(|_| !super::has_own_tiles(config));
     let tiling = modelled.map_or_else(|| preset(target, shape), |(tiling, ..)| tiling).adjusted(config);
-    tiling.check(device)?;
+    tiling.check(target)?;
     let (tiles, tile_k) = (tiling.tiles(shape), tiling.tile[2]);
     let units_idle = 2 * tiles <= device.compute_units();
     let wanted_parts = (3 * device.compute_units() / tiles).min(shape.k / SHORTEST_PART).clamp(1, MOST_PARTS);
@@ -198,7 +217,7 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
     let (from, to) = (packed.as_ref().unwrap_or(a), partial.as_ref().unwrap_or(c));
     launches.push(program.launch("gemm", grid, args![from, b, to, m, k, n, part_k as u32])?);
     if let Some(partial) = &partial {
-        let grid = Grid::covering(elements, device.group_up_to(256));
+        let grid = Grid::covering(elements, target.group_up_to(256));
         launches.push(program.launch("add_parts", grid, args![partial, c, elements, parts as u32])?);
     }
     Ok(Steps { launches, scratch: packed.into_iter().chain(partial).collect(), use_tf32: None })

@@ -31,8 +31,8 @@ pub fn searchable<T>(target: &Target) -> &'static [Knob] {
 /// Names the shapes that one tuning serves.
 pub fn family<T>(target: &Target, shape: Shape) -> String {
     let tiles = match (target.cpu_shaped, is_f64::<T>()) {
-        (true, false) => "cpu".into(),
-        (true, true) => "cpu, f64".into(),
+        (true, false) => cpu::Form::usual::<T>(target.device, shape).family().into(),
+        (true, true) => format!("{}, f64", cpu::Form::usual::<T>(target.device, shape).family()),
         (false, true) => format!("ring {}, f64", direct::best::<T>(target, shape).0),
         (false, false) => gpu::preset(target, shape).name.to_owned(),
     };
@@ -50,7 +50,8 @@ fn is_direct<T>(target: &Target, shape: Shape, config: &Config) -> bool {
         return true;
     }
     let is_quicker = |(.., time): (_, _, f64)| direct::best::<T>(target, shape).1 < time;
-    !has_own_tiles(config) && gpu::modelled(target, shape).map_or(shape.m.min(shape.n) <= THIN, is_quicker)
+    let is_needed = shape.m.min(shape.n) <= THIN || gpu::preset(target, shape).check(target).is_err();
+    !has_own_tiles(config) && gpu::modelled(target, shape).map_or(is_needed, is_quicker)
 }
 
 pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {

@@ -116,7 +116,9 @@ pub fn search<T: Real>(
     };
 
     let bar = progress::bar("tuning", (10.0 * limit_s) as u64);
-    let mut best = bench.try_out(&Knobs::new()).context("the default parameters do not work")?;
+    let mut best = target
+        .fitting_groups(|| bench.try_out(&Knobs::new()))
+        .context("the default parameters do not work")?;
     if let Some(saved) = earlier.and_then(|knobs| bench.try_out(&knobs).ok())
         && saved.seconds < best.seconds
     {

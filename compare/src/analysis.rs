@@ -1,7 +1,7 @@
 //! Machines set against their bases, row by row.
 
 use crate::cell::Cell;
-use crate::estimate::{Ratio, Timing, Verdict};
+use crate::estimate::{Change, Ratio, Timing};
 use crate::key::Key;
 use crate::machine::Machine;
 use crate::matchup::Matchups;
@@ -12,7 +12,7 @@ use common::record::Status;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub struct Comparison {
+pub struct Analysis {
     /// Never empty.
     pub machines: Vec<Machine>,
     pub matchups: Matchups,
@@ -33,7 +33,7 @@ pub struct Row<'a> {
     pub base: Option<&'a Cell>,
     pub other: Option<&'a Cell>,
     /// Present if both have a time.
-    pub judged: Option<(Ratio, Verdict)>,
+    pub judged: Option<(Ratio, Change)>,
     /// The log ratio of each pair of processes, if the ratio comes from those.
     pub pairs: Vec<f64>,
 }
@@ -43,7 +43,7 @@ pub struct Mean {
     /// `None` for the mean over all benchmarks.
     pub benchmark: Option<String>,
     pub ratio: Ratio,
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Vec<Change>,
 }
 
 impl<'a> Row<'a> {
@@ -143,7 +143,7 @@ impl Matchup<'_> {
     }
 }
 
-impl Comparison {
+impl Analysis {
     pub fn new(machines: Vec<Machine>, least_effect: f64) -> Self {
         let (matchups, outliers) = (Matchups::of(&machines), outliers::find(&machines, least_effect));
         Self { machines, matchups, least_effect, outliers }

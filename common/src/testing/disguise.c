@@ -1,0 +1,83 @@
+// Stands between an executable and the OpenCL loader, and makes PoCL's devices answer as other hardware does.
+// Build it as a shared library that needs libOpenCL.so.1, and name it in OPENCL_DYLIB_PATH.
+//
+// DISGUISE_0, DISGUISE_1   traits of that device, as in "type=4,units=96,vendor=Intel"
+// DISGUISE_KERNEL_GROUP    every kernel's largest work-group
+// DISGUISE_TICK            nanoseconds for each one that the device's clock counts
+// DISGUISE_SAVE            a folder; programs are saved there with their options, and not built
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LOADER(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
+
+enum { KERNEL_WORK_GROUP_SIZE = 0x11b0, PROGRAM_SOURCE = 0x1164, BUILD_PROGRAM_FAILURE = -11 };
+
+// A size of 0 is text.
+static const struct {
+    const char *key;
+    unsigned query;
+    size_t size;
+} TRAITS[] = {
+    {"type=", 0x1000, 8},  {"units=", 0x1002, 4},  {"group=", 0x1004, 8},   {"local=", 0x1023, 8},
+    {"f64=", 0x1032, 8},   {"shared=", 0x1035, 4}, {"eus=", 0x4254, 4},     {"name=", 0x102b, 0},
+    {"vendor=", 0x102c, 0}, {"version=", 0x102f, 0}, {"extensions=", 0x1030, 0}, {"language=", 0x103d, 0},
+};
+
+static void *devices[2];
+
+int clGetProgramInfo(void *program, unsigned query, size_t room, void *value, size_t *size);
+
+int clGetDeviceIDs(void *platform, uint64_t type, unsigned room, void **found, unsigned *count) {
+    LOADER(clGetDeviceIDs)(platform, type, 2, devices, NULL);
+    return LOADER(clGetDeviceIDs)(platform, type, room, found, count);
+}
+
+int clGetDeviceInfo(void *device, unsigned query, size_t room, void *value, size_t *size) {
+    const char *traits = getenv(device == devices[0] ? "DISGUISE_0" : "DISGUISE_1");
+    for (size_t i = 0; traits && i < sizeof TRAITS / sizeof *TRAITS; i++) {
+        const char *text = strstr(traits, TRAITS[i].key);
+        if (TRAITS[i].query != query || !text) continue;
+        text += strlen(TRAITS[i].key);
+        const uint64_t number = strtoull(text, NULL, 0);
+        const size_t length = strcspn(text, ",");
+        if (size) *size = TRAITS[i].size ? TRAITS[i].size : length + 1;
+        if (value && TRAITS[i].size) memcpy(value, &number, TRAITS[i].size);
+        else if (value) snprintf(value, room, "%.*s", (int)length, text);
+        return 0;
+    }
+    return LOADER(clGetDeviceInfo)(device, query, room, value, size);
+}
+
+int clGetKernelWorkGroupInfo(void *kernel, void *device, unsigned query, size_t room, size_t *value, size_t *size) {
+    const char *most = getenv("DISGUISE_KERNEL_GROUP");
+    const int status = LOADER(clGetKernelWorkGroupInfo)(kernel, device, query, room, value, size);
+    if (most && value && query == KERNEL_WORK_GROUP_SIZE) *value = atoi(most);
+    return status;
+}
+
+int clGetEventProfilingInfo(void *event, unsigned query, size_t room, uint64_t *value, size_t *size) {
+    const char *tick = getenv("DISGUISE_TICK");
+    const int status = LOADER(clGetEventProfilingInfo)(event, query, room, value, size);
+    if (tick && value) *value /= atoi(tick);
+    return status;
+}
+
+int clBuildProgram(void *program, unsigned count, void **on, const char *options, void *notify, void *data) {
+    static int saved;
+    const char *folder = getenv("DISGUISE_SAVE");
+    if (!folder) return LOADER(clBuildProgram)(program, count, on, options, notify, data);
+    size_t size = 0;
+    clGetProgramInfo(program, PROGRAM_SOURCE, 0, NULL, &size);
+    char *source = malloc(size), path[4096];
+    clGetProgramInfo(program, PROGRAM_SOURCE, size, source, NULL);
+    snprintf(path, sizeof path, "%s/%d-%d.cl", folder, getpid(), saved++);
+    FILE *file = fopen(path, "w");
+    if (file) fprintf(file, "// %s\n%s", options, source), fclose(file);
+    free(source);
+    return BUILD_PROGRAM_FAILURE;
+}

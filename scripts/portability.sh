@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Tries the kernels and the code on platforms that this machine is not. It needs x86-64 Debian 12 and
+# micromamba, and downloads the rest into a cache folder; nothing is installed on the system.
+set -euo pipefail
+cd "$(dirname "$(readlink -f "$0")")/.."
+
+readonly known=(amd intel cross rusticl arm)
+parts=("${@:-${known[@]}}")
+for part in "${parts[@]}"; do
+    [[ " ${known[*]} " == *" $part "* ]] && continue
+    cat >&2 <<END
+usage: portability.sh [PART...]   (default: all)
+  amd, intel   build every GPU-shaped kernel offline, failing on a crash or a spill
+  cross        cargo check for Windows and macOS
+  rusticl      run the checks on Mesa's rusticl 22 and 25
+  arm          run the checks on Arm PoCL under qemu
+END
+    exit 2
+done
+
+readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/clmark/portability built=${CARGO_TARGET_DIR:-target}/debug
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+# shellcheck source=scripts/portability/fetch.sh
+source scripts/portability/fetch.sh
+# shellcheck source=scripts/portability/offline.sh
+source scripts/portability/offline.sh
+# shellcheck source=scripts/portability/foreign.sh
+source scripts/portability/foreign.sh
+
+cargo build --quiet --locked
+for part in "${parts[@]}"; do
+    "try_$part"
+done

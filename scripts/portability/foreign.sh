@@ -1,0 +1,61 @@
+# shellcheck shell=bash disable=SC2154
+# Runs the benchmarks on runtimes other than this system's.
+
+# run_checks NAME COMMAND...
+# The command gets an executable's name and arguments. Only kernels with the original's groups, `tensor` and
+# f64 may be unsupported.
+run_checks() {
+    local name=$1 results=$work/$1 command count=0
+    shift
+    mkdir "$results"
+    while read -ra command; do
+        "$@" "${command[@]}" --json - >"$results/$((count++)).json" 2>"$work/log" </dev/null ||
+            die 1 "${command[*]} failed on $name: $(cat "$work/log")"
+    done < <(grep -v '^#' scripts/portability/checks.txt)
+    for command in "$results"/*.json; do "$built/compare" "$command" --csv 2>/dev/null; done >"$work/rows"
+    ! grep -v f64 "$work/rows" | grep ',tuned,.*,unsupported,' || die 1 "tuned kernels do not run on $name"
+    echo "$name: $(grep -c ',pass,' "$work/rows") results pass, and $(grep -c ',unsupported,' "$work/rows") are unsupported"
+}
+
+# Mesa looks for its libraries and headers by absolute paths, so it gets a root of its own.
+in_root() {
+    local root=$1
+    shift
+    # shellcheck disable=SC2016
+    RUSTICL_ENABLE=llvmpipe HOME=/tmp XDG_CACHE_HOME=/tmp unshare --map-root-user --mount sh -c '
+        mkdir -p "$0/proc" "$0/dev" "$0/tmp" "$0/clmark"
+        mount --rbind /proc "$0/proc" && mount --rbind /dev "$0/dev" && mount --bind "$1" "$0/clmark" &&
+            shift && exec unshare --root "$0" "$@"' "$root" "$built" "/clmark/$1" "${@:2}"
+}
+
+try_rusticl() {
+    unpack rusticl-22 bookworm amd64 all mesa-opencl-icd
+    run_checks rusticl-22 in_root "$cache/rusticl-22"
+    unpack rusticl-25 trixie amd64 all mesa-opencl-icd
+    # The package that makes these links is not among the unpacked ones.
+    ln -sfn usr/lib usr/lib64 -t "$cache/rusticl-25"
+    run_checks rusticl-25 in_root "$cache/rusticl-25"
+}
+
+on_arm() {
+    local root=$cache/arm
+    QEMU_LD_PREFIX=$root COMPILER_PATH=$work/linker OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/ POCL_CACHE_DIR=$cache/arm-kernels \
+        QEMU_SET_ENV=LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu \
+        "$cache/qemu/usr/bin/qemu-aarch64" -cpu neoverse-n1 "$cache/target/aarch64-unknown-linux-gnu/debug/$1" "${@:2}"
+}
+
+try_arm() {
+    unpack qemu trixie amd64 all qemu-user
+    unpack arm-linker bookworm amd64 missing binutils-aarch64-linux-gnu gcc-aarch64-linux-gnu
+    unpack arm bookworm arm64 all ocl-icd-libopencl1 pocl-opencl-icd libc6-dev libgcc-12-dev
+    local tools=$cache/arm-linker/usr
+    mkdir "$work/linker"
+    # PoCL links each kernel with `ld`, and cargo links with gcc.
+    printf '#!/bin/bash\nLD_LIBRARY_PATH=%q exec %q --sysroot=%q -L=/usr/lib/aarch64-linux-gnu -L=/usr/lib/gcc/aarch64-linux-gnu/12 "$@"\n' \
+        "$tools/lib/x86_64-linux-gnu" "$tools/bin/aarch64-linux-gnu-ld" "$cache/arm" >"$work/linker/ld"
+    chmod +x "$work/linker/ld"
+    LD_LIBRARY_PATH=$tools/lib/x86_64-linux-gnu CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$tools/bin/aarch64-linux-gnu-gcc-12 \
+        CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="-C link-arg=--sysroot=$cache/arm" \
+        cross_cargo build --quiet --locked --target aarch64-unknown-linux-gnu -p adam -p babelstream -p blocked-transform -p matrix-mul
+    run_checks arm on_arm
+}

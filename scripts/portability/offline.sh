@@ -1,0 +1,81 @@
+# shellcheck shell=bash disable=SC2154
+# Compiles for platforms that cannot be run here.
+
+# save_programs NAME TRAITS
+# Fills $work/NAME with each program that the benchmarks would build for a GPU with these traits.
+save_programs() {
+    local folder=$work/$1 command
+    mkdir "$folder"
+    cc -shared -fPIC -o "$work/disguise.so" common/src/testing/disguise.c -Wl,--no-as-needed -l:libOpenCL.so.1
+    while read -ra command; do
+        # Saving a program stands in for building it, so each of these ends with an error.
+        DISGUISE_0="type=4,$2" DISGUISE_SAVE=$folder OPENCL_DYLIB_PATH=$work/disguise.so XDG_CACHE_HOME=$work \
+            "$built/${command[0]}" "${command[@]:1}" --device pocl >/dev/null 2>&1 || true
+    done < <(grep -v '^#' scripts/portability/gpu-cases.txt)
+    { echo "// -w" && cat common/kernels/digest.cl; } >"$folder/digest.cl"
+    # These have optional features, and the benchmarks go on to an older language where they are refused.
+    grep -l -e -cl-std=CL3.0 "$folder"/*.cl | xargs -r rm
+    cksum "$folder"/*.cl | awk 'seen[$1]++ { print $3 }' | xargs -r rm
+    grep -q tuned_gpu.cl "$folder"/*.cl || die 3 "the benchmarks built nothing for $1; is PoCL installed?"
+}
+
+# compile_each NAME COMMAND...
+# The command gets a file and its options, and prints something if the build crashes or spills.
+compile_each() {
+    local name=$1 file options complaint count=0 failures=0
+    shift
+    for file in "$work/$name"/*.cl; do
+        options=$(head -n 1 "$file" | cut -c4-)
+        complaint=$("$@" "$file" "$options" 2>&1) || complaint+=" (the compiler failed)"
+        count=$((count + 1))
+        [[ -n $complaint ]] || continue
+        failures=$((failures + 1))
+        echo "$name: $(grep -o '^#line 1 ".*"' "$file" | tail -n 1 | cut -d' ' -f3) with $options:"$'\n'"$complaint" >&2
+    done
+    ((failures == 0)) || die 1 "$failures of $count programs crash the compiler or spill on $name"
+    echo "$name: $count programs build without a spill"
+}
+
+compile_for_amd() {
+    local options
+    read -ra options <<<"$3"
+    LD_LIBRARY_PATH=$cache/clang/usr/lib/x86_64-linux-gnu "$cache/clang/usr/lib/llvm-19/bin/clang" -x cl -O3 -S \
+        -target amdgcn-amd-amdhsa -mcpu="$1" "${options[@]}" "$2" -o "$2.s" \
+        --rocm-device-lib-path="$(dirname "$(find "$cache/rocm" -name ocml.bc -type f)")" || return
+    grep -E '\.(vgpr_spill_count|private_segment_fixed_size): +[1-9]' "$2.s" || true
+}
+
+try_amd() {
+    unpack clang bookworm amd64 missing clang-19
+    unpack rocm trixie amd64 all rocm-device-libs-17
+    local traits="vendor=Advanced Micro Devices,group=256,local=65536,extensions=cl_khr_fp64,language=OpenCL C 2.0"
+    save_programs gfx1100 "$traits,units=48"
+    compile_each gfx1100 compile_for_amd gfx1100
+    save_programs gfx90a "$traits,units=104"
+    compile_each gfx90a compile_for_amd gfx90a
+}
+
+compile_for_intel() {
+    LD_LIBRARY_PATH=$cache/intel/usr/lib/x86_64-linux-gnu "$cache/intel/usr/bin/ocloc" compile -q -device "$1" \
+        --format zebin -file "$2" -options "$3" -out_dir "$2.out" || return
+    # The binary describes its kernels in text. Spills and private arrays both show as this.
+    grep -ahA3 per_thread_memory_buffers "$2.out"/*.bin || true
+}
+
+try_intel() {
+    unpack intel bookworm amd64 missing intel-opencl-icd
+    local model traits="vendor=Intel,local=65536,language=OpenCL C 1.2"
+    traits+=",extensions=cl_intel_subgroups cl_intel_required_subgroup_size"
+    for model in dg2,units=512,eus=16,group=1024,f64=0 tgllp,units=96,eus=16,group=512,f64=0 skl,units=24,eus=8,group=256; do
+        save_programs "${model%%,*}" "$traits,${model#*,}"
+        compile_each "${model%%,*}" compile_for_intel "${model%%,*}"
+    done
+}
+
+try_cross() {
+    local platform
+    for platform in x86_64-pc-windows-msvc aarch64-apple-darwin; do
+        RUSTFLAGS="-D warnings" cross_cargo check --quiet --locked --all-targets --target "$platform"
+        echo "$platform: cargo check is clean"
+    done
+}
