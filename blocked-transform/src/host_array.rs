@@ -4,8 +4,14 @@ use crate::problem::Complex;
 use anyhow::Result;
 use common::cl::{Context, Mapped};
 
+const LINE_BYTES: usize = 64;
+
 pub enum HostArray {
-    Ordinary(Vec<Complex>),
+    /// The values start at `first`, on a cache line, since drivers copy more slowly to any other address.
+    Ordinary {
+        padded: Vec<Complex>,
+        first: usize,
+    },
     Pinned(Mapped<Complex>),
 }
 
@@ -14,20 +20,23 @@ impl HostArray {
         if pinned {
             context.mapped(length, &context.queue).map(Self::Pinned)
         } else {
-            Ok(Self::Ordinary(vec![[0.0; 2]; length]))
+            let mut padded = vec![[0.0; 2]; length + LINE_BYTES / size_of::<Complex>()];
+            let first = padded.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<Complex>();
+            padded.truncate(first + length);
+            Ok(Self::Ordinary { padded, first })
         }
     }
 
     pub fn values(&self) -> &[Complex] {
         match self {
-            Self::Ordinary(values) => values,
+            Self::Ordinary { padded, first } => &padded[*first..],
             Self::Pinned(mapped) => mapped.values(),
         }
     }
 
     pub fn values_mut(&mut self) -> &mut [Complex] {
         match self {
-            Self::Ordinary(values) => values,
+            Self::Ordinary { padded, first } => &mut padded[*first..],
             Self::Pinned(mapped) => mapped.values_mut(),
         }
     }

@@ -41,7 +41,9 @@ void gemm(global const REAL *restrict a, global const REAL *restrict b, global R
     const uint first_column = get_group_id(0) * task_n, columns = min(task_n, n - first_column);
     const uint start_k = start_of_part(k, get_group_id(1)), end_k = start_of_part(k, get_group_id(1) + 1);
     const uint strips = (columns + STRIP - 1) / STRIP;
-    for (uint i = 0; i < strips * BANDS * ROWS * VECTORS; i++) ((local vector *)sums)[i] = 0.0f;
+    for (uint strip = 0; strip < strips; strip++)
+        for (uint row = 0; row < BANDS * ROWS; row++)
+            UNROLLED (int v = 0; v < VECTORS; v++) sums[strip][row / ROWS][row % ROWS][v] = 0.0f;
 
     for (uint first_k = start_k; first_k < end_k; first_k += BLOCK_K) {
         const uint depth = min((uint)BLOCK_K, end_k - first_k);

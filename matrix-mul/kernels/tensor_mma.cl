@@ -28,7 +28,7 @@ INLINE void fill_stage(const uint ring, global const uint4 *a, global const uint
     asm volatile("cp.async.commit_group;" ::: "memory");
 }
 
-INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const Line *lines, global float *c,
+INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const float *scales, global float *c,
                           const uint m, const uint k, const uint n, const bool tf32) {
     const uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32, block_count = blocks(k, tf32);
     const uint warp_row = warp / 4 * 64, warp_column = warp % 4 * 32;
@@ -46,6 +46,7 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
         barrier(CLK_LOCAL_MEM_FENCE);
         fill_stage(ring, a_panel, b_panel, block + STAGES - 1, block_count);
         const uint stage = ring + block % STAGES * STAGE_BYTES;
+        const float scale = scale_of(scales, tile.x, block, k, tf32) * scale_of(scales, panels(m) + tile.y, block, k, tf32);
         uint b[4][2][4];
         UNROLLED (int e = 0; e < 8; e++)
             read_fragments(b[e / 2][e % 2], stage + 16 * (b_chunk + e % 2 * LOW_CHUNKS + e / 2 * 8));
@@ -61,7 +62,7 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
                     multiply_add(partial, a[0][step], b[j][1] + 2 * step, tf32);
                 }
                 UNROLLED (int step = 0; step < 2; step++) multiply_add(partial, a[0][step], b[j][0] + 2 * step, tf32);
-                UNROLLED (int e = 0; e < 4; e++) sum[i][j][e] += partial[e];
+                UNROLLED (int e = 0; e < 4; e++) sum[i][j][e] = fma(partial[e], scale, sum[i][j][e]);
             }
         }
     }
@@ -69,16 +70,16 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
     const uint row = tile.x * PANEL + warp_row + lane / 4, column = tile.y * PANEL + warp_column + lane % 4 * 2;
     UNROLLED (int e = 0; e < 32; e++) {
         const int i = e / 8, j = e / 2 % 4, lower = e % 2;
-        write_pair(c, lines, tf32, m, n, row + i * 16 + lower * 8, column + j * 8,
+        write_pair(c, m, n, row + i * 16 + lower * 8, column + j * 8,
                    (float2)(sum[i][j][2 * lower], sum[i][j][2 * lower + 1]));
     }
 }
 
 kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void gemm(global const uint4 *restrict packed, global const Line *restrict lines, global const uint *use_tf32,
+void gemm(global const uint4 *restrict packed, global const float *restrict scales, global Format *format,
           global float *restrict c, const uint m, const uint k, const uint n) {
     local uint4 storage[STAGES * STAGE_BYTES / 16];
     const uint ring = (uint)(size_t)storage;
-    if (*use_tf32) multiply_tile(ring, packed, lines, c, m, k, n, true);
-    else multiply_tile(ring, packed, lines, c, m, k, n, false);
+    if (uses_tf32(format)) multiply_tile(ring, packed, scales, c, m, k, n, true);
+    else multiply_tile(ring, packed, scales, c, m, k, n, false);
 }

@@ -1,32 +1,40 @@
-// Splits each f32 operand into a high and a low part for NVIDIA's tensor cores.
+// Tensor cores multiply numbers of 11 bits, and f32 has 24. These kernels split every entry x into
+// high = round(x) and low = round(x - high). The product is then high*high + high*low + low*high.
 //
-// A "line" is a row of A or a column of B. Lines are packed in panels of 128, and a panel in blocks
-// that hold 64 bytes of each line: [high, low][4 chunks][128 lines][16 bytes]. Eight lines of one
-// chunk are then the 128 adjacent bytes that both ldmatrix and wgmma read as a unit.
+// Words
+//   line    a row of A or a column of B
+//   panel   128 lines
+//   span    128 values of k
+//   piece   one span of one panel, which one work-group splits
+//   block   64 bytes of each line in a panel, packed as [high, low][4 chunks][128 lines][16 bytes].
+//           Eight lines of a chunk are the 128 adjacent bytes that ldmatrix and wgmma read as a unit.
 //
-// The parts are f16, scaled by a power of two for each line, where that provably loses nothing, and
-// otherwise tf32, which has f32's range at half the speed. Scaled f16 holds an entry to 2^-22 of
-// itself or 2^-39 of its line's largest. If three quarters of every line lie within 2^-7 of its
-// largest, half the terms of each sum exceed 2^-14 of the two largest multiplied, so the second error
-// stays under 2^-25 of |A|.|B|.
+// Format
+//   The parts are f16 or tf32. f16 runs twice as fast but has a small range, so each piece is scaled by
+//   a power of two, and its tiny entries still lose bits. An entry is "small" if it is under 2^-7 of its
+//   piece's largest. If over a quarter of any line in any piece is small, the whole product uses tf32.
+//
+// Why that is enough
+//   Let a and b be the largest entries of two pieces. The bits lost from a term are worth under
+//   2^-39 ab for each factor. At least half of the terms have no small factor, and so exceed 2^-14 ab.
+//   The loss is therefore a few times 2^-25 of |A|.|B|, which is no more than f32's own rounding.
 
 #define PANEL 128
+#define SPAN 128
 #define BLOCK_CHUNKS 1024
 #define LOW_CHUNKS 512
-// The values of k that one work-group of these kernels covers.
-#define SPAN 128
+#define WARPS 16
 
+// Each kernel writes only what the others read, so that no launch is spent on clearing it.
 typedef struct {
-    uint largest_bits;
-    uint small_entries;
-} Line;
+    uint uses_tf32;
+    uint f16_is_unfit;
+} Format;
 
-// A's lines come first in `lines` and `packed`, then B's.
+// A's panels come first in `packed` and `scales`, then B's.
 INLINE uint panels(const uint lines) { return (lines + PANEL - 1) / PANEL; }
+INLINE uint spans(const uint k) { return (k + SPAN - 1) / SPAN; }
 INLINE uint blocks(const uint k, const bool tf32) { return tf32 ? (k + 15) / 16 : (k + 31) / 32; }
-
-// The scale puts a line's largest entry in [2^14, 2^15).
-INLINE int scale_exponent(const Line line) { return 14 + 127 - (int)(line.largest_bits >> 23); }
 INLINE float power_of_two(const int exponent) { return as_float((127 + exponent) << 23); }
 
 typedef struct {
@@ -37,11 +45,11 @@ typedef struct {
 } Cursor;
 
 // Gives each of 512 work-items a line and a chunk, so that neighbours read adjacent memory.
-INLINE Cursor locate(global const float *a, global const float *b, const uint m, const uint k, const uint n) {
-    const uint id = get_local_id(0), spans = (k + SPAN - 1) / SPAN;
+INLINE Cursor locate(const uint piece, global const float *a, global const float *b, const uint m, const uint k, const uint n) {
+    const uint id = get_local_id(0);
     Cursor at;
-    at.panel = (uint)get_group_id(0) / spans;
-    at.first_k = (uint)get_group_id(0) % spans * SPAN;
+    at.panel = piece / spans(k);
+    at.first_k = piece % spans(k) * SPAN;
     const bool in_a = at.panel < panels(m);
     at.line = in_a ? id / 32 * 8 + id % 8 : id % PANEL;
     at.chunk = in_a ? id / 8 % 4 : id / PANEL;
@@ -65,26 +73,27 @@ INLINE global uint4 *chunk_slot(global uint4 *packed, const Cursor at, const uin
     return packed + ((size_t)at.panel * block_count + block) * BLOCK_CHUNKS + at.chunk * PANEL + at.line;
 }
 
-kernel void forget_lines(global Line *lines, global uint *use_tf32) {
-    const Line empty = {0, 0};
-    lines[get_global_id(0)] = empty;
-    if (get_global_id(0) == 0) *use_tf32 = 0;
+INLINE float8 read_eight(const Cursor at, const uint depth, const uint k) {
+    return (float8)(read_four(at, depth, k), read_four(at, depth + 4, k));
 }
 
-kernel __attribute__((reqd_work_group_size(512, 1, 1)))
-void find_largest(global const float *restrict a, global const float *restrict b, global Line *lines,
-                  const uint m, const uint k, const uint n) {
-    local float found[4][PANEL];
-    const Cursor at = locate(a, b, m, k, n);
-    float4 largest = 0.0f;
-    UNROLLED (int i = 0; i < SPAN / 16; i++)
-        largest = fmax(largest, fabs(read_four(at, at.first_k + i * 16 + at.chunk * 4, k)));
-    found[at.chunk][at.line] = fmax(fmax(largest.x, largest.y), fmax(largest.z, largest.w));
+INLINE float largest_of(const float8 values) {
+    const float4 four = fmax(fabs(values.lo), fabs(values.hi));
+    return fmax(fmax(four.x, four.y), fmax(four.z, four.w));
+}
+
+INLINE uint count_below(const float8 values, const float limit) {
+    const int4 count = (fabs(values.lo) < limit) + (fabs(values.hi) < limit);
+    return -(count.x + count.y + count.z + count.w);
+}
+
+INLINE float largest_in_group(const float own, local uint *by_warp) {
+    uint bits;
+    asm volatile("redux.sync.max.u32 %0, %1, -1;" : "=r"(bits) : "r"(as_uint(own)));
+    if (get_local_id(0) % 32 == 0) by_warp[get_local_id(0) / 32] = bits;
     barrier(CLK_LOCAL_MEM_FENCE);
-    const uint id = get_local_id(0);
-    if (id < PANEL)
-        atomic_max(&lines[at.panel * PANEL + id].largest_bits,
-                   as_uint(fmax(fmax(found[0][id], found[1][id]), fmax(found[2][id], found[3][id]))));
+    asm volatile("redux.sync.max.u32 %0, %1, -1;" : "=r"(bits) : "r"(by_warp[get_local_id(0) % WARPS]));
+    return as_float(bits);
 }
 
 // Returns two values' high halves in x and their low halves in y.
@@ -99,56 +108,79 @@ INLINE uint2 split_pair(const float2 pair) {
 }
 
 kernel __attribute__((reqd_work_group_size(512, 1, 1)))
-void split_f16(global const float *restrict a, global const float *restrict b, global Line *lines,
-               global uint4 *restrict packed, global uint *use_tf32, const uint m, const uint k, const uint n) {
-    const Cursor at = locate(a, b, m, k, n);
-    global Line *line = lines + at.panel * PANEL + at.line;
-    const Line measured = {line->largest_bits, 0};
-    const int exponent = scale_exponent(measured);
-    const float scale = at.exists ? power_of_two(clamp(exponent, -60, 60)) : 0.0f;
-    const float small = as_float(measured.largest_bits) * scale * 0x1p-7f;
+void split_f16(global const float *restrict a, global const float *restrict b, global uint4 *restrict packed,
+               global float *restrict scales, global Format *format, const uint m, const uint k, const uint n) {
+    local uint by_warp[WARPS], small_by_chunk[4][PANEL];
+    const Cursor at = locate(get_group_id(0), a, b, m, k, n);
+    // A short last span is judged with the one before it, or a single small entry could rule out f16.
+    const uint length = min((uint)SPAN, k - at.first_k), borrowed = length < SPAN && at.first_k ? SPAN : 0;
+    const uint first = at.first_k + at.chunk * 8;
 
     float8 values[SPAN / 32];
+    float largest = 0.0f;
+    UNROLLED (int i = 0; i < SPAN / 32; i++) values[i] = read_eight(at, first + i * 32, k);
+    UNROLLED (int i = 0; i < SPAN / 32; i++) largest = fmax(largest, largest_of(values[i]));
+    _Pragma("unroll 1") for (uint back = borrowed; back; back -= 32)
+        largest = fmax(largest, largest_of(read_eight(at, first - back, k)));
+    largest = largest_in_group(largest, by_warp);
+
+    // This puts the largest entry in [2^14, 2^15). Past 2^60, two scales could overflow when multiplied.
+    const int wanted = 14 + 127 - (int)(as_uint(largest) >> 23), exponent = clamp(wanted, -60, 60);
+    uint small = 0;
     UNROLLED (int i = 0; i < SPAN / 32; i++) {
-        const uint depth = at.first_k + i * 32 + at.chunk * 8;
-        values[i] = (float8)(read_four(at, depth, k), read_four(at, depth + 4, k)) * scale;
-    }
-    uint small_entries = 0;
-    UNROLLED (int i = 0; i < SPAN / 32; i++) {
+        small += count_below(values[i], largest * 0x1p-7f);
         const uint block = at.first_k / 32 + i;
-        if (block >= blocks(k, false)) break;
-        const float8 value = values[i];
-        const uint8 depths = block * 32 + at.chunk * 8 + (uint8)(0, 1, 2, 3, 4, 5, 6, 7);
-        const int8 is_small = (fabs(value) < small) & (depths < k);
-        const int4 count = is_small.lo + is_small.hi;
-        small_entries -= count.x + count.y + count.z + count.w;
+        if (block >= blocks(k, false)) continue;
+        const float8 value = values[i] * power_of_two(exponent);
         const uint8 parts = (uint8)(split_pair(value.s01), split_pair(value.s23), split_pair(value.s45),
                                     split_pair(value.s67));
         global uint4 *slot = chunk_slot(packed, at, block, blocks(k, false));
         slot[0] = parts.even;
         slot[LOW_CHUNKS] = parts.odd;
     }
-    if (!at.exists) return;
-    // Past 2^60 the two scales of an element could overflow when multiplied.
-    if (abs(exponent) > 60 || (small_entries && atomic_add(&line->small_entries, small_entries) + small_entries > k / 4))
-        *use_tf32 = 1;
+    _Pragma("unroll 1") for (uint back = borrowed; back; back -= 32)
+        small += count_below(read_eight(at, first - back, k), largest * 0x1p-7f);
+    small_by_chunk[at.chunk][at.line] = small;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (get_local_id(0) == 0) scales[get_group_id(0)] = power_of_two(-exponent);
+    if (!at.exists || at.chunk) return;
+    UNROLLED (int chunk = 1; chunk < 4; chunk++) small += small_by_chunk[chunk][at.line];
+    // The zeros past the end of k were counted too.
+    if (wanted != exponent || small - (SPAN - length) > (length + borrowed) / 4) format->f16_is_unfit = 1;
 }
 
 INLINE float4 round_to_tf32(const float4 value) { return as_float4((as_uint4(value) + 0x1000u) & 0xffffe000u); }
 
+// Its groups share out the pieces, so that there are few to start when f16 will do.
 kernel __attribute__((reqd_work_group_size(512, 1, 1)))
 void split_tf32(global const float *restrict a, global const float *restrict b, global uint4 *restrict packed,
-                global const uint *use_tf32, const uint m, const uint k, const uint n) {
-    if (!*use_tf32) return;
-    const Cursor at = locate(a, b, m, k, n);
-    UNROLLED (int i = 0; i < SPAN / 16; i++) {
-        const uint block = at.first_k / 16 + i;
-        if (block >= blocks(k, true)) break;
-        const float4 value = read_four(at, block * 16 + at.chunk * 4, k), high = round_to_tf32(value);
-        global uint4 *slot = chunk_slot(packed, at, block, blocks(k, true));
-        slot[0] = as_uint4(high);
-        slot[LOW_CHUNKS] = as_uint4(round_to_tf32(value - high));
+                global Format *format, const uint m, const uint k, const uint n) {
+    const uint is_needed = format->f16_is_unfit;
+    if (get_global_id(0) == 0) format->uses_tf32 = is_needed;
+    if (!is_needed) return;
+    for (uint piece = get_group_id(0); piece < (panels(m) + panels(n)) * spans(k); piece += get_num_groups(0)) {
+        const Cursor at = locate(piece, a, b, m, k, n);
+        UNROLLED (int i = 0; i < SPAN / 16; i++) {
+            const uint block = at.first_k / 16 + i;
+            if (block >= blocks(k, true)) break;
+            const float4 value = read_four(at, block * 16 + at.chunk * 4, k), high = round_to_tf32(value);
+            global uint4 *slot = chunk_slot(packed, at, block, blocks(k, true));
+            slot[0] = as_uint4(high);
+            slot[LOW_CHUNKS] = as_uint4(round_to_tf32(value - high));
+        }
     }
+}
+
+// Also readies `format` for the next product.
+INLINE bool uses_tf32(global Format *format) {
+    if (get_global_id(0) == 0) format->f16_is_unfit = 0;
+    return format->uses_tf32;
+}
+
+// What undoes the scaling of a panel's block.
+INLINE float scale_of(global const float *scales, const uint panel, const uint block, const uint k, const bool tf32) {
+    return tf32 ? 1.0f : scales[panel * spans(k) + block / (SPAN / 32)];
 }
 
 // Walks the tiles in bands of 16 rows, so that the groups in flight share panels in the L2 cache.
@@ -158,16 +190,9 @@ INLINE uint2 tile_position(const uint tiles_m, const uint tiles_n) {
     return (uint2)(first + within % height, within / height);
 }
 
-// Undoes the scaling of two neighbours in a row of C and writes them.
-INLINE void write_pair(global float *c, global const Line *lines, const bool tf32, const uint m, const uint n,
-                       const uint row, const uint column, float2 pair) {
+// Writes two neighbours in a row of C.
+INLINE void write_pair(global float *c, const uint m, const uint n, const uint row, const uint column, const float2 pair) {
     if (row >= m || column >= n) return;
-    if (!tf32) {
-        global const Line *b_lines = lines + panels(m) * PANEL + column;
-        const int row_exponent = scale_exponent(lines[row]);
-        pair.x *= power_of_two(-row_exponent - scale_exponent(b_lines[0]));
-        pair.y *= power_of_two(-row_exponent - scale_exponent(b_lines[1]));
-    }
     global float *to = c + (size_t)row * n + column;
     if (n % 2 == 0) {
         *(global float2 *)to = pair;

@@ -45,17 +45,22 @@ INLINE void copy_block(const uint to, global const uint4 *from, const uint gate)
 #define FILLED(stage) (ring + STAGES * STAGE_BYTES + 16 * (stage))
 #define DRAINED(stage) (FILLED(stage) + 8)
 
+// Panel 0 of a tile is A's, and the rest are B's. One past the edge repeats the last.
+INLINE uint panel_of(const uint2 tile, const int i, const uint m, const uint n) {
+    return i == 0 ? tile.x : panels(m) + min(tile.y * PANELS_N + i - 1, panels(n) - 1);
+}
+
 INLINE void fill_stage(const uint ring, global const uint4 *packed, const uint2 tile, const uint m, const uint n,
                        const uint block, const uint block_count) {
     const uint stage = block % STAGES, to = ring + stage * STAGE_BYTES;
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(FILLED(stage)), "r"(STAGE_BYTES) : "memory");
     UNROLLED (int i = 0; i <= PANELS_N; i++) {
-        const uint panel = i == 0 ? tile.x : panels(m) + min(tile.y * PANELS_N + i - 1, panels(n) - 1);
+        const uint panel = panel_of(tile, i, m, n);
         copy_block(to + i * BLOCK_BYTES, packed + ((size_t)panel * block_count + block) * BLOCK_CHUNKS, FILLED(stage));
     }
 }
 
-INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const Line *lines, global float *c,
+INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const float *scales, global float *c,
                           const uint m, const uint k, const uint n, const bool tf32) {
     const uint id = get_local_id(0), block_count = blocks(k, tf32);
     const uint2 tile = tile_position(panels(m), (panels(n) + PANELS_N - 1) / PANELS_N);
@@ -73,6 +78,8 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
     }
     _Pragma("unroll 1") for (uint block = 0; block < block_count; block++) {
         const uint stage = block % STAGES, a = ring + stage * STAGE_BYTES + warpgroup * 64 * 16;
+        float scale[1 + PANELS_N];
+        UNROLLED (int i = 0; i <= PANELS_N; i++) scale[i] = scale_of(scales, panel_of(tile, i, m, n), block, k, tf32);
         await_phase(FILLED(stage), block / STAGES % 2);
         UNROLLED (int p = 0; p < PANELS_N; p++) {
             const uint b = ring + stage * STAGE_BYTES + (1 + p) * BLOCK_BYTES;
@@ -85,7 +92,7 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
             UNROLLED (int step = 0; step < 2; step++)
                 multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES, 1, tf32);
             asm volatile(HOPPER "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;\n" : ALL(partial)::"memory");
-            UNROLLED (int i = 0; i < 64; i++) sum[p][i] += partial[i];
+            UNROLLED (int i = 0; i < 64; i++) sum[p][i] = fma(partial[i], scale[0] * scale[1 + p], sum[p][i]);
         }
         if (id % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(DRAINED(stage)) : "memory");
         // Refilling the stage before this one rarely has to wait for the other warpgroup.
@@ -99,12 +106,12 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
     const uint row = tile.x * PANEL + id / 32 * 16 + id % 32 / 4, column = tile.y * PANELS_N * PANEL + id % 4 * 2;
     UNROLLED (int p = 0; p < PANELS_N; p++)
         UNROLLED (int i = 0; i < 32; i++)
-            write_pair(c, lines, tf32, m, n, row + i % 2 * 8, column + p * PANEL + i / 2 * 8,
+            write_pair(c, m, n, row + i % 2 * 8, column + p * PANEL + i / 2 * 8,
                        (float2)(sum[p][2 * i], sum[p][2 * i + 1]));
 }
 
 kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void gemm(global const uint4 *restrict packed, global const Line *restrict lines, global const uint *use_tf32,
+void gemm(global const uint4 *restrict packed, global const float *restrict scales, global Format *format,
           global float *restrict c, const uint m, const uint k, const uint n) {
     local uint4 storage[STAGES * (STAGE_BYTES / 16 + 1) + 8];
     const uint ring = ((uint)(size_t)storage + 127) & ~127u;
@@ -115,6 +122,6 @@ void gemm(global const uint4 *restrict packed, global const Line *restrict lines
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (*use_tf32) multiply_tile(ring, packed, lines, c, m, k, n, true);
-    else multiply_tile(ring, packed, lines, c, m, k, n, false);
+    if (uses_tf32(format)) multiply_tile(ring, packed, scales, c, m, k, n, true);
+    else multiply_tile(ring, packed, scales, c, m, k, n, false);
 }

@@ -34,21 +34,22 @@
 #define B_LOADS ((B_UNITS + GROUP - 1) / GROUP)
 // cp.async cannot scatter a quad, so quads that need transposing go through registers.
 #define A_ASYNC (ASYNC_COPY && (PACK_A || !A_QUADS))
+// A branch round the loads past the end of k is 4% quicker on regular shapes, and 4% slower on the rest.
+#define BRANCHES (WHOLE_K && B_QUADS)
 
 INLINE float4 load_unit(global const float *from, const int unit, const bool inside) {
     if (!inside) return (float4)(0.0f);
     return unit == 4 ? *(global const float4 *)from : (float4)(*from);
 }
 
-INLINE void copy_async(local float *to, global const float *from, const int unit, const bool inside) {
+// Testing `wanted` here leaves no branch, so the compiler can spread the copies among the arithmetic.
+INLINE void copy_async(local float *to, global const float *from, const int unit, const bool inside, const bool wanted) {
 #if ASYNC_COPY
-    const uint address = (uint)(size_t)to;
-    if (unit == 4)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from),
-                     "r"(inside ? 16 : 0) : "memory");
-    else
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from),
-                     "r"(inside ? 4 : 0) : "memory");
+#define COPY(form, size)                                                                                            \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async." form ".shared.global [%0], [%1], " #size ", %2; }" \
+                 ::"r"((uint)(size_t)to), "l"(from), "r"(inside ? size : 0), "r"((uint)wanted) : "memory")
+    if (unit == 4) COPY("cg", 16);
+    else COPY("ca", 4);
 #endif
 }
 
@@ -58,7 +59,7 @@ typedef struct {
     global const float *b[B_LOADS];
     float4 a_held[A_LOADS];
     float4 b_held[B_LOADS];
-    uint tiles_fetched;
+    uint fetched;
 } Loader;
 
 #define UNIT(load) (id + (load) * GROUP)
@@ -71,29 +72,32 @@ typedef struct {
 #define A_SLOT(load) (stage + A_DEPTH(load) * A_PITCH + A_ROW(load))
 #define B_SLOT(load) (stage + A_FLOATS + B_DEPTH(load) * TILE_N + B_COLUMN(load))
 
-// Starts loading the next tile, of which `left` values of k exist; the rest read as zero.
-INLINE void fetch(Loader *loader, local float *stage, const uint id, const int left,
-                  const size_t a_step, const size_t b_step) {
+// Starts loading the next tile, which has `length` values of k; the rest of it reads as zero.
+INLINE void fetch(Loader *loader, local float *stage, const uint id, const bool wanted, const uint length,
+                  const size_t a_stride, const size_t b_stride) {
+    if (BRANCHES && !wanted) return;
     // Intel's compiler crashes on pointers that advance in the loop, and NVIDIA's is quicker with them.
-    const size_t tile = ASYNC_COPY ? 0 : loader->tiles_fetched++;
+    const size_t done = ASYNC_COPY ? 0 : loader->fetched;
+    loader->fetched += length;
     UNROLLED (int i = 0; i < A_LOADS; i++) {
         if (!A_HAS(i)) continue;
-        const bool inside = WHOLE_K || (int)A_DEPTH(i) < left;
-        if (A_ASYNC) copy_async(A_SLOT(i), loader->a[i], A_UNIT, inside);
-        else loader->a_held[i] = load_unit(loader->a[i] + tile * a_step, A_UNIT, inside);
-        if (ASYNC_COPY) loader->a[i] += a_step;
+        const bool inside = length == TILE_K || A_DEPTH(i) < length;
+        if (A_ASYNC) copy_async(A_SLOT(i), loader->a[i], A_UNIT, inside, wanted);
+        else loader->a_held[i] = load_unit(loader->a[i] + done * a_stride, A_UNIT, inside && wanted);
+        if (ASYNC_COPY) loader->a[i] += length * a_stride;
     }
     UNROLLED (int i = 0; i < B_LOADS; i++) {
         if (!B_HAS(i)) continue;
-        const bool inside = WHOLE_K || (int)B_DEPTH(i) < left;
-        if (ASYNC_COPY) copy_async(B_SLOT(i), loader->b[i], B_UNIT, inside);
-        else loader->b_held[i] = load_unit(loader->b[i] + tile * b_step, B_UNIT, inside);
-        if (ASYNC_COPY) loader->b[i] += b_step;
+        const bool inside = length == TILE_K || B_DEPTH(i) < length;
+        if (ASYNC_COPY) copy_async(B_SLOT(i), loader->b[i], B_UNIT, inside, wanted);
+        else loader->b_held[i] = load_unit(loader->b[i] + done * b_stride, B_UNIT, inside && wanted);
+        if (ASYNC_COPY) loader->b[i] += length * b_stride;
     }
 }
 
 // Puts what `fetch` left in registers into local memory.
-INLINE void stash(const Loader *loader, local float *stage, const uint id) {
+INLINE void stash(const Loader *loader, local float *stage, const uint id, const bool wanted) {
+    if (BRANCHES && !wanted) return;
     UNROLLED (int i = 0; i < A_LOADS; i++) {
         if (A_ASYNC || !A_HAS(i)) continue;
         const float4 held = loader->a_held[i];
@@ -165,24 +169,23 @@ void gemm(global const float *restrict a, global const float *restrict b, global
     const uint tile_column = (uint)get_group_id(0) % tiles_n * TILE_N;
     const uint first_k = get_group_id(2) * part_k;
     const uint packed_m = (m + 3) / 4 * 4;
-    const size_t a_step = PACK_A ? (size_t)TILE_K * packed_m : TILE_K, b_step = (size_t)TILE_K * n;
+    const size_t a_stride = PACK_A ? packed_m : 1;
     c += get_group_id(2) * (size_t)m * n;
 
     // Rows and columns past the edge repeat the last one; their sums are never written.
     Loader loader;
-    loader.tiles_fetched = 0;
+    loader.fetched = 0;
     UNROLLED (int i = 0; i < A_LOADS; i++)
         loader.a[i] = PACK_A ? a + (size_t)(first_k + A_DEPTH(i)) * packed_m + min(tile_row + A_ROW(i), packed_m - 4)
                              : a + (size_t)min(tile_row + A_ROW(i), m - 1) * k + first_k + A_DEPTH(i);
     UNROLLED (int i = 0; i < B_LOADS; i++)
         loader.b[i] = b + (size_t)(first_k + B_DEPTH(i)) * n + min(tile_column + B_COLUMN(i), n - B_UNIT);
 
-    const int depth = min(part_k, k - first_k);
+    // The short tile goes first, so that the loop has no edge to test for.
+    const int depth = min(part_k, k - first_k), first_length = WHOLE_K ? TILE_K : (depth - 1) % TILE_K + 1;
     UNROLLED (int s = 0; s < STAGES - 1; s++) {
-        if (s * TILE_K < depth) {
-            fetch(&loader, ring + s * STAGE_FLOATS, id, depth - s * TILE_K, a_step, b_step);
-            stash(&loader, ring + s * STAGE_FLOATS, id);
-        }
+        fetch(&loader, ring + s * STAGE_FLOATS, id, s * TILE_K < depth, s ? TILE_K : first_length, a_stride, n);
+        stash(&loader, ring + s * STAGE_FLOATS, id, s * TILE_K < depth);
         close_copy_batch();
     }
     await_oldest_stage();
@@ -197,13 +200,13 @@ void gemm(global const float *restrict a, global const float *restrict b, global
 
     uint reading = 0, filling = (STAGES - 1) * STAGE_FLOATS;
     _Pragma("unroll 1") for (int left = depth; left > 0; left -= TILE_K) {
-        const int unfetched = left - (STAGES - 1) * TILE_K;
-        if (unfetched > 0) fetch(&loader, ring + filling, id, unfetched, a_step, b_step);
+        const bool wanted = left > (STAGES - 1) * TILE_K;
+        fetch(&loader, ring + filling, id, wanted, TILE_K, a_stride, n);
         close_copy_batch();
         UNROLLED (int step = 0; step < TEAM_K; step++) {
             // Changing stage before the last step lets its arithmetic hide the next tile's first reads.
             if (step == TEAM_K - 1) {
-                if (unfetched > 0) stash(&loader, ring + filling, id);
+                stash(&loader, ring + filling, id, wanted);
                 await_oldest_stage();
                 filling = reading;
                 reading = reading == (STAGES - 1) * STAGE_FLOATS ? 0 : reading + STAGE_FLOATS;

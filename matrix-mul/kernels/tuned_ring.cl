@@ -5,6 +5,7 @@
 // LANES_N          how many neighbouring work-items share their rows
 // SLICES           teams within a group, each taking a share of every tile's k
 // MERGE_ROWS       how many of a work-item's rows the teams add up at a time
+// IN_ORDER         keep NVIDIA's compiler from reordering the f64 multiply-adds
 
 #define ITEMS_M (TILE_M / ITEM_M)
 #define ITEMS_N (TILE_N / ITEM_N)
@@ -35,7 +36,11 @@ INLINE void multiply(REAL sum[ITEM_M][ITEM_N], const Fragments *from, const int 
         UNROLLED (int turn = 0; turn < ITEM_N; turn++) {
             const int j = i % 2 ? ITEM_N - 1 - turn : turn;
 #endif
+#if IN_ORDER
+            asm volatile("fma.rn.f64 %0, %1, %2, %0;" : "+d"(sum[i][j]) : "d"(from->a[i][step % WIDTH]), "d"(from->b[j]));
+#else
             sum[i][j] = FMA(from->a[i][step % WIDTH], from->b[j], sum[i][j]);
+#endif
         }
 }
 

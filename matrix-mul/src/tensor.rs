@@ -108,16 +108,15 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
         excuse(target, target.build_tuned(&["tensor_split.cl", "tensor_mma.cl"], config))?
     };
     let packed = context.buffer::<T>((scratch_bytes(*shape) / 4) as usize)?;
-    let lines = context.buffer::<T>(2 * PANEL * panels(*shape))?;
-    let use_tf32 = context.buffer(1)?;
-    let ([m, k, n], spans) = (shape.words(), Grid::groups(panels(*shape) * shape.k.div_ceil(SPAN), 512));
+    let ([m, k, n], pieces) = (shape.words(), panels(*shape) * shape.k.div_ceil(SPAN));
+    let (scales, format) = (context.buffer::<T>(pieces)?, context.buffer_from(&[0u32; 2])?);
+    let [each_piece, resident] =
+        [pieces, pieces.min(2 * target.device.compute_units())].map(|count| Grid::groups(count, 512));
     let tiles = Grid::groups(tiles_m * tiles_n.div_ceil(panels_n), 256);
     let launches = vec![
-        program.launch("forget_lines", Grid::groups(panels(*shape), PANEL), args![&lines, &use_tf32])?,
-        program.launch("find_largest", spans, args![a, b, &lines, m, k, n])?,
-        program.launch("split_f16", spans, args![a, b, &lines, &packed, &use_tf32, m, k, n])?,
-        program.launch("split_tf32", spans, args![a, b, &packed, &use_tf32, m, k, n])?,
-        program.launch("gemm", tiles, args![&packed, &lines, &use_tf32, c, m, k, n])?,
+        program.launch("split_f16", each_piece, args![a, b, &packed, &scales, &format, m, k, n])?,
+        program.launch("split_tf32", resident, args![a, b, &packed, &format, m, k, n])?,
+        program.launch("gemm", tiles, args![&packed, &scales, &format, c, m, k, n])?,
     ];
-    Ok(Steps { launches, scratch: vec![packed, lines], use_tf32: Some(use_tf32) })
+    Ok(Steps { launches, scratch: vec![packed, scales], use_tf32: Some(format) })
 }

@@ -131,7 +131,7 @@ impl<T: Real, J: Judge<T>> Workload for OnDevice<'_, T, J> {
 
     fn conclude(&mut self, measurements: &[Measurement], config: &mut Config) -> Result<()> {
         if let Some(use_tf32) = &self.steps.use_tf32 {
-            config.note("parts", if use_tf32.to_vec()? == [0] { "scaled f16" } else { "tf32" });
+            config.note("parts", if use_tf32.to_vec()?[0] == 0 { "scaled f16" } else { "tf32" });
         }
         self.judge.announce(&measurements[0].verdict, &|| self.operands.c.to_vec())
     }

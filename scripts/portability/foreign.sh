@@ -9,7 +9,8 @@ run_checks() {
     shift
     mkdir "$results"
     while read -ra command; do
-        "$@" "${command[@]}" --json - >"$results/$((count++)).json" 2>"$work/log" </dev/null ||
+        count=$((count + 1))
+        "$@" "${command[@]}" --json - >"$results/$count.json" 2>"$work/log" </dev/null ||
             die 1 "${command[*]} failed on $name: $(cat "$work/log")"
     done < <(grep -v '^#' scripts/portability/checks.txt)
     for command in "$results"/*.json; do "$built/compare" "$command" --csv 2>/dev/null; done >"$work/rows"

@@ -263,7 +263,7 @@ impl Subject {
 
     pub fn the_default_device_is_the_likely_fastest(&self) {
         let (discrete, old) =
-            ("type=4,units=24,shared=0", "type=4,units=60,shared=0,version=OpenCL 1.1 Mesa");
+            ("type=4,units=24,shared=0,vendor=NVIDIA", "type=4,units=60,shared=0,version=OpenCL 1.1 Mesa");
         for (first, second) in [
             ("type=4,units=960,shared=1", discrete),
             ("type=4,units=96,shared=0,vendor=Intel,eus=16", discrete),

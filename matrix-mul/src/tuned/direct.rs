@@ -2,7 +2,7 @@
 
 use super::cost::Footprint;
 use crate::knobs;
-use crate::problem::Shape;
+use crate::problem::{Shape, is_f64};
 use crate::ring::{Ring, Split, copy_unit, has_async_copy, width};
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
@@ -144,7 +144,13 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
     let merge_rows = (1..=item_m)
         .rfind(|&rows| item_m.is_multiple_of(rows) && rows * tiling.merged_per_row() <= ring.elements());
     let lanes_n = (tiling.tile[1] / item_n).min(if item_n > 8 { 4 } else { 8 });
+    // An f64 multiply-add that reuses no operand takes half as long again, and the optimiser's order has many.
+    let in_order = is_f64::<T>() && has_async_copy(target) && tiling.tile[..2] == [128, 128];
+    if in_order {
+        config.option("-cl-nv-opt-level=1");
+    }
     for (name, value) in [
+        ("IN_ORDER", in_order.into()),
         ("ITEM_M", item_m),
         ("ITEM_N", item_n),
         ("SLICES", tiling.slices),
