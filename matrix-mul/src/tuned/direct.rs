@@ -93,11 +93,15 @@ impl Tiling {
     fn fits<T>(&self, target: &Target) -> bool {
         let (ring, device) = (self.ring::<T>(), target.device);
         let room = if target.ptx == Some(90) { HOPPER_LOCAL_BYTES } else { device.local_memory };
-        // Other vendors give a work-item half of NVIDIA's registers.
-        let most_sums = if device.nvidia_capability.is_some() { 512 } else { 256 } / size_of::<T>();
+        // More would spill out of a work-item's registers.
+        let sum_bytes = match device.nvidia_capability {
+            Some(_) => 512,
+            None if device.is_intel_gpu() => 128,
+            None => 256,
+        };
         ring.group <= target.largest_group()
             && ring.elements().max(self.merged_per_row()) * size_of::<T>() + 16 <= room
-            && self.item[0] * self.item[1] <= most_sums
+            && self.item[0] * self.item[1] * size_of::<T>() <= sum_bytes
     }
 
     fn footprint<T>(&self, shape: Shape) -> Footprint {
