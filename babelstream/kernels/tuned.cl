@@ -74,7 +74,7 @@ void stream_dot(global const REAL *restrict a, global const REAL *restrict b, gl
             if (WHERE) chains[u] += VECTOR_OF(a) * VECTOR_OF(b);           \
         }
     if (first + (DOT_CHAIN - 1) * DOT_GROUP + (DOT_UNROLL - 1) * apart < vectors) {
-        _Pragma("unroll 4") ACCUMULATE(true)
+        UNROLLED_BY(4) ACCUMULATE(true)
     } else {
         ACCUMULATE(i < vectors)
     }

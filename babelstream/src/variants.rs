@@ -111,7 +111,9 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     config.choose(STREAMING_STORES, for_cpu && beyond_cache && !target.portable);
 
     let group_size = config.choose(DOT_GROUP, if for_cpu { 1 } else { gpu_group });
-    let unroll = config.choose(DOT_UNROLL, if for_cpu { 4 } else { 1 });
+    // A cache line takes four of NEON's registers, so four streams would spill.
+    let cpu_unroll = if cfg!(target_arch = "aarch64") { 2 } else { 4 };
+    let unroll = config.choose(DOT_UNROLL, if for_cpu { cpu_unroll } else { 1 });
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
     let chain = config
         .choose(DOT_CHAIN, if for_cpu { 64 } else { [16, 8].into_iter().find(fills_device).unwrap_or(4) });

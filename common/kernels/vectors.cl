@@ -38,6 +38,14 @@ typedef JOIN(REAL, WIDTH) vector;
 #endif
 #endif
 
+// For a loop that already fills the registers. Unrolled for Arm, its loads are hoisted and then spilled.
+#ifdef __aarch64__
+#define UNROLLED_BY(count) _Pragma("unroll 1")
+#else
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLLED_BY(count) PRAGMA(unroll count)
+#endif
+
 #define LINE_FLOATS 16
 
 #ifdef __has_builtin

@@ -69,10 +69,9 @@ INLINE void multiply_strip(const REAL *packed, global const REAL *a, local const
         // Near the end of these rows, it is the next ones that are wanted.
         const size_t ahead = i + ROW_AHEAD + (i + ROW_AHEAD < depth ? 0 : ROWS * (size_t)k - depth);
         UNROLLED (int row = 0; row < ROWS; row++) FETCH_AHEAD(from[row] + ahead, 3);
-        UNROLLED (int step = 0; step < LINE; step++) STEP(i + step)
+        UNROLLED_BY(LINE) for (int step = 0; step < LINE; step++) STEP(i + step)
     }
-#pragma unroll 4
-    for (; i < depth; i++) STEP(i)
+    UNROLLED_BY(4) for (; i < depth; i++) STEP(i)
 
     if (columns == STRIP) {
         UNROLLED (int row = 0; row < ROWS; row++) {

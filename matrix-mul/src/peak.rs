@@ -24,6 +24,7 @@ const PERIOD: usize = 1021;
 pub struct Peak<'a, T> {
     context: &'a Context,
     lanes: usize,
+    accumulates: bool,
     sums: Buffer<T>,
     launch: Launch,
     spoiler: Spoiler,
@@ -61,6 +62,8 @@ impl<'a, T: Real> Peak<'a, T> {
         let group = if for_cpu { 1 } else { target.group_up_to(128) };
         config.note("work_group", group);
         config.define("REAL", T::NAME);
+        let accumulates = cfg!(target_arch = "aarch64") && for_cpu && target.device.is_cpu();
+        config.define("ACCUMULATES", u8::from(accumulates));
         config.define("CHAINS", CHAINS);
         config.define("STEPS", STEPS);
         config.define("STEP_UNROLL", if for_cpu { 4 } else { 32 });
@@ -72,7 +75,7 @@ impl<'a, T: Real> Peak<'a, T> {
             Grid::covering(vectors, group),
             args![&sums, vectors, T::argument(FACTOR), T::argument(ADDEND)],
         )?;
-        Ok(Self { context: &target.context, lanes, sums, launch, spoiler: Spoiler::default() })
+        Ok(Self { context: &target.context, lanes, accumulates, sums, launch, spoiler: Spoiler::default() })
     }
 }
 
@@ -87,7 +90,8 @@ impl<T: Real> Workload for Peak<'_, T> {
 
     fn probe(&mut self) -> Result<Option<Worst>> {
         // Every step rounds these the same way, which a closed form would not.
-        let [factor, addend] = [1.0 + T::EPSILON, T::nearest(0.3).widen()];
+        let factor = if self.accumulates { 1.75 } else { 1.0 + T::EPSILON };
+        let (addend, accumulates) = (T::nearest(0.3).widen(), self.accumulates);
         self.set_constants([factor, addend])?;
         self.launch.enqueue(&self.context.queue)?;
         let (sums, round) = (self.sums.to_vec()?, |value: f64| T::nearest(value).widen());
@@ -106,6 +110,9 @@ impl<T: Real> Workload for Peak<'_, T> {
                 )
             })
         };
+        if accumulates {
+            return Ok(Some(against(&|value| factor.mul_add(addend, value))));
+        }
         // A device may round the product, or not.
         let fused = against(&|value| value.mul_add(factor, addend));
         Ok(Some(if fused.passed() { fused } else { against(&|value| round(value * factor) + addend) }))

@@ -64,6 +64,10 @@ impl Tiling {
     /// Sheds the rows that only pad the last tile, and the stages that the device cannot use.
     fn fitted<T>(mut self, target: &Target, shape: Shape) -> Self {
         let items_m = self.tile[0] / self.item[0];
+        if is_f64::<T>() && target.device.is_intel_gpu() {
+            // Intel's compiler spills more sums than eight.
+            self.tile[0] = items_m * self.item[0].min(2);
+        }
         self.item[0] = shape.m.div_ceil(shape.m.div_ceil(self.tile[0])).div_ceil(items_m);
         self.tile[0] = self.item[0] * items_m;
         self.tile[2] = self.tile[2] / 4 * width::<T>();
@@ -96,6 +100,7 @@ impl Tiling {
         // More would spill out of a work-item's registers.
         let sum_bytes = match device.nvidia_capability {
             Some(_) => 512,
+            None if device.is_intel_gpu() && is_f64::<T>() => 64,
             None if device.is_intel_gpu() => 128,
             None => 256,
         };
