@@ -18,24 +18,25 @@ run_checks() {
     echo "$name: $(grep -c ',pass,' "$work/rows") results pass, and $(grep -c ',unsupported,' "$work/rows") are unsupported"
 }
 
-# Mesa looks for its libraries and headers by absolute paths, so it gets a root of its own.
 in_root() {
-    local root=$1
-    shift
-    # shellcheck disable=SC2016
-    RUSTICL_ENABLE=llvmpipe HOME=/tmp XDG_CACHE_HOME=/tmp unshare --map-root-user --mount sh -c '
-        mkdir -p "$0/proc" "$0/dev" "$0/tmp" "$0/clmark"
-        mount --rbind /proc "$0/proc" && mount --rbind /dev "$0/dev" && mount --bind "$1" "$0/clmark" &&
-            shift && exec unshare --root "$0" "$@"' "$root" "$built" "/clmark/$1" "${@:2}"
+    RUSTICL_ENABLE=llvmpipe HOME=/tmp XDG_CACHE_HOME=/tmp unshare --map-root-user --root "$1" "/clmark/$2" "${@:3}"
+}
+
+# Mesa looks for its libraries and headers by absolute paths, so it gets a root of its own.
+try_mesa() {
+    local root=$cache/$1
+    unpack "$1" "$2" amd64 all mesa-opencl-icd
+    # In Debian 13, the package that makes these links is not among the unpacked ones.
+    [[ -e $root/lib64 ]] || ln -sn usr/lib usr/lib64 -t "$root"
+    mkdir -p "$root"/{proc,tmp,clmark}
+    cat /proc/meminfo >"$root/proc/meminfo"
+    cp "$built"/{adam,babelstream,blocked-transform,matrix-mul} "$root/clmark"
+    run_checks "$1" in_root "$root"
 }
 
 try_rusticl() {
-    unpack rusticl-22 bookworm amd64 all mesa-opencl-icd
-    run_checks rusticl-22 in_root "$cache/rusticl-22"
-    unpack rusticl-25 trixie amd64 all mesa-opencl-icd
-    # The package that makes these links is not among the unpacked ones.
-    ln -sfn usr/lib usr/lib64 -t "$cache/rusticl-25"
-    run_checks rusticl-25 in_root "$cache/rusticl-25"
+    try_mesa rusticl-22 bookworm
+    try_mesa rusticl-25 trixie
 }
 
 on_arm() {
