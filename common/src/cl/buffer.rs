@@ -80,7 +80,7 @@ impl<T: Pod> Buffer<T> {
     pub fn poke(&self, index: usize, value: T) -> Result<()> {
         let (offset, bytes) = (self.offset(&self.queue, index, 1)?, bytemuck::bytes_of(&value));
         // SAFETY: the write is in bounds and blocks.
-        unsafe { self.queue.0.enqueue_write_buffer(&mut self.alias(), CL_BLOCKING, offset, bytes, &[]) }
+        unsafe { self.queue.raw.enqueue_write_buffer(&mut self.alias(), CL_BLOCKING, offset, bytes, &[]) }
             .map(drop)
             .context(CANNOT_WRITE)
     }
@@ -90,7 +90,7 @@ impl<T: Pod> Buffer<T> {
             (self.offset(&self.queue, first, values.len())?, bytemuck::cast_slice_mut(values));
         // SAFETY: the read is in bounds and ends before the borrow of `values` does.
         let read =
-            unsafe { self.queue.0.enqueue_read_buffer(&self.memory.raw, CL_BLOCKING, offset, bytes, &[]) };
+            unsafe { self.queue.raw.enqueue_read_buffer(&self.memory.raw, CL_BLOCKING, offset, bytes, &[]) };
         read.map(drop).context("cannot read from the device")
     }
 
@@ -121,7 +121,7 @@ impl<T: Pod> Buffer<T> {
     /// Shows the first `count` elements in place, which spares a CPU a copy.
     fn view(&self, count: usize, visit: impl FnOnce(&[T])) -> Result<()> {
         self.offset(&self.queue, 0, count)?;
-        let (queue, mut pointer) = (&self.queue.0, std::ptr::null_mut());
+        let (queue, mut pointer) = (&self.queue.raw, std::ptr::null_mut());
         // SAFETY: the range is in bounds, and the call blocks until the pointer is valid.
         unsafe {
             queue.enqueue_map_buffer(
@@ -149,7 +149,7 @@ impl<T: Pod> Buffer<T> {
     pub fn poison(&self) -> Result<()> {
         self.memory.admit(&self.queue)?;
         // NVIDIA's fill faults far into a large buffer, so the start is filled and then copied onwards.
-        let (queue, bytes) = (&self.queue.0, self.length * size_of::<T>());
+        let (queue, bytes) = (&self.queue.raw, self.length * size_of::<T>());
         let filled = bytes.min(1 << 30);
         // SAFETY: the range is in bounds, and OpenCL copies the pattern before it returns.
         unsafe { queue.enqueue_fill_buffer(&mut self.alias(), &[0xff; 4], 0, filled, &[]) }

@@ -21,7 +21,10 @@ pub struct Context {
 
 /// An in-order queue with profiling.
 #[derive(Clone)]
-pub struct Queue(pub(super) Rc<CommandQueue>);
+pub struct Queue {
+    pub(super) raw: Rc<CommandQueue>,
+    may_flush: bool,
+}
 
 pub struct Program {
     pub(super) raw: Rc<RawProgram>,
@@ -31,17 +34,19 @@ pub struct Program {
 }
 
 impl Queue {
-    fn new(context: &opencl3::context::Context) -> Result<Self> {
+    fn new(context: &opencl3::context::Context, device: &Device) -> Result<Self> {
         let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE);
-        Ok(Self(Rc::new(queue.context("cannot create a command queue")?)))
+        // On Mesa 22, finishing a queue does not wait for commands that were already flushed.
+        let may_flush = !(device.record.platform == "rusticl" && device.record.driver.starts_with("22."));
+        Ok(Self { raw: Rc::new(queue.context("cannot create a command queue")?), may_flush })
     }
 
     pub fn flush(&self) -> Result<()> {
-        self.0.flush().context("the device refused its commands")
+        if self.may_flush { self.raw.flush().context("the device refused its commands") } else { Ok(()) }
     }
 
     pub fn finish(&self) -> Result<()> {
-        self.0.finish().context("the device failed while running")
+        self.raw.finish().context("the device failed while running")
     }
 }
 
@@ -54,7 +59,7 @@ impl Context {
             )
         })?;
         Ok(Self {
-            queue: Queue::new(&raw)?,
+            queue: Queue::new(&raw, device)?,
             raw,
             device,
             digester: RefCell::default(),
@@ -68,7 +73,7 @@ impl Context {
     }
 
     pub fn new_queue(&self) -> Result<Queue> {
-        Queue::new(&self.raw)
+        Queue::new(&self.raw, self.device)
     }
 
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {

@@ -201,7 +201,7 @@ impl Launch {
         let event = event.map_or(std::ptr::null_mut(), std::ptr::from_mut);
         // Every argument is set, alive and not mapped, and both size arrays have three dimensions.
         match loader.clEnqueueNDRangeKernel(
-            queue.0.get(),
+            queue.raw.get(),
             self.kernel.get(),
             3,
             null(),

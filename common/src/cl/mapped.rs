@@ -63,7 +63,7 @@ impl<T: Pod> Mapped<T> {
         if let Some(pointer) = self.pointer.take() {
             // SAFETY: the pointer came from mapping this buffer, and no slice of it is borrowed.
             unsafe {
-                self.queue.0.enqueue_unmap_mem_object(
+                self.queue.raw.enqueue_unmap_mem_object(
                     self.buffer.memory.raw.get(),
                     pointer.as_ptr().cast(),
                     &[],
@@ -80,7 +80,7 @@ impl<T: Pod> Mapped<T> {
         if self.pointer.is_none() {
             self.buffer.memory.owner.replace(Owner::Host);
             let (mut pointer, bytes) = (std::ptr::null_mut(), self.buffer.length() * size_of::<T>());
-            let (queue, access) = (&self.queue.0, CL_MAP_READ | CL_MAP_WRITE);
+            let (queue, access) = (&self.queue.raw, CL_MAP_READ | CL_MAP_WRITE);
             // SAFETY: the range is the whole buffer, and the call blocks until the pointer is valid.
             unsafe {
                 queue.enqueue_map_buffer(

@@ -2,7 +2,6 @@
 
 use super::{Context, Queue};
 use crate::output::format;
-use crate::record::DeviceRecord;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
@@ -49,17 +48,12 @@ fn guard_words(seed: u64) -> Vec<u32> {
     (0..GUARD_BYTES / 4).map(|_| 0x3f80_0000 | random.random::<u32>() >> 9).collect()
 }
 
-/// Oclgrind reports a stray access by itself, but not one that stays within an allocation. Mesa 22 gives a
-/// kernel the start of the whole buffer in place of a sub-buffer.
-fn has_guards(device: &DeviceRecord) -> bool {
-    device.platform != "Oclgrind" && !(device.platform == "rusticl" && device.driver.starts_with("22."))
-}
-
 impl Memory {
     pub(super) fn allocate(context: &Context, bytes: usize, on_host: bool) -> Result<Rc<Self>> {
         let cannot =
             |error| anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128));
-        let margin = if has_guards(&context.device.record) { GUARD_BYTES } else { 0 };
+        // Oclgrind reports a stray access by itself, but not one that stays within an allocation.
+        let margin = if context.device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
         let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
         // SAFETY: these flags take no host pointer.
         let whole = unsafe {
@@ -95,7 +89,7 @@ impl Memory {
         for ((band, offset), seed) in bands.iter_mut().zip([0, self.bytes % GUARD_BYTES]).zip(*seed..) {
             // SAFETY: the write is in bounds and blocks.
             unsafe {
-                queue.0.enqueue_write_buffer(
+                queue.raw.enqueue_write_buffer(
                     band,
                     CL_BLOCKING,
                     offset,
@@ -116,7 +110,7 @@ impl Memory {
             let mut found = vec![0u32; GUARD_BYTES / 4];
             // SAFETY: the read is in bounds and blocks.
             unsafe {
-                queue.0.enqueue_read_buffer(
+                queue.raw.enqueue_read_buffer(
                     band,
                     CL_BLOCKING,
                     offset,
@@ -143,10 +137,10 @@ impl Memory {
         let allowed = match &*self.owner.borrow() {
             Owner::AnyQueue => true,
             Owner::Host => false,
-            Owner::Queue(own) => Rc::ptr_eq(&own.0, &queue.0),
+            Owner::Queue(own) => Rc::ptr_eq(&own.raw, &queue.raw),
         };
         ensure!(allowed, "a mapped buffer can be used only while it is lent, and only on its own queue");
-        self.left_home.set(self.left_home.get() || !Rc::ptr_eq(&self.home.0, &queue.0));
+        self.left_home.set(self.left_home.get() || !Rc::ptr_eq(&self.home.raw, &queue.raw));
         Ok(())
     }
 }

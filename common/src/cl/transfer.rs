@@ -32,7 +32,7 @@ impl<'host> Transfers<'host> {
             (buffer.offset(&self.queues[queue], 0, values.len())?, bytemuck::cast_slice(values));
         // SAFETY: the write is in bounds, and `transfer` finishes the queue before `'host` ends.
         unsafe {
-            self.queues[queue].0.enqueue_write_buffer(
+            self.queues[queue].raw.enqueue_write_buffer(
                 &mut buffer.alias(),
                 CL_NON_BLOCKING,
                 offset,
@@ -55,7 +55,13 @@ impl<'host> Transfers<'host> {
             (buffer.offset(&self.queues[queue], 0, values.len())?, bytemuck::cast_slice_mut(values));
         // SAFETY: the read is in bounds, and `transfer` finishes the queue before `'host` ends.
         unsafe {
-            self.queues[queue].0.enqueue_read_buffer(&buffer.memory.raw, CL_NON_BLOCKING, offset, bytes, &[])
+            self.queues[queue].raw.enqueue_read_buffer(
+                &buffer.memory.raw,
+                CL_NON_BLOCKING,
+                offset,
+                bytes,
+                &[],
+            )
         }
         .map(Event)
         .context("cannot read from the device")
