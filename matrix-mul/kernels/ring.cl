@@ -107,16 +107,9 @@ INLINE void await_oldest_stage(void) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// Mesa 25 miscompiles the assignment of a struct of arrays.
-#if ASYNC_COPY
-#define ASSIGN(to, from) to = from
-#else
-#define ASSIGN(to, from) UNROLLED (uint e = 0; e < sizeof(to) / sizeof(REAL); e++) ((REAL *)&to)[e] = ((REAL *)&from)[e]
-#endif
-
 // Takes the group's part of k in STEPS steps for each stage. READ_NEXT loads `next` for step `coming` of
 // `stage`, while MULTIPLY works on `now` for `step`. Changing stage before the last step lets its
-// arithmetic hide the barrier and the next stage's first reads.
+// arithmetic hide the barrier and the next stage's first reads. The kernel defines Fragments and assign.
 #define EACH_STEP(ring, a, b, at, STEPS, READ_NEXT, MULTIPLY)                                        \
     {                                                                                                \
         Held held;                                                                                   \
@@ -132,7 +125,7 @@ INLINE void await_oldest_stage(void) {
         _Pragma("unroll 1") for (uint done = 0; done < depth_of(at); done += TILE_K) {               \
             UNROLLED (int step = 0; step < (STEPS); step++) {                                        \
                 if (step == 0) fetch(&held, filling, a, b, at, done + (STAGES - 1) * TILE_K);        \
-                ASSIGN(now, next);                                                                   \
+                assign(&now, &next);                                                                 \
                 coming = (step + 1) % (STEPS);                                                       \
                 if (coming == 0) {                                                                   \
                     stash(&held, filling, at, done + (STAGES - 1) * TILE_K);                         \

@@ -13,6 +13,8 @@ typedef struct {
     REAL a[BLOCKS_M][4], b[BLOCKS_N][2];
 } Fragments;
 
+INLINE void assign(Fragments *to, const Fragments *from) { *to = *from; }
+
 INLINE void read_step(Fragments *to, local const REAL *a, local const REAL *b, const int step) {
     UNROLLED (int e = 0; e < 2 * BLOCKS_N; e++) to->b[e / 2][e % 2] = b[(8 * step + e % 2 * 4) * B_PITCH + e / 2 * 8];
     UNROLLED (int e = 0; e < 4 * BLOCKS_M; e++)

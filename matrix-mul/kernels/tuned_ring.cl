@@ -18,6 +18,16 @@ typedef struct {
     REAL a[ITEM_M][WIDTH], b[ITEM_N];
 } Fragments;
 
+INLINE void assign(Fragments *to, const Fragments *from) {
+#if ASYNC_COPY
+    *to = *from;
+#else
+    // Mesa 25 miscompiles the assignment of a struct of arrays.
+    UNROLLED (int e = 0; e < ITEM_M * WIDTH; e++) to->a[e / WIDTH][e % WIDTH] = from->a[e / WIDTH][e % WIDTH];
+    UNROLLED (int j = 0; j < ITEM_N; j++) to->b[j] = from->b[j];
+#endif
+}
+
 INLINE void read_step(Fragments *to, local const REAL *a, local const REAL *b, const int step) {
     const int depth = step / WIDTH * SLICES * WIDTH + step % WIDTH;
     if (step % WIDTH == 0)
