@@ -107,9 +107,12 @@ def test_a_dead_side_is_recorded_and_the_rest_goes_on(kit, fault, cause):
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_spinning_side_is_frozen_and_a_stop_keeps_pairs_and_leaves_no_child(kit, stop, status):
     run("cc", "-shared", "-fPIC", "-pthread", "-o", kit.parent / "spin.so", ROOT / "scripts/tests/spinner.c")
-    line = command(kit, SMALL, f"--b-env=LD_PRELOAD={kit.parent}/spin.so")
+    # Side a's long turns keep side b frozen for most of the time, so that polling finds it so.
+    sides = ["--a-args=--variant baseline", "--b-args=--variant tuned"]
+    line = command(kit, "adam 10000 200 4", *sides, f"--b-env=LD_PRELOAD={kit.parent}/spin.so")
     with subprocess.Popen(line) as process:
-        wait_until(lambda: files(kit, "b") and "T" in processes_of(kit).values())
+        wait_until(lambda: files(kit, "b"))
+        wait_until(lambda: "T" in processes_of(kit).values())
         process.send_signal(stop)
         assert process.wait(60) == status
     wait_until(lambda: not processes_of(kit))
