@@ -28,7 +28,8 @@ source scripts/portability/offline.sh
 # shellcheck source=scripts/portability/foreign.sh
 source scripts/portability/foreign.sh
 
-cargo build --quiet --locked
+# The tests' build of the executables, which CI already has.
+cargo test --quiet --locked --no-run
 for part in "${parts[@]}"; do
     "try_$part"
 done

@@ -62,10 +62,11 @@ cargo test --locked -- "${rust_skips[@]}"
 pytest --quiet -p no:cacheprovider "${python_skips[@]}" scripts/tests
 
 if [[ -d $pocl7 ]]; then
-    echo "The correctness tests again, on PoCL 7.1, which has real sub-groups"
-    OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked --test correctness
+    echo "The collectives and checksums again, on PoCL 7.1, which has real sub-groups"
+    OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked --test correctness -- \
+        collectives awkward_shapes checksums recurrence
 else
-    left_out+=("the correctness tests on PoCL 7.1, which need micromamba and --install")
+    left_out+=("the tests on PoCL 7.1, which need micromamba and --install")
 fi
 
 for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
