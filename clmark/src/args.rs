@@ -103,7 +103,7 @@ pub struct Ab {
     #[arg(long, value_name = "DIR", default_value = "results-ab")]
     pub out: PathBuf,
     /// Start no more pairs of a case once it has taken this long. Each case gets at least three
-    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = count::within(1, 1_000_000))]
+    #[arg(long, value_name = "SECONDS", default_value = "75", value_parser = count::within(1, 1_000_000))]
     pub time_limit: u64,
     #[command(flatten)]
     pub judging: compare::args::Judging,

@@ -11,8 +11,6 @@ const LONE_ROUND_DEVIATION: f64 = 0.035;
 const LEAST_DEVIATION: f64 = 0.005;
 /// The chance that the truth lies beyond one end of a 98% interval.
 const TAIL: f64 = 0.01;
-/// The same for pairs. It is smaller so that 98% holds for all the looks up to `MOST_PAIRS` together.
-const PAIRED_TAIL: f64 = 0.0006;
 pub const MOST_PAIRS: usize = 100;
 /// Stands for infinitely many degrees of freedom.
 const KNOWN: f64 = 1000.0;
@@ -49,6 +47,12 @@ pub struct Ratio {
     pub ratio: f64,
     pub low: f64,
     pub high: f64,
+}
+
+/// `TAIL` is spent over all the looks from 3 pairs to `MOST_PAIRS`, and most of it early, where Student's
+/// interval is widest. The constant was found by simulation.
+fn paired_tail(pairs: f64) -> f64 {
+    0.007 / pairs.max(3.0)
 }
 
 /// The spread within a process that a tenth of a machine's rounds exceed.
@@ -194,20 +198,20 @@ impl Timing {
 }
 
 impl Ratio {
-    fn around(centre: f64, reach: f64) -> Self {
+    fn over_pairs(centre: f64, uncertainty: Uncertainty) -> Self {
+        let reach = uncertainty.reach(paired_tail(uncertainty.freedom + 1.0));
         Self { ratio: centre.exp(), low: (centre - reach).exp(), high: (centre + reach).exp() }
     }
 
     /// From the log ratios of two or more pairs of processes.
     pub fn paired(logs: &[f64]) -> Option<Self> {
-        (logs.len() > 1)
-            .then(|| Self::around(stats::mean(logs), Uncertainty::of_mean(logs).reach(PAIRED_TAIL)))
+        (logs.len() > 1).then(|| Self::over_pairs(stats::mean(logs), Uncertainty::of_mean(logs)))
     }
 
     /// The geometric mean of rows that are all paired.
     pub fn paired_mean(rows: &[Vec<f64>]) -> Self {
         let centre = stats::mean(&rows.iter().map(|logs| stats::mean(logs)).collect::<Vec<_>>());
-        Self::around(centre, Uncertainty::of_rows(rows).reach(PAIRED_TAIL))
+        Self::over_pairs(centre, Uncertainty::of_rows(rows))
     }
 
     /// A change must be past the least effect over the whole interval, and sameness within it.

@@ -9,9 +9,11 @@ use std::time::Instant;
 
 const LEAST_TURNS: usize = 5;
 const MOST_TURNS: usize = 150;
-/// Once a ratio is known this well, or has had this long, a fresh pair of processes tells more.
+/// Once a ratio is known this well, a fresh pair of processes tells more.
 const ENOUGH_PRECISION: f64 = 0.004;
-const SECONDS_A_CASE: f64 = 0.6;
+/// Within these limits, turns go on for as long as preparing took, which is what a fresh pair costs.
+const LEAST_TURNS_S: f64 = 0.3;
+const MOST_TURNS_S: f64 = 2.0;
 /// Up to this length a pass feels what the other side did to the caches, and a lead-in costs little.
 const SHORT_PASS_S: f64 = 0.02;
 
@@ -75,9 +77,11 @@ pub fn play(mut players: Vec<(&mut Player, usize)>, open: &[bool], random: &mut 
     if random.random() {
         players.reverse();
     }
-    let (mut entrants, mut start) = (enter(players, open.len())?, Instant::now());
+    let mut start = Instant::now();
+    let mut entrants = enter(players, open.len())?;
+    let allowed_s = start.elapsed().as_secs_f64().clamp(LEAST_TURNS_S, MOST_TURNS_S);
     for taken in 0..MOST_TURNS {
-        let is_late = start.elapsed().as_secs_f64() > SECONDS_A_CASE * open.len() as f64;
+        let is_late = start.elapsed().as_secs_f64() > allowed_s;
         if taken >= LEAST_TURNS && (is_late || is_precise(&entrants, open)) {
             break;
         }
