@@ -1,4 +1,4 @@
-// A work-item takes UNROLL vectors of real parts and as many of imaginary parts through every round
+// A work-item takes UNROLL vectors of real parts and as many of imaginary parts through every iteration
 // side by side, which hides the latency of each orbit's chain of multiplications.
 
 #define FLOATS (2 * WIDTH * UNROLL)
@@ -24,8 +24,8 @@ kernel void transform(global float *data, const ulong input, const ulong output,
     }
 
 #if PAIRED_ROUNDS
-    // Two rounds take seven operations and not eight if the first yields half of y. Powers of two
-    // scale exactly, so every round's values are the same.
+    // Two iterations take seven operations and not eight if the first yields half of y. Powers of two
+    // scale exactly, so every iteration's values are the same.
 #pragma unroll ROUND_UNROLL
     for (int pair = 0; pair < ROUNDS / 2; pair++) {
         UNROLLED (int u = 0; u < UNROLL; u++) {
@@ -37,7 +37,7 @@ kernel void transform(global float *data, const ulong input, const ulong output,
     }
 #endif
 #pragma unroll ROUND_UNROLL
-    for (int round = PAIRED_ROUNDS ? ROUNDS / 2 * 2 : 0; round < ROUNDS; round++) {
+    for (int iteration = PAIRED_ROUNDS ? ROUNDS / 2 * 2 : 0; iteration < ROUNDS; iteration++) {
         UNROLLED (int u = 0; u < UNROLL; u++) {
             const vector rest = FMA(-y[u], y[u], cx[u]);
             y[u] = FMA(x[u] + x[u], y[u], cy[u]);

@@ -44,6 +44,7 @@ impl Variant {
         config: &mut Config,
     ) -> Result<Box<dyn Pipeline>> {
         let (context, device) = (&target.context, target.device);
+        // Users' edited kernels know it by this name.
         config.define("ROUNDS", problem.iterations);
         // A CPU runs as many small kernels at once as it has cores; a GPU has two copy engines to feed.
         let enough_queues = if device.is_cpu() { device.compute_units().clamp(4, 32) } else { 8 };

@@ -6,9 +6,9 @@ const TRANSFORM: Executable = common::program!("blocked-transform");
 
 #[test]
 fn checksums_are_the_specified_ones() {
-    for (rounds, checksum) in [(64, 0.2882735), (128, 0.2684578), (256, 0.2532133), (512, 0.2479422)] {
+    for (iterations, checksum) in [(64, 0.2882735), (128, 0.2684578), (256, 0.2532133), (512, 0.2479422)] {
         TRANSFORM
-            .run(&format!("--iterations {rounds} --block-size 1024 --num-runs 1"))
+            .run(&format!("--iterations {iterations} --block-size 1024 --num-runs 1"))
             .has_checksum(checksum, 5e-7);
     }
 }

@@ -18,6 +18,7 @@ fn first_difference(machine: &Machine, other: &Machine) -> String {
     let is_variable = |what: &str| what.starts_with(char::is_uppercase) && what.contains('_');
     match differences.iter().min_by_key(|difference| !is_variable(&difference.what)) {
         Some(difference) if difference.what == "suite version" => format!("build {}", machine.tool.commit),
+        Some(difference) if difference.what.starts_with(KERNEL) => format!("kernels {:.8}", difference.own),
         Some(difference) if is_variable(&difference.what) && difference.own != "unset" => {
             format!("{}={}", difference.what, difference.own)
         }

@@ -1,4 +1,4 @@
-// How the 16 work-items along a row of C cooperate. One of four macros picks the means; WORK_GROUP
+// How the 16 work-items along a row of C cooperate. One of four macros picks how; WORK_GROUP
 // and EMULATED differ only in the broadcast.
 //
 // Kernels keep these calls in uniform control flow, and guard only loads and stores: PoCL 7.1

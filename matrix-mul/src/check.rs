@@ -1,14 +1,14 @@
-//! Judging C: in full where that is quick, and otherwise by a sample and by probes of all of it.
+//! Judging C: in full where that is quick, and otherwise by a sample and by a screen of all of it.
 
 use crate::problem::{Matrices, Shape};
-use crate::reference::{Exact, Probes, Strip, exact};
+use crate::reference::{Exact, Screen, Strip, exact};
 use crate::workload::Judge;
 use common::output::progress;
 use common::real::Real;
 use common::verify::{Comparison, Verdict, Worst, sample_indices};
 use rayon::prelude::*;
 
-/// The multiply-adds that the sample, and again the probes, may cost: about a second each.
+/// The multiply-adds that the sample, and again the screen, may cost: about a second each.
 const BUDGET: f64 = (1u64 << 31) as f64;
 /// Keeps the stored sample within 64 MiB.
 const MOST_SAMPLED: usize = 1 << 22;
@@ -18,7 +18,7 @@ const SUSPECTS: usize = 32;
 pub struct Checker<T> {
     pub matrices: Matrices<T>,
     sample: Vec<Exact>,
-    probes: Option<Probes>,
+    screen: Option<Screen>,
 }
 
 /// The original's 1e-5, or as many ulps of f64, widened past k = 8192 as a random walk of roundings is.
@@ -26,11 +26,11 @@ fn tolerance<T: Real>(matrices: &Matrices<T>) -> f64 {
     1e-5 * (T::EPSILON / f64::from(f32::EPSILON)) * (matrices.shape.k as f64 / 8192.0).sqrt().max(1.0)
 }
 
-fn probes_per_row(Shape { m, k, n }: Shape) -> usize {
+fn strips_per_row(Shape { m, k, n }: Shape) -> usize {
     ((BUDGET / (2 * m * k) as f64) as usize).min(n / 128).clamp(1, 32)
 }
 
-/// What the probes hold for each row of A and of B.
+/// What the screen holds for each row of A and of B.
 pub fn host_bytes(shape: Shape) -> u128 {
     let per_row = (shape.n / 128).clamp(1, 32) as u128;
     per_row * (32 * shape.m as u128 + 16 * shape.k as u128) + 8 * shape.n as u128
@@ -56,8 +56,8 @@ impl<T: Real> Checker<T> {
             .inspect(|_| bar.inc(1))
             .map(|index| exact(&matrices, strip(index)))
             .collect();
-        let probes = sampled.then(|| Probes::new(&matrices, probes_per_row(shape), || bar.inc(1)));
-        Self { matrices, sample, probes }
+        let screen = sampled.then(|| Screen::new(&matrices, strips_per_row(shape), || bar.inc(1)));
+        Self { matrices, sample, screen }
     }
 
     fn compare(&self, c: &[T], exact: &Exact) -> Worst {
@@ -79,9 +79,9 @@ impl<T: Real> Checker<T> {
 }
 
 impl<T: Real> Judge<T> for &Checker<T> {
-    /// Probes only point at suspects, and the exact values decide, so rounding cannot fail a right answer.
+    /// The screen only points at suspects, and the exact values decide, so rounding cannot fail a right answer.
     fn judge(&self, c: &[T]) -> Verdict {
-        let suspects = self.probes.iter().flat_map(|probes| probes.suspects(c, SUSPECTS)).collect::<Vec<_>>();
+        let suspects = self.screen.iter().flat_map(|screen| screen.suspects(c, SUSPECTS)).collect::<Vec<_>>();
         let suspects: Vec<Exact> =
             suspects.into_par_iter().map(|strip| exact(&self.matrices, strip)).collect();
         let worst = (self.sample.par_iter().chain(&suspects))

@@ -68,16 +68,16 @@ pub fn exact<T: Real>(matrices: &Matrices<T>, strip: Strip) -> Exact {
     }
 }
 
-/// Random-vector products that cover all of C: each row is cut into stretches, and each stretch is
+/// Random-vector products that cover all of C: each row is cut into strips, and each strip is
 /// summed with seeded weights. A (B x) gives those sums without the full product.
-pub struct Probes {
-    pub stretch: usize,
+pub struct Screen {
+    pub strip_width: usize,
     weights: Vec<f64>,
-    /// For each row and stretch, the weighted sum and the sum of |A||B|.
+    /// For each row and strip, the weighted sum and the sum of |A||B|.
     expected: Vec<(f64, f64)>,
 }
 
-impl Probes {
+impl Screen {
     pub fn new<T: Real>(matrices: &Matrices<T>, per_row: usize, row_done: impl Fn() + Sync) -> Self {
         use rand::{Rng, SeedableRng, rngs::SmallRng};
         let (k, n) = (matrices.shape.k, matrices.shape.n);
@@ -86,45 +86,46 @@ impl Probes {
         let weights: Vec<f64> = (0..n)
             .map(|_| random.random_range(1.0..2.0) * if random.random() { 1.0 } else { -1.0 })
             .collect();
-        let stretch = n.div_ceil(per_row);
-        let (count, mut probes) = (n.div_ceil(stretch), Self { stretch, weights, expected: Vec::new() });
+        let strip_width = n.div_ceil(per_row);
+        let (count, mut screen) =
+            (n.div_ceil(strip_width), Self { strip_width, weights, expected: Vec::new() });
 
         let rows_of_b = || matrices.b.par_chunks(n);
-        let weighted: Vec<f64> = rows_of_b().flat_map_iter(|row| probes.sums(row)).collect();
+        let weighted: Vec<f64> = rows_of_b().flat_map_iter(|row| screen.sums(row)).collect();
         let total = |part: &[T]| part.iter().map(|entry| entry.widen().abs()).sum::<f64>();
-        let totals: Vec<f64> = rows_of_b().flat_map_iter(|row| row.chunks(stretch).map(total)).collect();
+        let totals: Vec<f64> = rows_of_b().flat_map_iter(|row| row.chunks(strip_width).map(total)).collect();
         let of_row = |row: &[T]| {
             row_done();
             let sums = combine_rows(row, &weighted, 0..count, |value| value);
             sums.into_iter().zip(combine_rows(row, &totals, 0..count, f64::abs))
         };
-        probes.expected = matrices.a.par_chunks(k).flat_map_iter(of_row).collect();
-        probes
+        screen.expected = matrices.a.par_chunks(k).flat_map_iter(of_row).collect();
+        screen
     }
 
     fn sums<'a, T: Real>(&'a self, row: &'a [T]) -> impl Iterator<Item = f64> + 'a {
         let dot =
             |(part, weights): (&[T], &[f64])| part.iter().zip(weights).map(|(&x, w)| x.widen() * w).sum();
-        row.chunks(self.stretch).zip(self.weights.chunks(self.stretch)).map(dot)
+        row.chunks(self.strip_width).zip(self.weights.chunks(self.strip_width)).map(dot)
     }
 
     /// The strips of `c` whose sums are furthest off, NaN first.
     pub fn suspects<T: Real>(&self, c: &[T], count: usize) -> Vec<Strip> {
         let n = self.weights.len();
-        let per_row = n.div_ceil(self.stretch);
+        let per_row = n.div_ceil(self.strip_width);
         let mut scored: Vec<(f64, usize)> = (c.par_chunks(n).enumerate())
             .flat_map_iter(|(row, values)| {
-                self.sums(values).zip(row * per_row..).map(|(found, probe)| {
-                    let (expected, magnitude) = self.expected[probe];
-                    (((found - expected) / magnitude.max(f64::MIN_POSITIVE)).abs(), probe)
+                self.sums(values).zip(row * per_row..).map(|(found, strip)| {
+                    let (expected, magnitude) = self.expected[strip];
+                    (((found - expected) / magnitude.max(f64::MIN_POSITIVE)).abs(), strip)
                 })
             })
             .collect();
         scored.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        let strip = |&(_, probe): &(f64, usize)| {
-            let first = probe % per_row * self.stretch;
-            Strip { row: probe / per_row, columns: first..n.min(first + self.stretch) }
+        let locate = |&(_, strip): &(f64, usize)| {
+            let first = strip % per_row * self.strip_width;
+            Strip { row: strip / per_row, columns: first..n.min(first + self.strip_width) }
         };
-        scored.iter().take(count).map(strip).collect()
+        scored.iter().take(count).map(locate).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! The device's own account of a stretch of work.
+//! The device's own account of some work.
 
 use super::{Launch, Queue};
 use anyhow::{Context as _, Result};
