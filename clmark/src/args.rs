@@ -7,8 +7,12 @@ use common::count;
 use std::path::PathBuf;
 
 const SWEEP_HELP: &str = "\
-Exit status: 0 all passed, 1 a result was wrong, 2 bad arguments, 3 a case crashed or timed out, or
-nothing could run, 130 interrupted.
+Exit status:
+  0    all passed
+  1    a result was wrong
+  2    bad arguments
+  3    a case crashed or timed out, or nothing could run
+  130  interrupted
 
 Examples:
   clmark sweep --profile standard --out before
@@ -16,8 +20,13 @@ Examples:
   salloc -N 16 --exclusive srun clmark sweep --out /shared/rack";
 
 const AB_HELP: &str = "\
-Exit status: 0 done, 1 a result was wrong or --fail-slower found a regression, 2 bad arguments, 3 a case
-crashed or timed out, or nothing could run, 4 --strict could not decide, 130 interrupted.
+Exit status:
+  0    done
+  1    a result was wrong, or --fail-slower found a regression
+  2    bad arguments
+  3    a case crashed or timed out, or nothing could run
+  4    --strict could not decide
+  130  interrupted
 
 Examples:
   clmark ab --b-env OCL_ICD_VENDORS=/opt/pocl-7.1/etc/OpenCL/vendors/     two drivers
