@@ -99,7 +99,7 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let vectors = (size / width).max(1);
     let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
     // Runs a power of two apart would evict each other's streaming stores.
-    let long_runs = vectors >= (1 << 16) * device.compute_units();
+    let long_runs = beyond_cache && vectors >= (1 << 16) * device.compute_units();
     // The smallest arrays are done sooner than a second core could wake.
     let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 512 };
     let streams = config.choose(STREAMS, if for_cpu && long_runs { 4 } else { 1 });
