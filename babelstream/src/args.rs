@@ -18,9 +18,9 @@ Examples:
 #[derive(Parser)]
 #[command(name = "babelstream", version, after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
-    /// Elements in each of the three arrays
-    #[arg(short = 's', long, value_name = "SIZE", default_value = "33554432", value_parser = count::parse)]
-    pub arraysize: u64,
+    /// Elements in each of the three arrays [default: 33554432]; with --levels, the most
+    #[arg(short = 's', long, value_name = "SIZE", value_parser = count::parse)]
+    pub arraysize: Option<u64>,
     /// Calls of each kernel, from 2 to 1e7; the first is left out of the figures
     #[arg(short, long, value_name = "N", default_value = "100", value_parser = count::within(2, 10_000_000))]
     pub numtimes: u64,
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long, group = "kernels")]
     nstream_only: bool,
     /// Measure each cache and the memory, with many passes of Triad in one launch
-    #[arg(long, group = "kernels", conflicts_with_all = ["arraysize", "numtimes", "csv", "order"])]
+    #[arg(long, group = "kernels", conflicts_with_all = ["numtimes", "csv", "order"])]
     pub levels: bool,
     /// Print the kernels' names
     #[arg(long)]
@@ -142,8 +142,12 @@ impl Args {
         if self.float { 4 } else { 8 }
     }
 
+    pub fn size(&self) -> u64 {
+        self.arraysize.unwrap_or(1 << 25)
+    }
+
     /// The bytes that one call moves.
     pub fn bytes(&self, operation: Operation) -> u64 {
-        self.arraysize.saturating_mul(operation.cost().0 * self.element_bytes())
+        self.size().saturating_mul(operation.cost().0 * self.element_bytes())
     }
 }

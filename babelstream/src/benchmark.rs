@@ -35,9 +35,9 @@ impl BabelStream {
     fn case(&self, variant: Variant, operation: Operation) -> Case {
         let args = &self.args;
         let work =
-            Work { bytes: args.bytes(operation), flops: args.arraysize.saturating_mul(operation.cost().1) };
+            Work { bytes: args.bytes(operation), flops: args.size().saturating_mul(operation.cost().1) };
         let mut params =
-            fields! { "size" => args.arraysize, "precision" => if args.float { "f32" } else { "f64" } };
+            fields! { "size" => args.size(), "precision" => if args.float { "f32" } else { "f64" } };
         if args.order == Order::Isolated {
             // The order decides what a kernel finds in the cache.
             params.extend(fields! { "order" => "isolated" });
@@ -51,7 +51,7 @@ impl BabelStream {
         let triad = args.operations().iter().position(|&operation| operation == Operation::Triad);
         let schedule = Schedule::Calls { passes: args.numtimes, interleaved: args.order == Order::Classic };
         Job::new(cases, schedule, move |target, config| {
-            let stream = Stream::<T>::new(target, variant, args.arraysize as usize, config)?;
+            let stream = Stream::<T>::new(target, variant, args.size() as usize, config)?;
             Ok(Box::new(Passes::new(stream, args, &self.printed)))
         })
         .with_role(triad.unwrap_or_default(), triad.map(|_| Role::figure(TRIAD).rising_with("size")))
@@ -110,7 +110,7 @@ impl Benchmark for BabelStream {
         };
         memory::require(
             device,
-            demand(if self.args.levels { levels::SMALLEST as u64 } else { self.args.arraysize }),
+            demand(if self.args.levels { levels::SMALLEST as u64 } else { self.args.size() }),
             demand,
         )
     }
@@ -118,7 +118,7 @@ impl Benchmark for BabelStream {
     fn begin(&self, target: &Target) -> Result<()> {
         if self.args.levels {
             say!("Levels of the memory ({BABELSTREAM_LABEL})");
-            self.levels.replace(levels::sizes(target.device, self.args.element_bytes()));
+            self.levels.replace(levels::sizes(target.device, self.args.element_bytes(), self.args.arraysize));
         }
         Ok(())
     }

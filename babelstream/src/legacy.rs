@@ -46,13 +46,13 @@ fn print_head(args: &Args, device: &Device, reduction: Reduction) {
     say!("Version: {}", env!("CARGO_PKG_VERSION"));
     say!("Implementation: clmark-OpenCL");
     if is_one_triad(args) {
-        say!("Running triad {} times\nNumber of elements: {}", args.numtimes, args.arraysize);
+        say!("Running triad {} times\nNumber of elements: {}", args.numtimes, args.size());
     } else {
         say!("Running kernels {} times", args.numtimes);
     }
     say!("Precision: {}", if args.float { "float" } else { "double" });
     for (name, arrays) in [("Array", 1), ("Total", 3)] {
-        let bytes = (arrays * args.arraysize * args.element_bytes()) as f64;
+        let bytes = (arrays * args.size() * args.element_bytes()) as f64;
         let [size, again] = [args.units.chosen(), larger_unit(args)]
             .map(|(unit, each)| format!("{:.1} {unit}", bytes / each));
         say!("{name} size: {size}{}", if is_release { format!(" (={again})") } else { String::new() });
@@ -66,7 +66,7 @@ fn print_head(args: &Args, device: &Device, reduction: Reduction) {
 }
 
 fn print_phases(args: &Args, phases: &Phases) {
-    let ((unit, unit_bytes), size, bytes) = (args.units.chosen(), args.arraysize, args.element_bytes());
+    let ((unit, unit_bytes), size, bytes) = (args.units.chosen(), args.size(), args.element_bytes());
     if args.csv {
         say!("phase,n_elements,sizeof,max_{},runtime", rate_name(args, unit));
     }
@@ -90,7 +90,7 @@ fn print_one_triad(args: &Args, Measurement { timings, verdict }: &Measurement) 
     let rate = rate_cell(args, verdict.passed().then(|| moved / seconds), 3);
     if args.csv {
         say!("function,num_times,n_elements,sizeof,{},runtime", rate_name(args, unit));
-        say!("Triad,{},{},{},{rate},{seconds}", args.numtimes, args.arraysize, args.element_bytes());
+        say!("Triad,{},{},{},{rate},{seconds}", args.numtimes, args.size(), args.element_bytes());
     } else {
         say!("{}\nRuntime (seconds): {seconds:.5}\nBandwidth ({unit}/s):  {rate}", "-".repeat(32));
     }
@@ -118,7 +118,7 @@ fn print_table(args: &Args, measurements: &[Measurement]) {
         let rate =
             rate_cell(args, verdict.passed().then(|| args.bytes(operation) as f64 / unit_bytes / least), 3);
         if args.csv {
-            let (times, size, bytes) = (args.numtimes, args.arraysize, args.element_bytes());
+            let (times, size, bytes) = (args.numtimes, args.size(), args.element_bytes());
             say!("{label},{times},{size},{bytes},{rate},{least},{most},{average}");
         } else {
             say!("{label:<12}{rate:<11} {least:<12.5}{most:<12.5}{average:<12.5}");

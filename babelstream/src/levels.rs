@@ -136,8 +136,8 @@ pub fn demand(size: u64, element_bytes: u64) -> Demand {
     Demand { largest_buffer: bytes, device: bytes, host: bytes }
 }
 
-/// Doubling sizes with their levels, up to the first that is well past the last cache.
-pub fn sizes(device: &Device, element_bytes: u64) -> Vec<(usize, String)> {
+/// Doubling sizes with their levels, up to `most` or the first that is well past the last cache.
+pub fn sizes(device: &Device, element_bytes: u64, most: Option<u64>) -> Vec<(usize, String)> {
     let footprint = |size: usize| 3 * size as u64 * element_bytes;
     let fits = |&size: &usize| {
         memory::require(device, demand(size as u64, element_bytes), |size| demand(size, element_bytes))
@@ -145,7 +145,12 @@ pub fn sizes(device: &Device, element_bytes: u64) -> Vec<(usize, String)> {
     };
     let sizes =
         std::iter::successors(Some(SMALLEST), |&size| device.may_cache(footprint(size)).then_some(2 * size));
-    sizes.take_while(fits).map(|size| (size, device.level_of(footprint(size)))).collect()
+    let is_wanted = |&size: &usize| size == SMALLEST || most.is_none_or(|most| size as u64 <= most);
+    sizes
+        .take_while(is_wanted)
+        .take_while(fits)
+        .map(|size| (size, device.level_of(footprint(size))))
+        .collect()
 }
 
 pub fn job<'a, T: Real>(size: usize, level: &str) -> Job<'a> {

@@ -51,8 +51,8 @@ const FAULTS: &[Fault] = &[
     (OutsideBuffer, plain!("Copy"), "baseline.cl", &[("c[i] = a[i];", "c[i] = a[i], c[size] = a[size];")]),
     (OutsideBuffer, tuned!("cpu", "Triad"), "tuned.cl", &[("i < size; i++) output", "i <= size; i++) output")]),
     (OutsideBuffer, tuned!("gpu", "Nstream --float"), "tuned.cl", &[("i < size; i++) output", "i <= size; i++) output")]),
-    (HiddenTerm, "--levels --float", "resident.cl", &[("done < passes", "done + 2 < passes")]),
-    (OutsideSample, "--levels", "resident.cl", &[("part * share) / WIDTH", "part * share) / WIDTH - (part == 0)")]),
+    (HiddenTerm, "--levels -s 256 --float", "resident.cl", &[("done < passes", "done + 2 < passes")]),
+    (OutsideSample, "--levels -s 512", "resident.cl", &[("part * share) / WIDTH", "part * share) / WIDTH - (part == 0)")]),
     (ChangedInput, plain!("Mul"), "baseline.cl", &[("b[i] = scalar * c[i]", "b[i] = scalar * c[i], c[i] = 0")]),
 ];
 

@@ -66,12 +66,13 @@ fn a_large_tuned_f32_dot_is_held_to_1e_5() {
 }
 
 #[test]
-fn levels_run_from_a_few_kb_to_past_the_last_cache() {
+fn levels_double_from_a_few_kb_to_the_size_given() {
     for choice in ["", "--float --kernel-shape gpu"] {
-        let records = STREAM.run(&format!("--levels {choice}")).passes();
-        let levels: Vec<_> =
-            records.iter().map(|record| record.role.clone().unwrap().level.unwrap()).collect();
-        assert!(records[0].name == "triad-resident" && records[0].params["size"] == 256);
-        assert_eq!(levels.iter().position(|level| level == "memory"), Some(levels.len() - 1));
+        let records = STREAM.run(&format!("--levels -s 1500 {choice}")).passes();
+        assert!(records.iter().all(|record| record.name == "triad-resident"));
+        assert_eq!(
+            records.iter().map(|record| record.params["size"].clone()).collect::<Vec<_>>(),
+            [256, 512, 1024]
+        );
     }
 }
