@@ -51,6 +51,8 @@ const FAULTS: &[Fault] = &[
     (DoneOnce, PEAK, "peak.cl", &[("i >= vectors", "i >= vectors || !isnan(((global float *)sums)[i * WIDTH])")]),
     // Only the timed input starts with so small an entry.
     (WrongSometimes, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = sum + (isnan(c[row * n + column]) && fabs(a[0]) < 0.001f);")]),
+    // This output is large enough for its digest to be taken on the device.
+    (WrongSometimes, "--m 130 --k 47 --n 130 --repeat 3 --variant naive", "naive.cl", &[(WRITE, "c[row * n + column] = sum + (isnan(c[row * n + column]) && fabs(a[0]) < 0.001f);")]),
     (LowerPrecision, "--m 64 --k 16384 --n 64 --repeat 1 --variant naive", "naive.cl", &[(TERM, "as_float(as_uint(a[row * k + i]) + 0x1000 & ~0x1fff) *")]),
     (LowerPrecision, "--size 256 --repeat 1 --variant naive", "naive.cl", &[("* b[i * n + column]", "* as_float(as_uint(b[i * n + column]) + 0x10 & ~0x1f)")]),
     (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("packed[row * ROW_PITCH + (i)]", "as_float(as_uint(packed[row * ROW_PITCH + (i)]) + 0x100 & ~0x1ff)")]),

@@ -7,6 +7,9 @@ use anyhow::Result;
 use bytemuck::Pod;
 use std::rc::Rc;
 
+/// A CPU reads this much in microseconds, where building the kernel takes over a tenth of a second.
+const READ_BACK_BYTES: usize = 64 << 10;
+
 pub(super) struct Digester {
     launch: Launch,
     folded: Buffer<u32>,
@@ -31,6 +34,9 @@ impl Context {
     }
 
     pub(super) fn digest_memory(&self, memory: &Rc<Memory>) -> Result<u64> {
+        if self.device.is_cpu() && memory.bytes <= READ_BACK_BYTES {
+            return Ok(digest::of(&memory.read_back(&self.queue)?));
+        }
         let mut slot = self.digester.borrow_mut();
         let Digester { launch, folded } = match &mut *slot {
             Some(digester) => digester,

@@ -132,6 +132,15 @@ impl Memory {
         Ok(None)
     }
 
+    pub(super) fn read_back(&self, queue: &Queue) -> Result<Vec<u8>> {
+        self.admit(queue)?;
+        let mut bytes = vec![0; self.bytes];
+        // SAFETY: the read is in bounds and blocks.
+        unsafe { queue.raw.enqueue_read_buffer(&self.raw, CL_BLOCKING, 0, &mut bytes, &[]) }
+            .context("cannot read from the device")?;
+        Ok(bytes)
+    }
+
     /// Refuses a command that could run while the host holds a slice of this memory.
     pub(super) fn admit(&self, queue: &Queue) -> Result<()> {
         let allowed = match &*self.owner.borrow() {
