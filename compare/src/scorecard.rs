@@ -54,16 +54,16 @@ fn best(mut rivals: Vec<Score>) -> Option<Score> {
     let others: Vec<_> = rivals
         .iter()
         .filter(|rival| rival.key.variant == best.key.variant && size(rival) != size(&best))
+        .map(|rival| (size(rival), rival.rate))
         .collect();
     // Two sizes that agree are a plateau, and a rate a little above it is noise.
-    let is_plateau = |low: &Score| {
-        others.iter().any(|high| {
-            size(high) > size(low) && high.rate < LEVEL * low.rate && best.rate < NOISE * high.rate
-        })
+    let near_best: Vec<_> = others.iter().filter(|(_, rate)| best.rate < NOISE * rate).collect();
+    let is_plateau = |low_size, low_rate: f64| {
+        near_best.iter().any(|&&(high_size, high_rate)| high_size > low_size && high_rate < LEVEL * low_rate)
     };
     let is_rising = others
         .iter()
-        .all(|rival| size(rival) < size(&best) && RISE * rival.rate < best.rate && !is_plateau(rival));
+        .all(|&(other, rate)| other < size(&best) && RISE * rate < best.rate && !is_plateau(other, rate));
     best.notes.extend(best.cell.in_cache.then_some("in cache"));
     if size(&best).is_some() && is_rising && !best.cell.in_cache {
         best.notes.push(if !others.is_empty() {
