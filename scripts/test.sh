@@ -3,14 +3,19 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
-consent=() needs_all=false
+consent=() needs_all=false seconds=999999
 for flag in "$@"; do
     case $flag in
     --install) consent=(--install) ;;
     --all) needs_all=true ;;
+    --minutes=[1-9] | --minutes=[1-9][0-9]) seconds=$((60 * ${flag#*=})) ;;
     *)
-        echo "usage: test.sh [--install] [--all]" >&2
-        echo "--install adds the packages and tools that are missing; --all fails if any test is left out" >&2
+        cat >&2 <<END
+usage: test.sh [--install] [--all] [--minutes=N]
+  --install    add the packages and tools that are missing
+  --all        fail if a test is left out for want of a tool
+  --minutes=N  leave out the last two stages if they might end after N minutes
+END
         exit 2
         ;;
     esac
@@ -21,6 +26,12 @@ announce_install() {
     ((${#consent[@]})) || { echo "error: $1 is missing; run again with --install" >&2 && exit 3; }
     echo "Installing $1" >&2
 }
+
+# Each build is done once, so there is nothing to gain from keeping its parts.
+export CARGO_INCREMENTAL=0
+trap 'jobs -p | xargs -r kill 2>/dev/null || true' EXIT
+# This builds while the tools download. An error shows when the tests build again.
+cargo test --locked --no-run >/dev/null 2>&1 &
 
 scripts/install.sh "${consent[@]}" tests
 if ! { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1; then
@@ -39,6 +50,7 @@ if [[ ! -d $pocl7 ]] && ((${#consent[@]})) && command -v micromamba >/dev/null; 
     micromamba create --quiet --yes --prefix "$tools/pocl-7.1" --channel conda-forge pocl-cpu=7.1
 fi
 PATH=$tools/python/bin:$PATH
+wait
 
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
@@ -58,15 +70,27 @@ if [[ -z $browser || $browser == /snap/* ]]; then
     python_skips=(--ignore scripts/tests/test_report.py)
 fi
 
+# The scripts' tests wait much of the time, so they run beside the others.
+cargo test --locked --no-run --quiet
+readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
+"${pytest[@]}" "${python_skips[@]}" -k 'not the_quick_profile' scripts/tests >"$python_log" 2>&1 &
 cargo test --locked -- "${rust_skips[@]}"
-pytest --quiet -p no:cacheprovider "${python_skips[@]}" scripts/tests
+wait $! || { cat "$python_log" && exit 1; }
+cat "$python_log"
 
-if [[ -d $pocl7 ]]; then
-    echo "The collectives and checksums again, on PoCL 7.1, which has real sub-groups"
+has_time() {
+    ((SECONDS + $1 < seconds)) || { echo "No time is left for $2" && return 1; }
+    echo "Testing $2"
+}
+
+if [[ ! -d $pocl7 ]]; then
+    left_out+=("the tests on PoCL 7.1, which need micromamba and --install")
+elif has_time 120 "the collectives and checksums on PoCL 7.1, which has real sub-groups"; then
     OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked --test correctness -- \
         collectives awkward_shapes checksums recurrence
-else
-    left_out+=("the tests on PoCL 7.1, which need micromamba and --install")
+fi
+if has_time 180 "the whole default sweep"; then
+    "${pytest[@]}" -k the_quick_profile scripts/tests
 fi
 
 for tests in "${left_out[@]}"; do echo "Left out: $tests"; done

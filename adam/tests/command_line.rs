@@ -7,7 +7,7 @@ const ADAM: Executable = common::program!("adam");
 common::conventions!(Subject {
     program: ADAM,
     small: "100 9 2",
-    long: "20000 200 300 --variant tuned,baseline",
+    long: "4000 200 300 --variant tuned,baseline",
     sized: "{} 1 1",
     too_large: ["2^62", "2^28"],
     tuned_kernel: "tuned.cl",

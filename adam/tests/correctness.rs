@@ -89,10 +89,11 @@ fn no_accepted_constants_fail_a_right_kernel() {
         let (step_size, [beta1, beta2]) = (draw(1e-9, 1.0), [(); 2].map(|()| 1.0 - draw(1e-4, 1.0)));
         let (decay, epsilon) = (draw(1e-12, 0.99 / step_size) - 1e-12, draw(1e-30, 1.0) - 1e-30);
         let (scale, steps, repeat) = (draw(1e-6, 1e9), draw(1.0, 3000.0) as u32, draw(1.0, 10.0) as u32);
-        let (mode, shape) = (random.random_range(0..2), ["cpu", "gpu"][random.random_range(0..2)]);
+        let kernels = ["baseline", "tuned --kernel-shape cpu", "tuned --kernel-shape gpu"];
+        let (mode, kernel) = (random.random_range(0..2), kernels[random.random_range(0..3)]);
         let outcome = ADAM.run(&format!(
             "200 {steps} {repeat} --step-size {step_size} --decay {decay} --beta1 {beta1} --beta2 {beta2} \
-             --epsilon {epsilon} --grad-scale {scale} --mode {mode} --kernel-shape {shape}"
+             --epsilon {epsilon} --grad-scale {scale} --mode {mode} --variant {kernel}"
         ));
         passed += usize::from(outcome.records().iter().all(|record| record.status == Status::Pass));
     }

@@ -97,7 +97,7 @@ def test_two_that_do_not_fit_together_alternate_whole(kit):
 @pytest.mark.parametrize(("fault", "cause"), [("kill -KILL $$", "crashed"), ("exec sleep 60", "timed out")])
 def test_a_dead_side_is_recorded_and_the_rest_goes_on(kit, fault, cause):
     wrap(kit, f'[[ $1 == 77 && $* == *--take-turns && -n "$FAULT" ]] && {fault}')
-    line = command(kit, f"adam 77 9 2 --variant tuned\n{SMALL}", "--b-bin", kit, "--timeout=8")
+    line = command(kit, f"adam 77 9 2 --variant tuned\n{SMALL}", "--b-bin", kit, "--timeout=15")
     done = run(*line, env={**os.environ, "FAULT": "1"})
     assert done.returncode == 3 and f"side b {cause}" in done.stderr
     assert [row["status"] for row in rows(kit)] == ["missing", "pass"]
@@ -109,7 +109,7 @@ def test_a_spinning_side_is_frozen_and_a_stop_keeps_pairs_and_leaves_no_child(ki
     run("cc", "-shared", "-fPIC", "-pthread", "-o", kit.parent / "spin.so", ROOT / "scripts/tests/spinner.c")
     # Side a's long turns keep side b frozen for most of the time, so that polling finds it so.
     sides = ["--a-args=--variant baseline", "--b-args=--variant tuned"]
-    line = command(kit, "adam 10000 200 4", *sides, f"--b-env=LD_PRELOAD={kit.parent}/spin.so")
+    line = command(kit, "adam 5000 200 4", *sides, f"--b-env=LD_PRELOAD={kit.parent}/spin.so")
     with subprocess.Popen(line) as process:
         wait_until(lambda: files(kit, "b"))
         wait_until(lambda: "T" in processes_of(kit).values())

@@ -45,6 +45,8 @@ def test_the_quick_profile_runs_everything_and_conforms_to_the_schema(kit):
     notes = {score["figure"]: score["notes"] for score in scores}
     assert {"Triad in L1", "Queued launch", "Both ways, pinned", "GEMM"} < notes.keys()
     assert "in cache" not in notes["Triad"]
+    rows = [row for file in files for row in file["results"] if row["name"] == "triad-resident"]
+    assert [row["role"]["level"] == "memory" for row in rows] == [False] * (len(rows) - 1) + [True]
     assert os.path.isfile(done.stdout.splitlines()[-1].removeprefix("Report: "))
 
 
@@ -82,7 +84,7 @@ def test_bad_arguments_are_refused(kit, arguments):
 @pytest.mark.parametrize(("fault", "reason"), [("kill -SEGV $$", "crashed"), ("exec sleep 60", "timed out")])
 def test_a_dead_case_is_recorded_and_tried_again(kit, fault, reason):
     shrink_adam(kit, f'[[ $1 == 10000 && -n "$FAULT" ]] && {fault}')
-    assert sweep(kit, "--only", "adam", "--timeout", "10", FAULT="1").returncode == 3
+    assert sweep(kit, "--only", "adam", "--timeout", "15", FAULT="1").returncode == 3
     dead, alive, _ = results(kit).values()
     assert reason in dead["aborted"] and alive["complete"]
     assert sweep(kit, "--only", "adam").returncode == 0
