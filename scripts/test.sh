@@ -53,7 +53,7 @@ PATH=$tools/python/bin:$PATH
 wait
 
 cargo fmt --check
-cargo clippy --locked --all-targets -- -D warnings
+cargo clippy --locked --profile test --all-targets -- -D warnings
 shellcheck --external-sources scripts/*.sh scripts/portability/*.sh .ci/run
 ruff check scripts
 ruff format --check scripts
