@@ -16,6 +16,10 @@
 
 INLINE void pass(ARRAY *restrict to, const ARRAY *restrict from, const ARRAY *restrict c, const REAL scalar,
                  size_t i, const size_t end) {
+#if !SPREAD
+    // In L1, the loop's own instructions would take a fifth of the time.
+    #pragma unroll 8
+#endif
     for (; i + (UNROLL - 1) * STEP < end; i += UNROLL * STEP) {
         vector sums[UNROLL];
         UNROLLED (int u = 0; u < UNROLL; u++) sums[u] = FMA((vector)scalar, c[i + u * STEP], from[i + u * STEP]);
