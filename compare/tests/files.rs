@@ -132,6 +132,14 @@ fn the_shipped_sweeps_compare() {
 }
 
 #[test]
+fn a_released_sweep_opens_whole() {
+    let bench = Bench::new();
+    bench.copy("tests/fixtures", "released-sweep");
+    assert_eq!(bench.column("released-sweep", "status"), ["pass"; 3]);
+    assert_eq!(bench.column("released-sweep", "rounds"), [3; 3]);
+}
+
+#[test]
 fn google_benchmark_gets_one_value_a_round() {
     let bench = Bench::new();
     bench.sweep("a", &[vec![1.0], vec![2.0], vec![6.0]]);

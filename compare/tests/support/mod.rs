@@ -52,10 +52,15 @@ impl Bench {
 
     /// Makes the manual's two real sweeps appear as `samples`.
     pub fn copy_samples(&self) {
-        let mut folders = vec![PathBuf::from("samples")];
-        let docs = PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/../docs"));
+        self.copy("../docs", "samples");
+    }
+
+    /// Copies a folder whose parent is given from this package's root.
+    pub fn copy(&self, parent: &str, folder: &str) {
+        let mut folders = vec![PathBuf::from(folder)];
+        let parent = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(parent);
         while let Some(folder) = folders.pop() {
-            for entry in docs.join(&folder).read_dir().unwrap().map(Result::unwrap) {
+            for entry in parent.join(&folder).read_dir().unwrap().map(Result::unwrap) {
                 let name = folder.join(entry.file_name());
                 match fs::read(entry.path()) {
                     Ok(bytes) => self.write(name.to_str().unwrap(), bytes),
