@@ -18,6 +18,11 @@ use common::say;
 use evidence::Evidence;
 use pair::Referee;
 
+/// Unpinned, one of two processes on Intel's CPU runtime often keeps both its threads on one core, and
+/// takes twice as long in every turn.
+const INTEL_PINNING: [(&str, &str); 2] =
+    [("DPCPP_CPU_CU_AFFINITY", "spread"), ("DPCPP_CPU_PLACES", "threads")];
+
 pub struct Side {
     name: &'static str,
     setup: Setup,
@@ -37,7 +42,12 @@ fn sides(args: &Ab, cases: &[Case]) -> Result<[Side; 2]> {
         if setup.device.trim().eq_ignore_ascii_case("all") {
             bail!(BadInput("a side is one device, so it cannot be all; name one".into()));
         }
-        setup.devices(cases[0].benchmark())?;
+        let listed = setup.devices(cases[0].benchmark())?;
+        if listed.contains("(cpu,") && listed.contains("; Intel(R) OpenCL") {
+            let unset = INTEL_PINNING.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
+            // The side's own variables come later, and so win.
+            setup.environment.splice(..0, unset.map(|(name, value)| (name.into(), value.into())));
+        }
         Ok(Side { name, setup, folder: Folder(args.out.join(name)) })
     });
     Ok([a.map_err(|error| error.context("side a"))?, b.map_err(|error| error.context("side b"))?])

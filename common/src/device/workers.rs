@@ -7,6 +7,7 @@ use std::{env, fs};
 
 /// PoCL 3.1 reads the first, and later releases the second.
 const POCL_COUNTS: [&str; 2] = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"];
+const INTEL: &str = "Intel(R) OpenCL";
 const INTEL_COUNT: &str = "DPCPP_CPU_NUM_CUS";
 
 /// Unset where the user has taken charge of PoCL's workers.
@@ -57,7 +58,11 @@ fn pin(device: &Device) -> bool {
 pub(crate) fn settle(device: &Device, threads: Option<usize>) -> Option<bool> {
     let (units, name) = (device.compute_units(), &device.record.name);
     if let Some(threads) = threads.filter(|&threads| threads != units || !device.is_cpu()) {
-        warn!("{name} cannot be limited to --threads {threads}, and uses its {units} compute units");
+        if device.is_cpu() && device.record.platform == INTEL {
+            warn!("{name} was asked for --threads {threads}, but still reports {units} compute units");
+        } else {
+            warn!("{name} cannot be limited to --threads {threads}, and uses its {units} compute units");
+        }
     } else if device.is_cpu() && units > host::usable_cpus() {
         warn!(
             "{name} runs {units} threads on {} usable CPUs; limit it by its own settings",
