@@ -14,7 +14,7 @@ for flag in "$@"; do
 usage: test.sh [--install] [--all] [--minutes=N]
   --install    add the packages and tools that are missing
   --all        fail if a test is left out for want of a tool
-  --minutes=N  leave out the last two stages if they might end after N minutes
+  --minutes=N  leave out the last three stages if they might end after N minutes
 END
         exit 2
         ;;
@@ -74,7 +74,7 @@ fi
 cargo test --locked --no-run --quiet
 readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
 "${pytest[@]}" "${python_skips[@]}" -k 'not the_quick_profile' scripts/tests >"$python_log" 2>&1 &
-cargo test --locked -- "${rust_skips[@]}"
+cargo test --locked -- --skip tiling "${rust_skips[@]}"
 wait $! || { cat "$python_log" && exit 1; }
 cat "$python_log"
 
@@ -83,6 +83,9 @@ has_time() {
     echo "Testing $2"
 }
 
+if has_time 120 "every tiling of the GPU-shaped matrix kernels"; then
+    cargo test --locked --tests -- tiling "${rust_skips[@]}"
+fi
 if [[ ! -d $pocl7 ]]; then
     left_out+=("the tests on PoCL 7.1, which need micromamba and --install")
 elif has_time 120 "the collectives and checksums on PoCL 7.1, which has real sub-groups"; then

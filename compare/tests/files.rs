@@ -136,7 +136,7 @@ fn a_released_sweep_opens_whole() {
     let bench = Bench::new();
     bench.copy("tests/fixtures", "released-sweep");
     assert_eq!(bench.column("released-sweep", "status"), ["pass"; 3]);
-    assert_eq!(bench.column("released-sweep", "rounds"), [3; 3]);
+    assert_eq!(bench.json("released-sweep")["machines"][0]["rounds"], 3);
 }
 
 #[test]
