@@ -70,11 +70,11 @@ if [[ -z $browser || $browser == /snap/* ]]; then
     python_skips=(--ignore scripts/tests/test_report.py)
 fi
 
-# The scripts' tests wait much of the time, so they run beside the others.
+# The scripts' tests wait much of the time, so the others fill the gaps.
 cargo test --locked --no-run --quiet
 readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
 "${pytest[@]}" "${python_skips[@]}" -k 'not the_quick_profile' scripts/tests >"$python_log" 2>&1 &
-cargo test --locked -- --skip tiling "${rust_skips[@]}"
+nice -n 19 cargo test --locked -- --skip tiling "${rust_skips[@]}"
 wait $! || { cat "$python_log" && exit 1; }
 cat "$python_log"
 

@@ -135,8 +135,9 @@ fn the_shipped_sweeps_compare() {
 fn a_released_sweep_opens_whole() {
     let bench = Bench::new();
     bench.copy("tests/fixtures", "released-sweep");
-    assert_eq!(bench.column("released-sweep", "status"), ["pass"; 3]);
-    assert_eq!(bench.json("released-sweep")["machines"][0]["rounds"], 3);
+    let report = bench.json("released-sweep");
+    let rows = report["rows"].as_array().unwrap();
+    assert!(rows.len() == 3 && rows.iter().all(|row| row["status"] == "pass" && row["rounds"] == 3));
 }
 
 #[test]

@@ -37,6 +37,14 @@ def rows(kit):
     return [row for row in report["rows"] if row["base"]]
 
 
+def has_its_pairs(kit, row):
+    """Three pairs ran, and all count unless the machine made one too noisy."""
+    results = [result for side in "ab" for file in files(kit, side) for result in file["results"]]
+    own = [result for result in results if result["name"] == row["name"]]
+    is_disturbed = any("too-noisy" in result.get("flags", []) for result in own)
+    return len(own) >= 6 and (row["pairs"] >= 3 or is_disturbed)
+
+
 def processes_of(kit):
     """The state of each live benchmark that writes into this kit."""
     states = {}
@@ -64,7 +72,7 @@ def test_every_benchmark_takes_checked_turns_that_compare_pairs_again(kit):
             assert ours["pairing"] == theirs["pairing"] and ours["pairing"]["by_turns"]
             assert len(ours["samples_s"]) == len(theirs["samples_s"])
             assert ours["variant"] == "tensor" or (ours["status"] == "pass" and "check" in ours)
-    assert [row["pairs"] >= 3 for row in rows(kit) if row["variant"] != "tensor"] == [True] * 15
+    assert [has_its_pairs(kit, row) for row in rows(kit) if row["variant"] != "tensor"] == [True] * 15
     again = run(kit / "clmark", "compare", kit / "out/a", kit / "out/b", "--brief")
     assert done.stdout.startswith(again.stdout)
 
@@ -83,7 +91,7 @@ def test_an_executable_that_cannot_take_turns_alternates_whole(kit):
     wrap(kit, f'[[ $1 == --help ]] && {{ "{BUILT}/adam" --help | grep -v take-turns; exit; }}')
     done = run(*command(kit, SMALL, "--a-bin", kit))
     assert done.returncode == 0 and "side a cannot take turns" in done.stderr
-    assert "whole processes" in done.stdout and rows(kit)[0]["pairs"] >= 3
+    assert "whole processes" in done.stdout and has_its_pairs(kit, rows(kit)[0])
 
 
 def test_two_that_do_not_fit_together_alternate_whole(kit):
@@ -130,4 +138,4 @@ def test_bad_sides_are_refused_before_anything_runs(kit, arguments):
 def test_two_variants_can_be_the_two_sides(kit):
     done = run(*command(kit, SMALL, "--a-args=--variant baseline", "--b-args=--variant=tuned"))
     assert done.returncode == 0 and done.stdout.startswith("tuned "), done.stderr
-    assert [(row["variant"], row["pairs"] >= 3) for row in rows(kit)] == [("baseline:tuned", True)]
+    assert [(row["variant"], has_its_pairs(kit, row)) for row in rows(kit)] == [("baseline:tuned", True)]

@@ -189,6 +189,6 @@ def test_a_sweep_survives_a_hang_up_under_nohup(kit):
 
 
 def test_a_list_of_threads_gives_a_chart_of_scaling(kit):
-    done = sweep_cases(kit, "adam 9999 9 2 --variant tuned", "--threads", "2,1")
+    done = sweep_cases(kit, "adam 9999 9 200 --variant tuned", "--threads", "2,1")
     assert done.returncode == 0 and done.stdout.startswith("2 threads "), done.stderr
     assert "Scaling with threads" in next(kit.glob("out put/*/report.html")).read_text()
