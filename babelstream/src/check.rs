@@ -20,15 +20,15 @@ pub fn uniform_arrays<T: Real>(stream: &Stream<T>, expected: Elements) -> Result
     Ok(worst)
 }
 
-pub fn first_element<T: Real>(stream: &Stream<T>, array: usize) -> Result<f64> {
+pub fn element<T: Real>(stream: &Stream<T>, array: usize, index: usize) -> Result<f64> {
     let mut element = [T::zeroed()];
-    stream.arrays[array].read(0, &mut element)?;
+    stream.arrays[array].read(index, &mut element)?;
     Ok(element[0].widen())
 }
 
 /// Compares a sum over uniform arrays with what they hold now, so that the bound is the summation's alone.
 pub fn uniform_dot<T: Real>(stream: &Stream<T>, found: f64) -> Result<Comparison> {
-    let expected = first_element(stream, 0)? * first_element(stream, 1)? * stream.size as f64;
+    let expected = element(stream, 0, 0)? * element(stream, 1, 0)? * stream.size as f64;
     // Each rounding of a sum of positive terms is a factor within 1 +- epsilon / 2. Measured against
     // the smaller of the two, a sum of zero fails however loose the bound.
     let roundings = stream.reduction.depth as f64 * T::EPSILON + HOST_SUM_DEPTH as f64 * f64::EPSILON;

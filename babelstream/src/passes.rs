@@ -63,10 +63,11 @@ impl<'a, T: Real> Passes<'a, T> {
         self.args.operations()[self.selected]
     }
 
-    /// The array that the selected kernel writes, if nothing reads it before the same call overwrites it.
-    fn overwritten_output(&self) -> Option<usize> {
+    /// The array that a case's kernel writes, if nothing reads it before the same call overwrites it.
+    fn overwritten_output(&self, case: usize) -> Option<usize> {
+        let operation = self.args.operations()[case];
         let repeats = self.args.order == Order::Isolated || self.args.operations().len() == 1;
-        self.operation().output().filter(|_| repeats && self.operation() != Operation::Nstream)
+        operation.output().filter(|_| repeats && operation != Operation::Nstream)
     }
 
     fn refill(&mut self) -> Result<()> {
@@ -79,10 +80,16 @@ impl<'a, T: Real> Passes<'a, T> {
     fn check_arrays(&mut self) -> Result<()> {
         let Some(latest) = self.latest.take() else { return Ok(()) };
         self.arrays = self.arrays.merge(check::uniform_arrays(&self.stream, self.expected)?);
+        if let Some(output) = self.overwritten_output(latest) {
+            let (operation, places) =
+                (self.args.operations()[latest], self.spoiler.next_indices(self.stream.size));
+            self.arrays =
+                self.arrays.merge(probe::changed_inputs(&mut self.stream, operation, output, places)?);
+        }
         let first = if self.args.order == Order::Isolated { latest } else { 0 };
         for case in first..=latest {
             if let Some(output) = self.args.operations()[case].output() {
-                self.checksums[case] = check::first_element(&self.stream, output)?;
+                self.checksums[case] = check::element(&self.stream, output, 0)?;
             }
         }
         Ok(())
@@ -127,7 +134,7 @@ impl<T: Real> Workload for Passes<'_, T> {
             }
             self.passes_since_refill += 1;
         }
-        if let Some(output) = self.overwritten_output() {
+        if let Some(output) = self.overwritten_output(self.selected) {
             let indices = self.spoiler.next_indices(self.stream.size);
             indices.into_iter().try_for_each(|index| {
                 self.stream.arrays[output].poke(index, T::nearest(Spoiler::VALUE.into()))
@@ -144,7 +151,7 @@ impl<T: Real> Workload for Passes<'_, T> {
     fn after_sample(&mut self) -> Result<()> {
         self.latest = Some(self.selected);
         self.expected = self.operation().apply(self.expected, T::nearest(SCALAR).widen());
-        if let Some(output) = self.overwritten_output() {
+        if let Some(output) = self.overwritten_output(self.selected) {
             let digest = self.stream.context.digest(&self.stream.arrays[output])?;
             if *self.repeated.get_or_insert(digest) != digest {
                 self.arrays.observe(Comparison::exact(

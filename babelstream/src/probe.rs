@@ -1,6 +1,7 @@
 //! Untimed calls on arrays whose elements differ, since uniform ones hide index errors and lost bits.
 
-use crate::operation::{ARRAY_NAMES, Elements, Operation};
+use crate::check::element;
+use crate::operation::{ARRAY_NAMES, Elements, Operation, SCALAR};
 use crate::variants::{Filling, Stream};
 use anyhow::Result;
 use common::cl::Timeline;
@@ -54,6 +55,31 @@ fn dot<T: Real>(stream: &mut Stream<T>) -> Result<Worst> {
         PRECISE_TERMS as f64 * T::EPSILON,
     );
     Ok(Worst::from_iter([all_terms, all_bits]))
+}
+
+/// Changes one element of each input in turn under the timed output, which a kernel that takes that output
+/// for done would leave. The arrays end as they began.
+pub fn changed_inputs<T: Real>(
+    stream: &mut Stream<T>,
+    operation: Operation,
+    output: usize,
+    places: [usize; 2],
+) -> Result<Worst> {
+    let mut worst = Worst::default();
+    for (input, index) in (0..3).filter(|&array| array != output).zip(places) {
+        let held = [element(stream, 0, index)?, element(stream, 1, index)?, element(stream, 2, index)?];
+        let mut changed = held;
+        changed[input] = T::nearest(held[input] + FOUR_THIRDS).widen();
+        stream.arrays[input].poke(index, T::nearest(changed[input]))?;
+        call(stream, operation)?;
+        let expected = operation.apply(changed, T::nearest(SCALAR).widen())[output];
+        let found = element(stream, output, index)?;
+        worst.observe(Comparison::relative(ARRAY_NAMES[output], index, found, expected, 100.0 * T::EPSILON));
+        [input, output]
+            .into_iter()
+            .try_for_each(|array| stream.arrays[array].poke(index, T::nearest(held[array])))?;
+    }
+    Ok(worst)
 }
 
 pub fn run<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<Worst> {

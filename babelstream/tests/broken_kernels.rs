@@ -35,6 +35,8 @@ const FAULTS: &[Fault] = &[
     (Gross, tuned!("gpu", "Dot"), "tuned.cl", &[("if (id == 0) partial", "if (id == 0 && first > 0) partial")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (scalar > 1 || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
     (DoneOnce, tuned!("cpu", "Triad"), "tuned.cl", &[(FIRST, "const size_t vectors = size / WIDTH, last = min((get_group_id(0) + 1) * STREAMS * RUN * WIDTH, size - 8) - 1; if (output[last] == b[last] + scalar * c[last]) return;")]),
+    (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (a[i] != 0.2) a[i] = b[i] + scalar * c[i];")]),
+    (DoneOnce, plain!("All --order Isolated"), "baseline.cl", &[("c[i] = a[i];", "if (scalar > 1 || !(c[i] > 0.05)) c[i] = a[i];")]),
     (WrongSometimes, plain!("Classic"), "baseline.cl", &[(TRIAD, "if (scalar > 1) a[i] = b[i] + scalar * c[i];")]),
     (WrongSometimes, plain!("Triad"), "baseline.cl", &[(TRIAD, "a[i] = b[i] + scalar * c[i] + (i == 9 && a[i] == 0.1);")]),
     (WrongSometimes, plain!("All --order Isolated"), "baseline.cl", &[("c[i] = a[i];", "c[i] = a[i] + (i == 9 && c[i] == 0);")]),

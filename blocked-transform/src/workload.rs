@@ -11,6 +11,9 @@ use common::digest;
 use common::harness::{Measurement, Workload};
 use common::verify::{Spoiler, Verdict, Worst};
 
+/// A hundred times the tolerance, and still a value that looks done.
+const NEAR_MISS: f32 = 1e-3;
+
 type Print<'a> = dyn Fn(&Measurement) -> Result<()> + 'a;
 
 pub struct Transform<'a> {
@@ -48,10 +51,9 @@ impl Workload for Transform<'_> {
 
     fn before_sample(&mut self) -> Result<()> {
         for (_, output) in self.pipeline.pieces() {
-            self.spoiler
-                .next_indices(output.len())
-                .into_iter()
-                .for_each(|index| output[index] = [Spoiler::VALUE; 2]);
+            let [wild, plausible] = self.spoiler.next_indices(output.len());
+            output[plausible][0] += NEAR_MISS;
+            output[wild] = [Spoiler::VALUE; 2];
         }
         Ok(())
     }

@@ -37,6 +37,8 @@ const FAULTS: &[Fault] = &[
     (DoneOnce, CPU, "tuned.cl", &[(PIECE, "if (!isnan(to[0])) return; float ragged[FLOATS];")]),
     // It looks at one element, and redoes its work if that has been spoiled.
     (DoneOnce, PAIRED, "tuned.cl", &[(PIECE, "if (fabs(to[0]) < 2) return; float ragged[FLOATS];")]),
+    // It looks at every element.
+    (DoneOnce, CPU, "tuned.cl", &[(PIECE, "bool done = true; for (uint i = 0; i < floats; i++) done &= fabs(to[i]) < 2; if (done) return; float ragged[FLOATS];")]),
     // Only the first run after the output is poisoned, and never the probe's.
     (WrongSometimes, CPU, "tuned.cl", &[("x[u] = 0.0f,", "cx[u] += isnan(to[0]) && from[1] == 0 ? 1e-3f : 0, x[u] = 0.0f,")]),
     (LowerPrecision, PLAIN, "baseline.cl", &[("c = data[input + i]", "c = as_float2(as_uint2(data[input + i]) + 0x80u & ~0xffu)")]),

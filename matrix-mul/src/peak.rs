@@ -89,6 +89,8 @@ impl<T: Real> Workload for Peak<'_, T> {
     }
 
     fn probe(&mut self) -> Result<Option<Worst>> {
+        // The probe finds the timed answer in place.
+        self.launch.enqueue(&self.context.queue)?;
         // Every step rounds these the same way, which a closed form would not.
         let factor = if self.accumulates { 1.75 } else { 1.0 + T::EPSILON };
         let (addend, accumulates) = (T::nearest(0.3).widen(), self.accumulates);
