@@ -117,12 +117,20 @@ impl Workload for Transfers<'_> {
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         transfer(&self.queues, |transfers| {
-            self.up.iter().try_for_each(|leg| {
-                timeline.kernel(transfers.upload(0, leg.on_host.values(), &leg.on_device)?)
-            })?;
-            self.down.iter_mut().try_for_each(|leg| {
-                timeline.kernel(transfers.download(1, &leg.on_device, leg.on_host.values_mut())?)
-            })
+            // A call that does not block leaves pageable memory to a thread of the driver's, which is slower.
+            let block_for = |leg: &Leg| match leg.on_host {
+                HostArray::Ordinary { .. } => transfers.block_from_now(),
+                HostArray::Pinned(_) => Ok(()),
+            };
+            if let Some(leg) = &self.up {
+                if self.down.is_none() {
+                    block_for(leg)?;
+                }
+                timeline.kernel(transfers.upload(0, leg.on_host.values(), &leg.on_device)?)?;
+            }
+            let Some(leg) = &mut self.down else { return Ok(()) };
+            block_for(leg)?;
+            timeline.kernel(transfers.download(1, &leg.on_device, leg.on_host.values_mut())?)
         })
     }
 

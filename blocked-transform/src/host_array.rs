@@ -4,10 +4,10 @@ use crate::problem::Complex;
 use anyhow::Result;
 use common::cl::{Context, Mapped};
 
-const LINE_BYTES: usize = 64;
+const PAGE_BYTES: usize = 4096;
 
 pub enum HostArray {
-    /// The values start at `first`, on a cache line, since drivers copy more slowly to any other address.
+    /// The values start at `first`, on a page, since drivers copy more slowly to any other address.
     Ordinary {
         padded: Vec<Complex>,
         first: usize,
@@ -20,8 +20,8 @@ impl HostArray {
         if pinned {
             context.mapped(length, &context.queue).map(Self::Pinned)
         } else {
-            let mut padded = vec![[0.0; 2]; length + LINE_BYTES / size_of::<Complex>()];
-            let first = padded.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<Complex>();
+            let mut padded = vec![[0.0; 2]; length + PAGE_BYTES / size_of::<Complex>()];
+            let first = padded.as_ptr().addr().wrapping_neg() % PAGE_BYTES / size_of::<Complex>();
             padded.truncate(first + length);
             Ok(Self::Ordinary { padded, first })
         }

@@ -3,12 +3,13 @@
 use super::{Buffer, Event, Queue};
 use anyhow::{Context as _, Result};
 use bytemuck::Pod;
-use opencl3::types::CL_NON_BLOCKING;
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 /// Starts transfers whose host memory stays borrowed for `'host`, which outlasts them.
 pub struct Transfers<'host> {
     queues: &'host [Queue],
+    blocks: Cell<bool>,
     invariant: PhantomData<&'host mut &'host ()>,
 }
 
@@ -17,7 +18,7 @@ pub fn transfer<'host>(
     queues: &'host [Queue],
     submit: impl FnOnce(&Transfers<'host>) -> Result<()>,
 ) -> Result<()> {
-    let mut transfers = Transfers { queues, invariant: PhantomData };
+    let mut transfers = Transfers { queues, blocks: Cell::new(false), invariant: PhantomData };
     submit(&transfers)?;
     queues.iter().try_for_each(Queue::flush)?;
     queues.iter().try_for_each(Queue::finish)?;
@@ -26,6 +27,12 @@ pub fn transfer<'host>(
 }
 
 impl<'host> Transfers<'host> {
+    /// Starts the transfers so far, and makes each later one end before its call returns.
+    pub fn block_from_now(&self) -> Result<()> {
+        self.blocks.set(true);
+        self.queues.iter().try_for_each(Queue::flush)
+    }
+
     /// Copies `values` to the start of `buffer`, on the queue with this index.
     pub fn upload<T: Pod>(&self, queue: usize, values: &'host [T], buffer: &Buffer<T>) -> Result<Event> {
         let (offset, bytes) =
@@ -34,7 +41,7 @@ impl<'host> Transfers<'host> {
         unsafe {
             self.queues[queue].raw.enqueue_write_buffer(
                 &mut buffer.alias(),
-                CL_NON_BLOCKING,
+                self.blocks.get().into(),
                 offset,
                 bytes,
                 &[],
@@ -57,7 +64,7 @@ impl<'host> Transfers<'host> {
         unsafe {
             self.queues[queue].raw.enqueue_read_buffer(
                 &buffer.memory.raw,
-                CL_NON_BLOCKING,
+                self.blocks.get().into(),
                 offset,
                 bytes,
                 &[],
