@@ -22,7 +22,8 @@ pub const SMALLEST: usize = 256;
 /// What a launch moves, unless two passes are more.
 const TRAFFIC: usize = 1 << 30;
 const LAUNCHES: u64 = 8;
-/// With terms of at most 2 and at most 2^22 passes in all, every sum is a whole number below 2^24.
+/// With terms of at most 2 and at most this many passes in all, every sum is a whole number below 2^24.
+const MOST_PASSES: usize = 1 << 22;
 const SCALAR: f64 = -2.0;
 /// The arrays start a whole number of pages apart, since a load just behind a store's place in a page waits for it.
 const PAGE_ELEMENTS: usize = 1024;
@@ -114,6 +115,10 @@ impl<T: Real> Workload for Resident<'_, T> {
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         self.launches += 1;
         timeline.launch(&self.launch, &self.context.queue)
+    }
+
+    fn most_iterations(&self) -> Option<u64> {
+        Some((MOST_PASSES / self.passes) as u64)
     }
 
     /// Every element counts the passes that it has been through, exactly.

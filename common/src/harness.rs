@@ -20,6 +20,10 @@ pub trait Workload {
     fn probe(&mut self) -> Result<Option<Worst>> {
         Ok(None)
     }
+    /// How many iterations `check` can follow after one reset, if that is more than the plan's.
+    fn most_iterations(&self) -> Option<u64> {
+        None
+    }
     /// Chooses the case that later calls are about.
     fn select(&mut self, _case: usize) {}
     /// This and the next surround each sample after the warm-up.

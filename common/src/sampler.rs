@@ -85,7 +85,7 @@ impl<'a> Sampler<'a> {
     /// How many iterations may follow a reset, where each builds on the last.
     fn longest_run(&self) -> Option<u64> {
         match self.schedule {
-            Schedule::Batches(Plan::Iterations(total)) => Some(total),
+            Schedule::Batches(Plan::Iterations(total)) => self.workload.most_iterations().max(Some(total)),
             _ => None,
         }
     }

@@ -17,6 +17,8 @@ pub struct Context {
     pub(super) digester: RefCell<Option<Digester>>,
     pub(super) allocations: RefCell<Vec<Weak<Memory>>>,
     serial: Cell<u64>,
+    /// With its options and source. Cases that differ only in size build one program again and again.
+    latest_program: RefCell<Option<(String, Rc<RawProgram>)>>,
 }
 
 /// An in-order queue with profiling.
@@ -65,6 +67,7 @@ impl Context {
             digester: RefCell::default(),
             allocations: RefCell::default(),
             serial: Cell::new(0),
+            latest_program: RefCell::default(),
         })
     }
 
@@ -77,10 +80,14 @@ impl Context {
     }
 
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
-        self.compile(
-            RawProgram::create_from_source(&self.raw, source).context("cannot load a kernel")?,
-            options,
-        )
+        let text = format!("{options}\n{source}");
+        if let Some((_, raw)) = self.latest_program.borrow().as_ref().filter(|latest| latest.0 == text) {
+            return Ok(Program { raw: Rc::clone(raw), origin: None, device: self.device });
+        }
+        let raw = RawProgram::create_from_source(&self.raw, source).context("cannot load a kernel")?;
+        let program = self.compile(raw, options)?;
+        self.latest_program.replace(Some((text, Rc::clone(&program.raw))));
+        Ok(program)
     }
 
     /// Builds a program again from its compiled text after `edit`. NVIDIA's binaries are PTX text.
