@@ -7,6 +7,7 @@
 // C_UNIT             the neighbours in a row of C that are written together
 // A_PITCH, B_PITCH   the length of a row in local memory, padded to spread the banks
 // PARTS, PART_K      k is split into PARTS of this depth, a multiple of TILE_K
+// WHOLE_TILES        the first tiles are not split, so that the parts of the rest fill the last wave
 // LAST_ADDS          the last group to finish a tile adds its parts, so `add_parts` need not run
 // ASYNC_COPY         copy with NVIDIA's cp.async, not through registers
 
@@ -16,6 +17,7 @@
 #define RING_ELEMENTS (STAGES * STAGE_ELEMENTS)
 #define TILES_M CEIL(M, TILE_M)
 #define TILES_N CEIL(N, TILE_N)
+#define SPLIT_TILES (TILES_M * TILES_N - WHOLE_TILES)
 #define TILE_ELEMENTS (TILE_M * TILE_N)
 #define A_COPIES CEIL(TILE_M * TILE_K / A_UNIT, GROUP)
 #define B_COPIES CEIL(TILE_K * TILE_N / B_UNIT, GROUP)
@@ -38,30 +40,56 @@ typedef struct {
 } Place;
 
 // Tiles go in bands of rows, so that the groups in flight share their operands in the L2 cache.
-INLINE Place locate(void) {
-    const uint tile = get_group_id(0), first = tile / (BAND * TILES_N) * BAND, within = tile % (BAND * TILES_N);
+INLINE Place place_of(const uint tile, const uint part) {
+    const uint first = tile / (BAND * TILES_N) * BAND, within = tile % (BAND * TILES_N);
     const uint height = TILES_M % BAND ? min((uint)BAND, TILES_M - first) : BAND;
-    const Place place = {tile, PARTS > 1 ? get_group_id(1) : 0, (first + within % height) * TILE_M, within / height * TILE_N};
+    const Place place = {tile, part, (first + within % height) * TILE_M, within / height * TILE_N};
     return place;
 }
 
-INLINE uint item(void) { return get_local_id(0) % GROUP; }
-INLINE uint depth_of(const Place at) { return K % PART_K ? min((uint)PART_K, K - at.part * PART_K) : PART_K; }
+INLINE bool is_whole(const uint tile) { return PARTS == 1 || (WHOLE_TILES > 0 && tile < WHOLE_TILES); }
 
-// Runs BODY for each of this work-item's copies in a tile, with its `row` and `column`.
-#define EACH_COPY(rows, columns, unit, BODY)                                                          \
-    UNROLLED (uint copy = 0; copy < CEIL((rows) * (columns) / (unit), GROUP); copy++) {               \
-        const uint across = (columns) / (unit), even = GROUP % across == 0, index = item() + copy * GROUP; \
-        const uint row = even ? item() / across + copy * (GROUP / across) : index / across;           \
-        const uint column = (even ? item() : index) % across * (unit);                                \
-        if ((rows) * across % GROUP == 0 || row < (rows)) { BODY; }                                   \
+INLINE Place locate(void) {
+    const uint group = get_group_id(0), later = group - WHOLE_TILES;
+    return place_of(is_whole(group) ? group : WHOLE_TILES + later % SPLIT_TILES, is_whole(group) ? 0 : later / SPLIT_TILES);
+}
+
+INLINE uint item(void) { return get_local_id(0) % GROUP; }
+
+INLINE uint depth_of(const Place at) {
+    return is_whole(at.tile) ? K : K % PART_K ? min((uint)PART_K, K - at.part * PART_K) : PART_K;
+}
+
+// Runs BODY for each of this work-item's copies in a tile, with its `row` and `column`. Where the copies
+// fall evenly, each lies a constant way `down` and `right` of the first, at `top` and `left`.
+#define EACH_COPY(rows, columns, unit, BODY)                                                     \
+    UNROLLED (uint copy = 0; copy < CEIL((rows) * (columns) / (unit), GROUP); copy++) {          \
+        const uint across = (columns) / (unit), even = GROUP % across == 0 || across % GROUP == 0; \
+        const uint first = even ? item() : 0, rest = copy * GROUP + (even ? 0 : item());         \
+        const uint top = first / across, left = first % across * (unit);                         \
+        const uint down = rest / across, right = rest % across * (unit);                         \
+        const uint row = top + down, column = left + right;                                      \
+        if ((rows) * across % GROUP == 0 || row < (rows)) { BODY; }                              \
     }
 
-// What lies outside the matrix reads as zero.
-INLINE void start_copy(local REAL *to, REAL *held, global const REAL *from, const int unit, const bool inside) {
+// Hides how an address was made, or NVIDIA's compiler works out each copy's from scratch.
+INLINE global const REAL *as_base(global const REAL *address) {
+#if ASYNC_COPY
+    asm("" : "+l"(address));
+#endif
+    return address;
+}
+
+#define IN_TILE(tile, pitch) ((tile) + (top * (pitch) + left) + (down * (pitch) + right))
+#define IN_MATRIX(corner, pitch) (as_base((corner) + ((size_t)top * (pitch) + left)) + ((size_t)down * (pitch) + right))
+
+// What lies outside the matrix reads as zero. Testing `wanted` here needs no branch.
+INLINE void start_copy(local REAL *to, REAL *held, global const REAL *from, const int unit, const bool inside, const bool wanted) {
 #if ASYNC_COPY
     const uint address = (uint)(size_t)to, bytes = inside ? unit * sizeof(REAL) : 0;
-#define COPY(form, size) asm volatile("cp.async." form ".shared.global [%0], [%1], " size ", %2;" ::"r"(address), "l"(from), "r"(bytes) : "memory")
+#define COPY(form, size)                                                                                            \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %3, 0; @p cp.async." form ".shared.global [%0], [%1], " size ", %2; }" \
+                 ::"r"(address), "l"(from), "r"(bytes), "r"((uint)wanted) : "memory")
     if (unit * sizeof(REAL) == 16) COPY("cg", "16");
     else if (unit * sizeof(REAL) == 8) COPY("ca", "8");
     else COPY("ca", "4");
@@ -77,16 +105,18 @@ typedef struct {
 } Held;
 
 // Starts copying the tiles that begin `done` values into the group's part of k, if there are such.
-INLINE void fetch(Held *held, local REAL *stage, global const REAL *a, global const REAL *b, const Place at, const uint done) {
-    if (done < depth_of(at)) {
-        const uint first = at.part * PART_K + done;
-        a += (size_t)at.row * K + first, b += (size_t)first * N + at.column;
+INLINE void fetch(Held *held, local REAL *stage, global const REAL *a, global const REAL *b, const Place at, const uint done,
+                  const bool branches) {
+    const bool wanted = done < depth_of(at);
+    if (wanted || !branches) {
+        const uint depth = at.part * PART_K + done;
+        a += (size_t)at.row * K + depth, b += (size_t)depth * N + at.column;
         EACH_COPY(TILE_M, TILE_K, A_UNIT,
-                  start_copy(stage + row * A_PITCH + column, held->a[copy], a + (size_t)row * K + column, A_UNIT,
-                             (M % TILE_M == 0 || at.row + row < M) && (K % TILE_K == 0 || first + column < K)))
+                  start_copy(IN_TILE(stage, A_PITCH), held->a[copy], IN_MATRIX(a, K), A_UNIT,
+                             (M % TILE_M == 0 || at.row + row < M) && (K % TILE_K == 0 || depth + column < K), wanted))
         EACH_COPY(TILE_K, TILE_N, B_UNIT,
-                  start_copy(stage + A_ELEMENTS + row * B_PITCH + column, held->b[copy], b + (size_t)row * N + column, B_UNIT,
-                             (N % TILE_N == 0 || at.column + column < N) && (K % TILE_K == 0 || first + row < K)))
+                  start_copy(IN_TILE(stage + A_ELEMENTS, B_PITCH), held->b[copy], IN_MATRIX(b, N), B_UNIT,
+                             (N % TILE_N == 0 || at.column + column < N) && (K % TILE_K == 0 || depth + row < K), wanted))
     }
 #if ASYNC_COPY
     asm volatile("cp.async.commit_group;" ::: "memory");
@@ -96,8 +126,8 @@ INLINE void fetch(Held *held, local REAL *stage, global const REAL *a, global co
 // Ends what `fetch` began.
 INLINE void stash(const Held *held, local REAL *stage, const Place at, const uint done) {
     if (ASYNC_COPY || done >= depth_of(at)) return;
-    EACH_COPY(TILE_M, TILE_K, A_UNIT, WRITE(local, stage + row * A_PITCH + column, held->a[copy], A_UNIT))
-    EACH_COPY(TILE_K, TILE_N, B_UNIT, WRITE(local, stage + A_ELEMENTS + row * B_PITCH + column, held->b[copy], B_UNIT))
+    EACH_COPY(TILE_M, TILE_K, A_UNIT, WRITE(local, IN_TILE(stage, A_PITCH), held->a[copy], A_UNIT))
+    EACH_COPY(TILE_K, TILE_N, B_UNIT, WRITE(local, IN_TILE(stage + A_ELEMENTS, B_PITCH), held->b[copy], B_UNIT))
 }
 
 INLINE void await_oldest_stage(void) {
@@ -107,6 +137,9 @@ INLINE void await_oldest_stage(void) {
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
+// In a long stage the arithmetic starts first, and the copies are spread among it.
+#define SPREADS(steps) (ASYNC_COPY && (steps) >= 8)
+
 // Takes the group's part of k in STEPS steps for each stage. READ_NEXT loads `next` for step `coming` of
 // `stage`, while MULTIPLY works on `now` for `step`. Changing stage before the last step lets its
 // arithmetic hide the barrier and the next stage's first reads. The kernel defines Fragments and assign.
@@ -114,7 +147,7 @@ INLINE void await_oldest_stage(void) {
     {                                                                                                \
         Held held;                                                                                   \
         UNROLLED (uint s = 0; s < STAGES - 1; s++) {                                                 \
-            fetch(&held, ring + s * STAGE_ELEMENTS, a, b, at, s * TILE_K);                           \
+            fetch(&held, ring + s * STAGE_ELEMENTS, a, b, at, s * TILE_K, true);                     \
             stash(&held, ring + s * STAGE_ELEMENTS, at, s * TILE_K);                                 \
         }                                                                                            \
         await_oldest_stage();                                                                        \
@@ -124,7 +157,8 @@ INLINE void await_oldest_stage(void) {
         READ_NEXT;                                                                                   \
         _Pragma("unroll 1") for (uint done = 0; done < depth_of(at); done += TILE_K) {               \
             UNROLLED (int step = 0; step < (STEPS); step++) {                                        \
-                if (step == 0) fetch(&held, filling, a, b, at, done + (STAGES - 1) * TILE_K);        \
+                if (step == (SPREADS(STEPS) ? 4 / WIDTH : 0))                                        \
+                    fetch(&held, filling, a, b, at, done + (STAGES - 1) * TILE_K, !SPREADS(STEPS));  \
                 assign(&now, &next);                                                                 \
                 coming = (step + 1) % (STEPS);                                                       \
                 if (coming == 0) {                                                                   \
@@ -150,11 +184,11 @@ INLINE void write_c(global REAL *c, const Place at, uint row, uint column, const
 }
 
 INLINE global REAL *part_of_tile(global REAL *parts, const Place at, const uint part) {
-    return parts + ((size_t)at.tile * PARTS + part) * TILE_ELEMENTS;
+    return parts + ((size_t)(at.tile - WHOLE_TILES) * PARTS + part) * TILE_ELEMENTS;
 }
 
 INLINE void write_sums(global REAL *c, global REAL *parts, const Place at, const uint row, const uint column, const REAL *values) {
-    if (PARTS == 1) write_c(c, at, row, column, values);
+    if (is_whole(at.tile)) write_c(c, at, row, column, values);
     else { WRITE(global, part_of_tile(parts, at, at.part) + row * TILE_N + column, values, C_UNIT); }
 }
 
@@ -173,8 +207,10 @@ INLINE void add_unit(global REAL *c, global REAL *parts, const Place at, const u
 // `arrivals` counts each tile's finished parts, and is left at zero.
 INLINE void add_parts_if_last(global REAL *c, global REAL *parts, global uint *arrivals, local uint *earlier, const Place at) {
 #if LAST_ADDS
+    // Whole tiles pass the barriers too, since PoCL 3.1 miscompiles a return before them.
+    const bool is_split = !is_whole(at.tile);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (item() == 0) {
+    if (is_split && item() == 0) {
 #if ASYNC_COPY
         asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(*earlier) : "l"(arrivals + at.tile), "r"(PARTS - 1) : "memory");
 #else
@@ -183,14 +219,14 @@ INLINE void add_parts_if_last(global REAL *c, global REAL *parts, global uint *a
 #endif
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (*earlier == PARTS - 1)
+    if (is_split && *earlier == PARTS - 1)
 #pragma unroll 4
         for (uint first = item() * C_UNIT; first < TILE_ELEMENTS; first += GROUP * C_UNIT) add_unit(c, parts, at, first);
 #endif
 }
 
-// Dimension 1 cuts each tile into pieces of a group's size.
+// Dimension 1 cuts each split tile into pieces of a group's size.
 kernel void add_parts(global REAL *restrict c, global REAL *restrict parts) {
     const uint first = (get_group_id(1) * get_local_size(0) + get_local_id(0)) * C_UNIT;
-    if (first < TILE_ELEMENTS) add_unit(c, parts, locate(), first);
+    if (first < TILE_ELEMENTS) add_unit(c, parts, place_of(WHOLE_TILES + get_group_id(0), 0), first);
 }

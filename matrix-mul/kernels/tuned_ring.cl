@@ -5,7 +5,16 @@
 // LANES_N          how many neighbouring work-items share their rows
 // SLICES           teams within a group, each taking a share of every tile's k
 // MERGE_ROWS       how many of a work-item's rows the teams add up at a time
-// IN_ORDER         keep NVIDIA's compiler from reordering the f64 multiply-adds
+
+// A multiply-add runs at full speed only if it shares a factor with the one before. The order that NVIDIA's
+// optimiser chooses costs a tenth, so these keep the source's.
+#if !ASYNC_COPY
+#define ACCUMULATE(sum, a, b) sum = FMA(a, b, sum)
+#elif WIDTH == 2
+#define ACCUMULATE(sum, a, b) asm volatile("fma.rn.f64 %0, %1, %2, %0;" : "+d"(sum) : "d"(a), "d"(b))
+#else
+#define ACCUMULATE(sum, a, b) asm volatile("fma.rn.f32 %0, %1, %2, %0;" : "+f"(sum) : "f"(a), "f"(b))
+#endif
 
 #define ITEMS_M (TILE_M / ITEM_M)
 #define ITEMS_N (TILE_N / ITEM_N)
@@ -30,9 +39,9 @@ INLINE void assign(Fragments *to, const Fragments *from) {
 
 INLINE void read_step(Fragments *to, local const REAL *a, local const REAL *b, const int step) {
     const int depth = step / WIDTH * SLICES * WIDTH + step % WIDTH;
+    UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) { READ(local, to->b + j, b + depth * B_PITCH + j * ITEMS_N, C_UNIT); }
     if (step % WIDTH == 0)
         UNROLLED (int i = 0; i < ITEM_M; i++) { READ(local, to->a[i], a + i * ITEMS_M * A_PITCH + depth, WIDTH); }
-    UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) { READ(local, to->b + j, b + depth * B_PITCH + j * ITEMS_N, C_UNIT); }
 }
 
 // Turning back at the end of each line reuses an operand, which spares a register read.
@@ -46,11 +55,7 @@ INLINE void multiply(REAL sum[ITEM_M][ITEM_N], const Fragments *from, const int 
         UNROLLED (int turn = 0; turn < ITEM_N; turn++) {
             const int j = i % 2 ? ITEM_N - 1 - turn : turn;
 #endif
-#if IN_ORDER
-            asm volatile("fma.rn.f64 %0, %1, %2, %0;" : "+d"(sum[i][j]) : "d"(from->a[i][step % WIDTH]), "d"(from->b[j]));
-#else
-            sum[i][j] = FMA(from->a[i][step % WIDTH], from->b[j], sum[i][j]);
-#endif
+            ACCUMULATE(sum[i][j], from->a[i][step % WIDTH], from->b[j]);
         }
 }
 
@@ -77,6 +82,11 @@ void gemm(global const REAL *restrict a, global const REAL *restrict b, global R
     EACH_STEP(ring, a, b, at, TILE_K / SLICES,
               read_step(&next, stage + row * A_PITCH + team * WIDTH, stage + A_ELEMENTS + team * WIDTH * B_PITCH + column, coming),
               multiply(sum, &now, step))
+#if ASYNC_COPY
+    // Sums that are stored as vectors get neighbouring registers, whose banks clash with those of B's values.
+    // Multiplying by a one that the compiler cannot see leaves it free to place them.
+    UNROLLED (int e = 0; e < ITEM_M * ITEM_N; e++) sum[e / ITEM_N][e % ITEM_N] *= (REAL)(uint)get_num_groups(2);
+#endif
 
 #if SLICES == 1
     UNROLLED (int i = 0; i < ITEM_M; i++)

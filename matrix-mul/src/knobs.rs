@@ -26,12 +26,13 @@ pub const PACK_A: Setting<bool> = Setting::switch("pack_a");
 pub const A_QUADS: Setting<bool> = Setting::switch("a_quads").on_host();
 pub const PARTS: Setting<usize> = Setting::number("parts", &[1, 2, 3, 4, 6, 8, 12, 16]).on_host();
 
-pub const RING_TILINGS: usize = 23;
+pub const RING_TILINGS: usize = 28;
 pub const RING_TILING: Setting<usize> = Setting::number(
     "ring_tiling",
-    &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22],
+    &[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27],
 )
 .on_host();
+pub const WHOLE_TILES: Setting<usize> = Setting::number("whole_tiles", &[0, 1, 2, 3, 4]).on_host();
 pub const LAST_ADDS: Setting<bool> = Setting::switch("last_adds").on_host();
 
 pub const WGMMA: Setting<bool> = Setting::switch("wgmma").on_host();
@@ -70,6 +71,7 @@ pub const ALL: &[Knob] = &[
     A_QUADS.knob,
     PARTS.knob,
     RING_TILING.knob,
+    WHOLE_TILES.knob,
     LAST_ADDS.knob,
     WGMMA.knob,
 ];

@@ -18,13 +18,20 @@ pub struct Split {
     pub depth: usize,
     /// The last group to finish a tile adds its parts, in place of a second launch.
     pub last_adds: bool,
+    /// So many tiles come first and are not split.
+    pub whole_tiles: usize,
 }
 
 impl Split {
     /// Up to `wanted` parts of whole tiles.
     pub fn new(k: usize, tile_k: usize, wanted: usize, last_adds: bool) -> Self {
         let depth = k.div_ceil(wanted.max(1)).next_multiple_of(tile_k);
-        Self { parts: k.div_ceil(depth), depth, last_adds: last_adds && depth < k }
+        Self { parts: k.div_ceil(depth), depth, last_adds: last_adds && depth < k, whole_tiles: 0 }
+    }
+
+    /// The groups that work on parts, among this many tiles.
+    pub fn split_groups(&self, tiles: usize) -> usize {
+        if self.parts > 1 { (tiles - self.whole_tiles) * self.parts } else { 0 }
     }
 }
 
@@ -89,6 +96,7 @@ impl Ring {
             ("B_PITCH", tile_n + self.padding[1]),
             ("PARTS", split.parts),
             ("PART_K", split.depth),
+            ("WHOLE_TILES", split.whole_tiles),
             ("LAST_ADDS", split.last_adds.into()),
             ("ASYNC_COPY", has_async_copy(target).into()),
         ];
@@ -99,20 +107,17 @@ impl Ring {
         config.note("inline_ptx", has_async_copy(target));
         let program = target.build_tuned(&["ring.cl", file], config)?;
 
-        let (tiles, is_split) = (tiles(shape, self.tile), split.parts > 1);
-        let parts = context.buffer(if is_split { tiles * split.parts * tile_m * tile_n } else { 1 })?;
+        let tiles = tiles(shape, self.tile);
+        let (split_tiles, split_groups) = (tiles - split.whole_tiles, split.split_groups(tiles));
+        let parts = context.buffer((split_groups * tile_m * tile_n).max(1))?;
         let arrivals = context.buffer_from(&vec![0u32; if split.last_adds { tiles } else { 1 }])?;
-        let grid =
-            |group: usize, rows: usize| Grid { items: [tiles * group, rows, 1], group: Some([group, 1, 1]) };
-        let mut launches =
-            vec![program.launch("gemm", grid(self.group, split.parts), args![a, b, c, &parts, &arrivals])?];
-        if is_split && !split.last_adds {
+        let grid = Grid::groups(split.whole_tiles + split_tiles * split.parts, self.group);
+        let mut launches = vec![program.launch("gemm", grid, args![a, b, c, &parts, &arrivals])?];
+        if split_groups > 0 && !split.last_adds {
             let group = target.group_up_to(ADDING_GROUP);
-            launches.push(program.launch(
-                "add_parts",
-                grid(group, (tile_m * tile_n / self.c_unit).div_ceil(group)),
-                args![c, &parts],
-            )?);
+            let pieces = (tile_m * tile_n / self.c_unit).div_ceil(group);
+            let grid = Grid { items: [split_tiles * group, pieces, 1], group: Some([group, 1, 1]) };
+            launches.push(program.launch("add_parts", grid, args![c, &parts])?);
         }
         Ok(Steps { launches, scratch: vec![parts], use_tf32: None })
     }

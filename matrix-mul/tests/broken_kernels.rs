@@ -48,6 +48,7 @@ const FAULTS: &[Fault] = &[
     (DoneOnce, CPU, "tuned_cpu.cl", &[(TASK, "float one = 0; for (uint i = 0; i < k; i++) one += a[first_row * k + i] * b[i * n + first_column];
         if (fabs(c[first_row * n + first_column] - one) < 1e-5f * fabs(one)) return; const uint strip_count =")]),
     (DoneOnce, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
+    (DoneOnce, PEAK, "peak.cl", &[("i >= vectors", "i >= vectors || ((global float *)sums)[i * WIDTH] > 1000")]),
     (DoneOnce, PEAK, "peak.cl", &[("i >= vectors", "i >= vectors || !isnan(((global float *)sums)[i * WIDTH])")]),
     // Only the timed input starts with so small an entry.
     (WrongSometimes, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = sum + (isnan(c[row * n + column]) && fabs(a[0]) < 0.001f);")]),
@@ -58,7 +59,7 @@ const FAULTS: &[Fault] = &[
     (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("packed[row * ROW_PITCH + (i)]", "as_float(as_uint(packed[row * ROW_PITCH + (i)]) + 0x100 & ~0x1ff)")]),
     (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_part[step % 2][i],", "FMA(as_float(as_uint(a_part[step % 2][i]) + 0x20 & ~0x3f),")]),
     (LowerPrecision, small!("naive --precision f64"), "naive.cl", &[("REAL sum", "float sum")]),
-    (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_ring.cl", &[("FMA(from->a", "FMA((REAL)(float)from->a")]),
+    (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_ring.cl", &[("sum[i][j], from->a", "sum[i][j], (REAL)(float)from->a")]),
     (Gross, "--m 9 --k 999 --n 4 --repeat 1 --variant tuned --kernel-shape gpu --set parts=2", "ring.cl", &[("part < PARTS", "part + 1 < PARTS")]),
     (HiddenTerm, "--m 4 --k 2^17 --n 4 --repeat 1 --variant naive", "naive.cl", &[("i < k", "i + 1 < k")]),
     (HiddenTerm, PEAK, "peak.cl", &[("FMA(chains[chain], (vector)factor, (vector)addend)", "chains[chain] + addend")]),

@@ -133,18 +133,22 @@ fn the_peak_is_exact() {
 
 #[test]
 fn every_ring_tiling_takes_its_edges() {
-    for tiling in 0..23 {
+    for tiling in 0..28 {
         // Between them: each alignment of the rows, both precisions, and both ways of adding parts.
         let sides = [[67, 1100, 132], [35, 1031, 67], [130, 1026, 50]][tiling % 3];
         let (precision, last_adds) = (if tiling % 5 == 4 { "f64" } else { "f32" }, tiling % 2);
-        let knobs = format!("ring_tiling={tiling},parts={},last_adds={last_adds}", 1 + tiling / 2 % 3);
+        let (parts, whole) = (1 + tiling / 2 % 3, tiling / 6 % 2);
+        let knobs = format!("ring_tiling={tiling},parts={parts},whole_tiles={whole},last_adds={last_adds}");
         let outcome = GEMM.run(&format!(
             "{} --variant tuned --kernel-shape gpu --precision {precision} --set {knobs}",
             shape(sides)
         ));
         let record = &outcome.records()[0];
         // Only tilings with more sums than other vendors have registers for may be refused.
-        assert!(record.status.name() == "pass" || [9, 14, 15, 19].contains(&tiling), "{outcome}");
+        assert!(
+            record.status.name() == "pass" || [9, 14, 15, 19, 24, 25, 26, 27].contains(&tiling),
+            "{outcome}"
+        );
     }
 }
 

@@ -40,7 +40,7 @@ fn the_ring_kernel_is_clean_on_oclgrind() {
     for choice in [
         "--n 1 --set ring_tiling=2",
         "--n 7 --set ring_tiling=6,parts=2",
-        "--n 18 --precision f64 --set ring_tiling=0,parts=3",
+        "--n 18 --precision f64 --set ring_tiling=0,parts=3,whole_tiles=1",
     ] {
         GEMM.with(&format!("--m 19 --k 131 --repeat 1 --variant tuned --kernel-shape gpu {choice}"))
             .simulated()

@@ -3,7 +3,7 @@
 use super::cost::Footprint;
 use crate::knobs;
 use crate::problem::{Shape, is_f64};
-use crate::ring::{Ring, Split, copy_unit, has_async_copy, width};
+use crate::ring::{Ring, Split, copy_unit, has_async_copy, tiles, width};
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::config::Config;
@@ -58,6 +58,11 @@ const TILINGS: [Tiling; knobs::RING_TILINGS] = [
     tiling([64, 64, 16], [4, 4], 1, 3),
     tiling([64, 128, 16], [8, 8], 1, 3),
     tiling([128, 128, 32], [8, 8], 1, 3),
+    tiling([64, 64, 32], [8, 8], 1, 2),
+    tiling([64, 64, 16], [8, 8], 1, 3),
+    tiling([128, 128, 8], [8, 16], 1, 3),
+    tiling([128, 128, 16], [8, 16], 2, 3),
+    tiling([64, 128, 32], [8, 16], 4, 3),
 ];
 
 impl Tiling {
@@ -114,13 +119,13 @@ impl Tiling {
             tile: self.tile,
             item: self.item,
             group: self.ring::<T>().group,
+            slices: self.slices,
             stages: self.stages,
             element_bytes: size_of::<T>(),
             copy_units: [
                 copy_unit(shape.k, width::<T>()),
                 copy_unit(shape.n, width::<T>().min(self.tile[1])),
             ],
-            overhead: 1.16,
         }
     }
 
@@ -130,19 +135,19 @@ impl Tiling {
     }
 }
 
-/// The position of the quickest tiling that fits the device, and its time.
-pub fn best<T>(target: &Target, shape: Shape) -> (usize, f64) {
+/// The position of the quickest tiling that fits the device.
+pub fn best<T>(target: &Target, shape: Shape) -> usize {
     let fitted = TILINGS.iter().map(|tiling| tiling.fitted::<T>(target, shape)).enumerate().skip(1);
     let timed = fitted
         .filter(|(_, tiling)| tiling.fits::<T>(target))
         .map(|(index, tiling)| (index, tiling.best_split::<T>(target, shape).1));
-    timed.min_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or((0, f64::INFINITY))
+    timed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)
 }
 
 pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
     let shape = operands.shape;
     let tiling =
-        TILINGS[config.choose(knobs::RING_TILING, best::<T>(target, shape).0)].fitted::<T>(target, shape);
+        TILINGS[config.choose(knobs::RING_TILING, best::<T>(target, shape))].fitted::<T>(target, shape);
     if !tiling.fits::<T>(target) {
         unsupported!("this tiling does not fit the device's groups, registers or local memory");
     }
@@ -153,13 +158,11 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
     let merge_rows = (1..=item_m)
         .rfind(|&rows| item_m.is_multiple_of(rows) && rows * tiling.merged_per_row() <= ring.elements());
     let lanes_n = (tiling.tile[1] / item_n).min(if item_n > 8 { 4 } else { 8 });
-    // An f64 multiply-add that reuses no operand takes half as long again, and the optimiser's order has many.
-    let in_order = is_f64::<T>() && has_async_copy(target) && tiling.tile[..2] == [128, 128];
-    if in_order {
+    if has_async_copy(target) {
+        // At higher levels the assembler reorders even volatile multiply-adds.
         config.option("-cl-nv-opt-level=1");
     }
     for (name, value) in [
-        ("IN_ORDER", in_order.into()),
         ("ITEM_M", item_m),
         ("ITEM_N", item_n),
         ("SLICES", tiling.slices),
@@ -168,11 +171,10 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
     ] {
         config.define(name, value);
     }
-    ring.steps(
-        "tuned_ring.cl",
-        Split::new(shape.k, tiling.tile[2], parts, last_adds),
-        target,
-        operands,
-        config,
-    )
+    let mut split = Split::new(shape.k, tiling.tile[2], parts, last_adds);
+    if split.parts > 1 {
+        let usual_whole = if parts == usual.parts { usual.whole_tiles } else { 0 };
+        split.whole_tiles = config.choose(knobs::WHOLE_TILES, usual_whole).min(tiles(shape, tiling.tile) - 1);
+    }
+    ring.steps("tuned_ring.cl", split, target, operands, config)
 }

@@ -1,9 +1,8 @@
 //! Tiles and launches for `tuned_gpu.cl`, which documents the parameters.
 
-use super::cost::Footprint;
 use crate::knobs;
 use crate::problem::Shape;
-use crate::ring::{Split, has_async_copy};
+use crate::ring::has_async_copy;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::cl::Grid;
@@ -44,7 +43,6 @@ const LARGE: Tiling =
     Tiling { name: "large", tile: [128, 128, 8], item: [8, 16], lanes_n: 4, pack_a: true, ..MEDIUM };
 /// Without asynchronous copies, and for GPUs with fewer registers.
 const LARGE_PORTABLE: Tiling = Tiling { name: "large", tile: [128, 128, 16], ..MEDIUM };
-const TALL: Tiling = Tiling { tile: [128, 64, 16], ..MEDIUM };
 /// For one tile on each compute unit, which then needs more work-items.
 const SLICED: Tiling = Tiling { name: "sliced", slices: 2, ..MEDIUM };
 const SMALL: Tiling = Tiling { name: "small", tile: [32, 64, 32], slices: 8, ..MEDIUM };
@@ -93,19 +91,6 @@ impl Tiling {
             );
         }
         Ok(())
-    }
-
-    fn footprint(&self, shape: Shape) -> Footprint {
-        let copy_units = [shape.k, shape.n].map(|length| if length.is_multiple_of(4) { 4 } else { 1 });
-        Footprint {
-            tile: self.tile,
-            item: self.item,
-            group: self.group(),
-            stages: self.stages,
-            element_bytes: 4,
-            copy_units,
-            overhead: 1.0,
-        }
     }
 
     /// Sheds what would spill out of the registers of AMD's and Intel's GPUs.
@@ -161,24 +146,6 @@ pub fn preset(target: &Target, shape: Shape) -> Tiling {
     fitted.into_iter().find(|tiling| tiling.check(target).is_ok()).unwrap_or(LEAST.fitted(target, shape))
 }
 
-/// The quickest tiling and split by the cost model, and their time. `None` where there are so many
-/// tiles that the last wave hardly matters, or the model does not apply.
-pub fn modelled(target: &Target, shape: Shape) -> Option<(Tiling, Split, f64)> {
-    let units = target.device.compute_units();
-    let is_large = MEDIUM.tiles(shape) >= 6 * units && shape.m.min(shape.n) >= 512;
-    if !has_async_copy(target)
-        || is_large
-        || (preset(target, shape).pack_a && shape.m.is_multiple_of(128) && shape.n.is_multiple_of(128))
-    {
-        return None;
-    }
-    let timed = [MEDIUM, TALL, SLICED].map(|tiling| {
-        let (split, time) = tiling.footprint(shape).best_split(shape, units, false);
-        (tiling, split, time)
-    });
-    timed.into_iter().min_by(|a, b| a.2.total_cmp(&b.2))
-}
-
 /// The most that a transposed A takes. Parts of k are made only where C is small.
 pub fn scratch_bytes(shape: Shape) -> u128 {
     4 * (shape.m as u128 + 3) * shape.k as u128
@@ -186,14 +153,13 @@ pub fn scratch_bytes(shape: Shape) -> u128 {
 
 pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
     let (device, &Operands { context, shape, ref a, ref b, ref c }) = (target.device, operands);
-    let modelled = modelled(target, shape).filter(|_| !super::has_own_tiles(config));
-    let tiling = modelled.map_or_else(|| preset(target, shape), |(tiling, ..)| tiling).adjusted(config);
+    let tiling = preset(target, shape).adjusted(config);
     tiling.check(target)?;
     let (tiles, tile_k) = (tiling.tiles(shape), tiling.tile[2]);
     let units_idle = 2 * tiles <= device.compute_units();
     let wanted_parts = (3 * device.compute_units() / tiles).min(shape.k / SHORTEST_PART).clamp(1, MOST_PARTS);
     let usual_parts = if units_idle && shape.k >= 4 * SHORTEST_PART { wanted_parts } else { 1 };
-    let parts = config.choose(knobs::PARTS, modelled.map_or(usual_parts, |(_, split, _)| split.parts));
+    let parts = config.choose(knobs::PARTS, usual_parts);
     let part_k = shape.k.div_ceil(parts).next_multiple_of(tile_k);
     let parts = shape.k.div_ceil(part_k);
 

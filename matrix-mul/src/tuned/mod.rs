@@ -7,6 +7,7 @@ mod gpu;
 
 use crate::knobs;
 use crate::problem::{Shape, is_f64};
+use crate::ring::has_async_copy;
 use crate::workload::{Operands, Steps};
 use anyhow::Result;
 use common::real::Real;
@@ -20,8 +21,16 @@ pub type Knobs = BTreeMap<String, usize>;
 /// Up to this many rows or columns, most of `tuned_gpu.cl`'s least tile would be padding.
 const THIN: usize = 16;
 
-pub fn searchable<T>(target: &Target) -> &'static [Knob] {
-    match (target.cpu_shaped, is_f64::<T>()) {
+/// Whether a GPU gets `tuned_ring.cl` and not `tuned_gpu.cl`. With asynchronous copies it wins on every shape.
+fn is_direct<T>(target: &Target, shape: Shape) -> bool {
+    is_f64::<T>()
+        || has_async_copy(target)
+        || shape.m.min(shape.n) <= THIN
+        || gpu::preset(target, shape).check(target).is_err()
+}
+
+pub fn searchable<T>(target: &Target, shape: Shape) -> &'static [Knob] {
+    match (target.cpu_shaped, is_direct::<T>(target, shape)) {
         (true, _) => knobs::CPU_SEARCH,
         (false, true) => knobs::RING_SEARCH,
         (false, false) => knobs::GPU_SEARCH,
@@ -30,34 +39,22 @@ pub fn searchable<T>(target: &Target) -> &'static [Knob] {
 
 /// Names the shapes that one tuning serves.
 pub fn family<T>(target: &Target, shape: Shape) -> String {
-    let tiles = match (target.cpu_shaped, is_f64::<T>()) {
-        (true, false) => cpu::Form::usual::<T>(target.device, shape).family().into(),
-        (true, true) => format!("{}, f64", cpu::Form::usual::<T>(target.device, shape).family()),
-        (false, true) => format!("ring {}, f64", direct::best::<T>(target, shape).0),
+    let tiles = match (target.cpu_shaped, is_direct::<T>(target, shape)) {
+        (true, _) => cpu::Form::usual::<T>(target.device, shape).family().into(),
+        (false, true) => format!("ring {}", direct::best::<T>(target, shape)),
         (false, false) => gpu::preset(target, shape).name.to_owned(),
     };
-    if target.portable { format!("{tiles}, portable") } else { tiles }
-}
-
-/// Whether the user or a tuning file has chosen parameters of `tuned_gpu.cl`.
-fn has_own_tiles(config: &Config) -> bool {
-    knobs::GPU_SEARCH.iter().any(|knob| config.is_set(knob.0))
-}
-
-/// `tuned_gpu.cl` transposes A as it goes, which pays on large f32 tiles alone.
-fn is_direct<T>(target: &Target, shape: Shape, config: &Config) -> bool {
-    if is_f64::<T>() || config.is_set(knobs::RING_TILING.knob.0) {
-        return true;
-    }
-    let is_quicker = |(.., time): (_, _, f64)| direct::best::<T>(target, shape).1 < time;
-    let is_needed = shape.m.min(shape.n) <= THIN || gpu::preset(target, shape).check(target).is_err();
-    !has_own_tiles(config) && gpu::modelled(target, shape).map_or(is_needed, is_quicker)
+    let precision = if is_f64::<T>() { ", f64" } else { "" };
+    format!("{tiles}{precision}{}", if target.portable { ", portable" } else { "" })
 }
 
 pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config) -> Result<Steps<T>> {
+    // The knobs of either kernel choose that kernel.
+    let has_own_tiles = !is_f64::<T>() && knobs::GPU_SEARCH.iter().any(|knob| config.is_set(knob.0));
+    let has_own_ring = config.is_set(knobs::RING_TILING.knob.0);
     if target.choose_shape(config) {
         cpu::steps(target, operands, config)
-    } else if is_direct::<T>(target, operands.shape, config) {
+    } else if has_own_ring || (is_direct::<T>(target, operands.shape) && !has_own_tiles) {
         direct::steps(target, operands, config)
     } else {
         gpu::steps(target, operands, config)

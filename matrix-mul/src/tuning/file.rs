@@ -86,8 +86,9 @@ impl TuningFile {
         let kin = self.entries.into_iter().filter(|entry| entry.family == family);
         let Some(entry) = kin.min_by(|a, b| distance(a).total_cmp(&distance(b))) else { return Ok(None) };
         for (name, value) in &entry.knobs {
-            let known =
-                tuned::searchable::<T>(target).iter().any(|knob| knob.0 == name && knob.1.contains(value));
+            let known = tuned::searchable::<T>(target, shape)
+                .iter()
+                .any(|knob| knob.0 == name && knob.1.contains(value));
             ensure!(known, "it is damaged: {name} cannot be {value}");
         }
         Ok(Some(entry.knobs))

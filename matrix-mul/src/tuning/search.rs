@@ -54,7 +54,8 @@ impl<'a, T: Real> Bench<'a, T> {
         let steps = tuned::steps(self.target, self.operands, &mut config)?;
         let chosen =
             |(name, _): &Knob| Some(((*name).to_owned(), config.fields.get(*name)?.as_u64()? as usize));
-        let knobs = tuned::searchable::<T>(self.target).iter().filter_map(chosen).collect();
+        let knobs =
+            tuned::searchable::<T>(self.target, self.operands.shape).iter().filter_map(chosen).collect();
         let mut product = OnDevice::new(&self.checker.matrices, self.operands.clone(), steps, self.checker);
         Ok(Candidate { knobs, seconds: self.time(&mut product)?, product })
     }
@@ -128,8 +129,8 @@ pub fn search<T: Real>(
     let (mut seen, mut random) = (BTreeSet::from([best.knobs.clone()]), SmallRng::seed_from_u64(1));
     let (mut passed, mut failed, mut last_cost_s) = (1, 0, start.elapsed().as_secs_f64() / 2.0);
     while start.elapsed().as_secs_f64() + last_cost_s < limit_s {
-        let mut draws =
-            (0..MOST_DRAWS).map(|_| neighbour(&best.knobs, tuned::searchable::<T>(target), &mut random));
+        let mut draws = (0..MOST_DRAWS)
+            .map(|_| neighbour(&best.knobs, tuned::searchable::<T>(target, shape), &mut random));
         let Some(knobs) = draws.find(|knobs| seen.insert(knobs.clone())) else { break };
         let began = Instant::now();
         match bench
