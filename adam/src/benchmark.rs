@@ -57,7 +57,8 @@ impl Benchmark for Adam {
             shared: "200 10",
             rungs: &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24"],
         },
-        Ladder { variant: "tuned", shared: "1 5", rungs: &["2^23", "2^25", "2^27"] },
+        // A device that reaches the last rung needs batches, or each launch would be waited for.
+        Ladder { variant: "tuned", shared: "", rungs: &["2^23 1 5", "2^25 1 5", "2^27 1 20"] },
     ];
 
     fn common(args: &Args) -> &CommonArgs {

@@ -52,7 +52,11 @@ impl Footprint {
         // In f64, warps that wait for each other at a barrier leave the multiply-adds idle.
         let coupling = 1.0 + (words - 1.0) * 0.4 * (self.group / 32) as f64 / tile_k;
         let arithmetic = coupling * words * tile_m * tile_n * (0.656 + 1.21 * (1.0 / item_m + 1.0 / item_n));
-        let copies = 9.35 * (tile_m / self.copy_units[0] as f64 + tile_n / self.copy_units[1] as f64);
+        // A row of A's tile that is not aligned reaches into one more sector.
+        let straddling =
+            if self.copy_units[0] * self.element_bytes < 16 { 60.0 * tile_m / tile_k } else { 0.0 };
+        let copies =
+            9.35 * (tile_m / self.copy_units[0] as f64 + tile_n / self.copy_units[1] as f64) + straddling;
         let too_few_warps = 1.0 + 2.91 / (resident * self.group as f64 / 32.0);
         let issue = depth * (arithmetic + copies) / LANES / CYCLES_PER_US * too_few_warps;
         let operands_mb = shape.elements().iter().sum::<u128>() as f64 * bytes / 1e6;
