@@ -9,6 +9,7 @@
 // PARTS, PART_K      k is split into PARTS of this depth, a multiple of TILE_K
 // WHOLE_TILES        the first tiles are not split, so that the parts of the rest fill the last wave
 // LAST_ADDS          the last group to finish a tile adds its parts, so `add_parts` need not run
+// FROM_BASE          address each copy from the first; multiply-adds gain by it, and tensor cores lose 3%
 // ASYNC_COPY         copy with NVIDIA's cp.async, not through registers
 
 #define CEIL(a, b) (((a) + (b) - 1) / (b))
@@ -80,8 +81,13 @@ INLINE global const REAL *as_base(global const REAL *address) {
     return address;
 }
 
+#if FROM_BASE
 #define IN_TILE(tile, pitch) ((tile) + (top * (pitch) + left) + (down * (pitch) + right))
 #define IN_MATRIX(corner, pitch) (as_base((corner) + ((size_t)top * (pitch) + left)) + ((size_t)down * (pitch) + right))
+#else
+#define IN_TILE(tile, pitch) ((tile) + row * (pitch) + column)
+#define IN_MATRIX(corner, pitch) ((corner) + (size_t)row * (pitch) + column)
+#endif
 
 // What lies outside the matrix reads as zero. Testing `wanted` here needs no branch.
 INLINE void start_copy(local REAL *to, REAL *held, global const REAL *from, const int unit, const bool inside, const bool wanted) {

@@ -64,6 +64,7 @@ fn direct<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Config)
     let ring =
         Ring { tile, stages, group: side * side / warp_n, padding: [4, 32 / size_of::<T>()], c_unit: 2 };
     let parts = (groups_a_unit * units / ring::tiles(shape, tile)).min(shape.k / (4 * tile[2]));
+    config.define("FROM_BASE", 0);
     config.define("WARP_M", 32);
     config.define("WARP_N", warp_n);
     let uses_hopper = config.choose(knobs::WGMMA, is_hopper) && is_hopper;

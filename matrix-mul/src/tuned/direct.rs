@@ -163,6 +163,7 @@ pub fn steps<T: Real>(target: &Target, operands: &Operands<T>, config: &mut Conf
         config.option("-cl-nv-opt-level=1");
     }
     for (name, value) in [
+        ("FROM_BASE", 1),
         ("ITEM_M", item_m),
         ("ITEM_N", item_n),
         ("SLICES", tiling.slices),
