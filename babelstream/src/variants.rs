@@ -14,7 +14,7 @@ use common::target::Target;
 
 const GROUP_SIZES: &[usize] = &[1, 32, 64, 128, 256, 512, 1024];
 const SCALAR_ARGUMENT: usize = 3;
-/// A CPU takes whole lines, in as many registers as that needs, so that a streaming store never splits one.
+/// Beyond its caches a CPU takes whole lines, so that a streaming store never splits one.
 const CACHE_LINE: usize = 64;
 
 pub const WIDTH: Setting<usize> = Setting::number("width", &[1, 2, 4, 8, 16]);
@@ -94,10 +94,12 @@ fn fits_in_cache(device: &Device, array_bytes: u64) -> bool {
 fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
     let device = target.device;
     let for_cpu = target.choose_shape(config);
-    let vector_bytes = if for_cpu { CACHE_LINE } else { 16 };
+    let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
+    // Within the caches 512 bits gain nothing, and waking those units costs an Intel core up to a tenth.
+    let cpu_bytes = if beyond_cache { CACHE_LINE } else { CACHE_LINE / 2 };
+    let vector_bytes = if for_cpu { cpu_bytes } else { 16 };
     let width = config.choose(WIDTH, vector_bytes / size_of::<T>());
     let vectors = (size / width).max(1);
-    let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
     // Runs a power of two apart would evict each other's streaming stores.
     let long_runs = beyond_cache && vectors >= (1 << 16) * device.compute_units();
     // The smallest arrays are done sooner than a second core could wake.
