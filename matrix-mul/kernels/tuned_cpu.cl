@@ -1,17 +1,18 @@
 // Plain product for CPUs, in either precision; follows cpu_parts.cl. A task owns `task_m` x `task_n` of C.
 //
 // For each BLOCK_K values of k it packs its block of B into strips, which stay in the L2 cache. Then
-// ROWS rows of A at a time, copied side by side to stay in L1, pass along the strips while
-// ROWS x VECTORS vectors of C add up in registers.
+// ROWS rows of A at a time pass along the strips while ROWS x VECTORS vectors of C add up in registers.
 //
-// BLOCK_N   the largest task_n; a multiple of VECTORS * WIDTH
-// BLOCK_K   a multiple of WIDTH
-// PACK_A    without it, A is read as it lies, which is quicker where there are few strips
+// BLOCK_N     the largest task_n; a multiple of VECTORS * WIDTH
+// BLOCK_K     a multiple of WIDTH
+// PACK_A      copy those rows side by side first, so that one pointer serves them all
+// NEXT_ROWS   how many of the next rows of A each strip fetches
 
 // The padding keeps the strips, and the rows, from sharing cache sets.
 #define STRIP_PITCH ((BLOCK_K + 1) * VECTORS)
 #define ROW_PITCH (BLOCK_K + LINE)
 #define ROW_AHEAD (8 * LINE)
+#define STEP_UNROLL (VECTORS == 1 ? LINE : 4)
 
 INLINE void pack_b(local vector *strips, global const REAL *b, const uint n, const uint depth, const uint columns) {
     const uint whole = columns / STRIP;
@@ -41,17 +42,12 @@ INLINE void pack_a(REAL *packed, global const REAL *a, const uint k, const uint 
 
 INLINE void multiply_strip(const REAL *packed, global const REAL *a, local const vector *strip, global REAL *c,
                            const uint k, const uint n, const uint depth, const uint rows, const uint columns,
-                           const bool add) {
+                           const bool add, global const REAL *next[NEXT_ROWS]) {
     global const REAL *from[ROWS];
     vector sum[ROWS][VECTORS];
     UNROLLED (int row = 0; row < ROWS; row++) {
         from[row] = a + (size_t)min((uint)row, rows - 1) * k;
         UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = 0.0f;
-        if (row < rows) {
-            // A row that is not aligned reaches into one more line.
-            UNROLLED (int line = 0; line <= STRIP; line += LINE)
-                PREFETCH(c + (size_t)row * n + min((uint)line, columns - 1), 3);
-        }
     }
 #define STEP(i)                                                                                     \
     {                                                                                               \
@@ -65,11 +61,19 @@ INLINE void multiply_strip(const REAL *packed, global const REAL *a, local const
         }                                                                                           \
     }
     size_t i = 0;
-    for (; !PACK_A && i + LINE <= depth; i += LINE) {
-        // Near the end of these rows, it is the next ones that are wanted.
-        const size_t ahead = i + ROW_AHEAD + (i + ROW_AHEAD < depth ? 0 : ROWS * (size_t)k - depth);
-        UNROLLED (int row = 0; row < ROWS; row++) FETCH_AHEAD(from[row] + ahead, 3);
-        UNROLLED_BY(LINE) for (int step = 0; step < LINE; step++) STEP(i + step)
+    // A and C are fetched a few lines at a time. A burst would fill the core's miss buffers and stall it.
+    for (uint row = 0; i + LINE <= depth; i += LINE, row++) {
+        if (VECTORS > 1) {
+            UNROLLED (int j = 0; j < NEXT_ROWS; j++) FETCH_AHEAD(next[j] + i, 2);
+            // A row that is not aligned reaches into one more line.
+            UNROLLED (int line = 0; line <= STRIP; line += LINE)
+                if (row < rows) FETCH_AHEAD(c + (size_t)row * n + min(line, STRIP - 1), 3);
+        } else {
+            // So little arithmetic cannot hide the L2 cache, so these rows go straight to L1, and then the next.
+            const size_t ahead = i + ROW_AHEAD + (i + ROW_AHEAD < depth ? 0 : ROWS * (size_t)k - depth);
+            UNROLLED (int j = 0; j < ROWS; j++) FETCH_AHEAD(from[j] + ahead, 3);
+        }
+        UNROLLED_BY(STEP_UNROLL) for (int step = 0; step < LINE; step++) STEP(i + step)
     }
     UNROLLED_BY(4) for (; i < depth; i++) STEP(i)
 
@@ -105,19 +109,17 @@ void gemm(global const REAL *restrict a, global const REAL *restrict b, global R
 
     for (uint first_k = start_k; first_k < end_k; first_k += task_k) {
         const uint depth = min(task_k, end_k - first_k);
-        const uint lines = (depth + LINE - 1) / LINE, lines_per_strip = (lines + strip_count - 1) / strip_count;
         pack_b(strips, b + (size_t)first_k * n + first_column, n, depth, columns);
         for (uint row = first_row; row < end_row; row += ROWS) {
             const uint rows = min((uint)ROWS, end_row - row);
             if (PACK_A) pack_a(packed, a + (size_t)row * k + first_k, k, depth, rows);
             for (uint strip = 0; strip < strip_count; strip++) {
-                // The next rows of A arrive a little with each strip.
-                for (uint line = strip * lines_per_strip; PACK_A && line < min((strip + 1) * lines_per_strip, lines); line++)
-                    UNROLLED (uint ahead = ROWS; ahead < 2 * ROWS; ahead++)
-                        PREFETCH(a + (size_t)min(row + ahead, m - 1) * k + first_k + line * LINE, 2);
+                global const REAL *next[NEXT_ROWS];
+                UNROLLED (uint j = 0; j < NEXT_ROWS; j++)
+                    next[j] = a + ((size_t)row + ROWS + min(strip + j * strip_count, ROWS - 1u)) * k + first_k;
                 multiply_strip(packed, a + (size_t)row * k + first_k, strips + strip * STRIP_PITCH,
                                c + (size_t)row * n + first_column + strip * STRIP, k, n, depth, rows,
-                               min((uint)STRIP, columns - strip * STRIP), first_k > start_k);
+                               min((uint)STRIP, columns - strip * STRIP), first_k > start_k, next);
             }
         }
     }

@@ -13,9 +13,11 @@ use common::{args, unsupported};
 /// Packing a column of B costs about as much as multiplying it by this many rows, and a row of A by
 /// this many columns.
 const PACKING_COST: (usize, usize) = (16, 8);
-/// Up to this many rows, B is not worth packing; and up to this many vectors of columns, A is not.
+/// Up to this many rows, B is not worth packing; and up to this many vectors of columns, B is one block wide.
 const FEW_ROWS: usize = 64;
 const FEW_VECTORS: usize = 8;
+/// More rows of A, read where they lie, would evict each other from the L1 cache at some pitches.
+const UNPACKED_ROWS: usize = 6;
 /// Each part of k has at least this depth, and each task this many vector multiply-adds, or waking another
 /// core would cost more than it gains.
 const SHORTEST_PART: usize = 1024;
@@ -27,7 +29,7 @@ const LEAST_RUN_BYTES: usize = 2048;
 pub enum Form {
     /// `tuned_cpu.cl`.
     Packed,
-    /// The same, reading A as it lies.
+    /// The same, with all of B's columns in one block.
     FewColumns,
     /// `cpu_dots.cl`.
     Dots,
@@ -95,19 +97,19 @@ fn task_size(Shape { m, n, .. }: Shape, cores: usize, [rows, strip, block_n]: [u
     sizes.min_by_key(time).unwrap_or((rows, strip))
 }
 
-fn strips(shape: Shape, limits: &Limits, packs_a: bool, config: &mut Config) -> Blocking {
+fn strips(shape: Shape, limits: &Limits, is_wide: bool, config: &mut Config) -> Blocking {
     let Limits { width, sums, room, .. } = *limits;
     let is_512_bits = width * limits.element_bytes >= 64;
-    let (rows, vectors) = match (packs_a, is_512_bits) {
-        (true, true) => (12, 2),
-        (true, false) => (6, sums / 6),
+    let (rows, vectors) = match is_wide {
+        true => (UNPACKED_ROWS, sums / UNPACKED_ROWS),
         // Fewer sums than eight would leave the multiply-adds waiting for each other.
-        (false, _) if shape.n <= width => (8, 1),
-        // More rows than a set of the L1 cache has ways would evict each other at some pitches.
-        (false, _) => (6, even(shape.n.div_ceil(width), sums / 6, 1)),
+        false if shape.n <= width => (8, 1),
+        false => (UNPACKED_ROWS, even(shape.n.div_ceil(width), sums / UNPACKED_ROWS, 1)),
     };
     let (rows, strip) = (config.choose(knobs::ROWS, rows), config.choose(knobs::VECTORS, vectors) * width);
-    let blocks = if packs_a {
+    let blocks = if is_wide && is_512_bits {
+        [(576, 512), (384, 512), (384, 384), (384, 256), (256, 256), (256, 128), (128, 128), (64, 64)]
+    } else if is_wide {
         [(576, 512), (384, 512), (384, 256), (384, 192), (256, 192), (256, 128), (128, 128), (64, 64)]
     } else {
         let columns = shape.n.next_multiple_of(strip).min(FEW_VECTORS * width).next_power_of_two();
@@ -118,12 +120,13 @@ fn strips(shape: Shape, limits: &Limits, packs_a: bool, config: &mut Config) -> 
     let block_k = config.choose(knobs::BLOCK_K, block_k);
     let block_n = config.choose(knobs::BLOCK_N, block_n.max(64)).max(strip);
     let block_n =
-        if packs_a { block_n / strip * strip } else { shape.n.min(block_n).next_multiple_of(strip) };
+        if is_wide { block_n / strip * strip } else { shape.n.min(block_n).next_multiple_of(strip) };
     config.define("BLOCK_N", block_n);
-    config.define("PACK_A", u8::from(packs_a));
+    config.define("PACK_A", u8::from(is_wide && (!is_512_bits || rows > UNPACKED_ROWS)));
     // At 512 bits the strip is read faster than the hardware fetches it from L2.
     config.define("STRIP_AHEAD", if is_512_bits { 8 } else { 0 });
     let (task_m, task_n) = task_size(shape, limits.cores, [rows, strip, block_n]);
+    config.define("NEXT_ROWS", rows.div_ceil(task_n / strip));
     let task = [task_m, even(shape.k, block_k, block_k.min(16)), task_n];
     Blocking { file: "tuned_cpu.cl", task, local_elements: (block_k + 1) * block_n }
 }
