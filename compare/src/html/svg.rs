@@ -194,13 +194,19 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
         drawing.push(text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value)));
     }
     drawing.push(upright((13.0, (top + bottom) / 2.0), "middle", y_title));
-    let (mut taken, mut keyed) = (Vec::new(), top);
+    let (mut taken, mut labelled, mut keyed) = (Vec::new(), Vec::new(), top);
     for Series { pen, name, style, points } in &series {
         let place = |&(x, y): &(f64, f64)| (across.at(x), up.at(y));
         if *style == Style::Label {
-            let beside =
-                |(x, y): (f64, f64)| text((x.min(WIDTH - 30.0), (y - 7.0).max(12.0)), "middle", name);
-            drawing.extend(points.iter().map(place).map(beside));
+            for (x, y) in points.iter().map(place) {
+                let y = (y - 7.0).max(12.0);
+                // Two levels may have almost the same roof.
+                let x = labelled.iter().fold(x, |x, &(other_x, other_y): &(f64, f64)| {
+                    if (x - other_x).abs() < 36.0 && (y - other_y).abs() < 11.0 { other_x + 40.0 } else { x }
+                });
+                labelled.push((x, y));
+                drawing.push(text((x.min(WIDTH - 30.0), y), "middle", name));
+            }
             continue;
         }
         if *style == Style::Keyed {
