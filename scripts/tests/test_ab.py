@@ -38,11 +38,12 @@ def rows(kit):
 
 
 def has_its_pairs(kit, row):
-    """Three pairs ran, and all count unless the machine made one too noisy."""
-    results = [result for side in "ab" for file in files(kit, side) for result in file["results"]]
-    own = [result for result in results if result["name"] == row["name"]]
-    is_disturbed = any("too-noisy" in result.get("flags", []) for result in own)
-    return len(own) >= 6 and (row["pairs"] >= 3 or is_disturbed)
+    """Three pairs ran, and each counts unless the machine made it too noisy."""
+    sides = [[result for file in files(kit, side) for result in file["results"]] for side in "ab"]
+    keys = ("name", "variant", "params")
+    pairs = [pair for pair in zip(*sides, strict=True) if all(pair[0][key] == row[key] for key in keys)]
+    quiet = sum(not any("too-noisy" in result.get("flags", []) for result in pair) for pair in pairs)
+    return len(pairs) >= 3 and (quiet < 2 or row["pairs"] >= quiet)
 
 
 def processes_of(kit):
