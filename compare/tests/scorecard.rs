@@ -61,8 +61,8 @@ fn the_first_releases_files_get_the_same_doubts() {
             && cached["params"]["size"] == 1 << 20
             && past["params"]["size"] == 1 << 25
     );
-    bench.copy_samples();
-    assert_eq!(score(&bench, "samples/h100", "Adam")["notes"][0], "launch-bound");
+    bench.copy("tests/fixtures", "released-h100");
+    assert_eq!(score(&bench, "released-h100", "Adam")["notes"][0], "launch-bound");
 }
 
 #[test]
