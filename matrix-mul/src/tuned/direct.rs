@@ -114,6 +114,12 @@ impl Tiling {
             && self.item[0] * self.item[1] * size_of::<T>() <= sum_bytes
     }
 
+    /// Each copy of B on its way takes an address and a value, and Intel's GPUs have registers for eight.
+    fn spills_copies<T>(&self, target: &Target, shape: Shape) -> bool {
+        let Footprint { tile: [_, tile_n, tile_k], group, copy_units, .. } = self.footprint::<T>(shape);
+        target.device.is_intel_gpu() && tile_k * tile_n / copy_units[1] > 8 * group
+    }
+
     fn footprint<T>(&self, shape: Shape) -> Footprint {
         Footprint {
             tile: self.tile,
@@ -139,7 +145,7 @@ impl Tiling {
 pub fn best<T>(target: &Target, shape: Shape) -> usize {
     let fitted = TILINGS.iter().map(|tiling| tiling.fitted::<T>(target, shape)).enumerate().skip(1);
     let timed = fitted
-        .filter(|(_, tiling)| tiling.fits::<T>(target))
+        .filter(|(_, tiling)| tiling.fits::<T>(target) && !tiling.spills_copies::<T>(target, shape))
         .map(|(index, tiling)| (index, tiling.best_split::<T>(target, shape).1));
     timed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(index, _)| index)
 }
