@@ -62,7 +62,7 @@ fn body(analysis: &Analysis) -> Markup {
     html! {
         h1 { "clmark report" }
         (blocks(&outline::lead(analysis, matchups, true)))
-        .cards { @for card in outline::scorecard(analysis).chunks(2) { section { (blocks(card)) } } }
+        (blocks(&outline::scorecard(analysis)))
         (chart_section("Charts", &drawn, &charts::overview(&drawn)))
         (blocks(&outline::means(analysis, matchups)))
         (chart_section("Against the base", &drawn, &charts::ratios(matchups, &drawn)))
