@@ -40,8 +40,12 @@ def rows(kit):
 def has_its_pairs(kit, row):
     """Three pairs ran, and each counts unless the machine made it too noisy."""
     sides = [[result for file in files(kit, side) for result in file["results"]] for side in "ab"]
-    keys = ("name", "variant", "params")
-    pairs = [pair for pair in zip(*sides, strict=True) if all(pair[0][key] == row[key] for key in keys)]
+    pairs = [
+        (a, b)
+        for a, b in zip(*sides, strict=True)
+        if (a["name"], a["params"]) == (row["name"], row["params"])
+        and row["variant"] in (a["variant"], b["variant"], a["pairing"].get("variants"))
+    ]
     quiet = sum(not any("too-noisy" in result.get("flags", []) for result in pair) for pair in pairs)
     return len(pairs) >= 3 and (quiet < 2 or row["pairs"] >= quiet)
 
