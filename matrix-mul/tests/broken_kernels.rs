@@ -56,7 +56,7 @@ const FAULTS: &[Fault] = &[
     (WrongSometimes, "--m 130 --k 47 --n 130 --repeat 3 --variant naive", "naive.cl", &[(WRITE, "c[row * n + column] = sum + (isnan(c[row * n + column]) && fabs(a[0]) < 0.001f);")]),
     (LowerPrecision, "--m 64 --k 16384 --n 64 --repeat 1 --variant naive", "naive.cl", &[(TERM, "as_float(as_uint(a[row * k + i]) + 0x1000 & ~0x1fff) *")]),
     (LowerPrecision, "--size 256 --repeat 1 --variant naive", "naive.cl", &[("* b[i * n + column]", "* as_float(as_uint(b[i * n + column]) + 0x10 & ~0x1f)")]),
-    (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("packed[row * ROW_PITCH + (i)]", "as_float(as_uint(packed[row * ROW_PITCH + (i)]) + 0x100 & ~0x1ff)")]),
+    (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("FMA(a, b[v],", "FMA((vector)as_float(as_uint(a.x) + 0x100 & ~0x1ff), b[v],")]),
     (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_part[step % 2][i],", "FMA(as_float(as_uint(a_part[step % 2][i]) + 0x20 & ~0x3f),")]),
     (LowerPrecision, small!("naive --precision f64"), "naive.cl", &[("REAL sum", "float sum")]),
     (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_ring.cl", &[("sum[i][j], from->a", "sum[i][j], (REAL)(float)from->a")]),
