@@ -23,15 +23,10 @@ pub struct Split {
 }
 
 impl Split {
-    /// Up to `wanted` parts of whole tiles.
+    /// Up to `wanted` parts of every tile, each a multiple of `tile_k` deep.
     pub fn new(k: usize, tile_k: usize, wanted: usize, last_adds: bool) -> Self {
         let depth = k.div_ceil(wanted.max(1)).next_multiple_of(tile_k);
         Self { parts: k.div_ceil(depth), depth, last_adds: last_adds && depth < k, whole_tiles: 0 }
-    }
-
-    /// The groups that work on parts, among this many tiles.
-    pub fn split_groups(&self, tiles: usize) -> usize {
-        if self.parts > 1 { (tiles - self.whole_tiles) * self.parts } else { 0 }
     }
 }
 
@@ -108,12 +103,12 @@ impl Ring {
         let program = target.build_tuned(&["ring.cl", file], config)?;
 
         let tiles = tiles(shape, self.tile);
-        let (split_tiles, split_groups) = (tiles - split.whole_tiles, split.split_groups(tiles));
-        let parts = context.buffer((split_groups * tile_m * tile_n).max(1))?;
+        let (split_tiles, is_split) = (tiles - split.whole_tiles, split.parts > 1);
+        let parts = context.buffer(if is_split { split_tiles * split.parts * tile_m * tile_n } else { 1 })?;
         let arrivals = context.buffer_from(&vec![0u32; if split.last_adds { tiles } else { 1 }])?;
         let grid = Grid::groups(split.whole_tiles + split_tiles * split.parts, self.group);
         let mut launches = vec![program.launch("gemm", grid, args![a, b, c, &parts, &arrivals])?];
-        if split_groups > 0 && !split.last_adds {
+        if is_split && !split.last_adds {
             let group = target.group_up_to(ADDING_GROUP);
             let pieces = (tile_m * tile_n / self.c_unit).div_ceil(group);
             let grid = Grid { items: [split_tiles * group, pieces, 1], group: Some([group, 1, 1]) };
