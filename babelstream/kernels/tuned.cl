@@ -1,6 +1,6 @@
-// Each group takes STREAMS runs of whole vectors side by side, SPAN to each work-item. On a CPU a group
-// is one work-item with several long runs, which its prefetcher follows separately; on a GPU it is many
-// with one vector each. The few elements past the last whole vector go to the first work-item.
+// Each group takes STREAMS runs of whole vectors, SPAN to each work-item, side by side or one after another.
+// On a CPU a group is one work-item with several long runs, which its prefetcher follows separately; on a GPU
+// it is many with one vector each. The few elements past the last whole vector go to the first work-item.
 
 #ifdef __has_builtin
 #if STREAMING_STORES && !PORTABLE && __has_builtin(__builtin_nontemporal_store)
@@ -24,15 +24,15 @@
 #define VECTOR_OF(array) ((global vector *)array)[i]
 #define ELEMENT_OF(array) array[i]
 
-#define ELEMENTWISE(name, output, FORMULA, WRITE)                                                       \
+#define ELEMENTWISE(name, output, FORMULA, WRITE, ABREAST)                                              \
     kernel __attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))                                      \
     void name(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,                \
               const REAL scalar, const ulong size) {                                                    \
         const size_t vectors = size / WIDTH;                                                            \
         const size_t first = get_group_id(0) * (STREAMS * RUN) + get_local_id(0);                       \
         if (first + STREAMS * RUN - WORK_GROUP < vectors) {                                             \
-            for (size_t turn = 0; turn < SPAN; turn++)                                                  \
-                UNROLLED (size_t stream = 0; stream < STREAMS; stream++) {                              \
+            for (size_t turn = 0; turn < SPAN * (STREAMS / ABREAST); turn++)                            \
+                UNROLLED (size_t stream = 0; stream < ABREAST; stream++) {                              \
                     const size_t i = first + stream * RUN + turn * WORK_GROUP;                          \
                     WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                      \
                 }                                                                                       \
@@ -51,36 +51,44 @@
 #define TRIAD(AT) (AT(b) + scalar * AT(c))
 #define NSTREAM(AT) (AT(a) + (AT(b) + scalar * AT(c)))
 
-ELEMENTWISE(stream_copy, c, COPY, STREAM)
-ELEMENTWISE(stream_mul, b, MUL, STREAM)
-ELEMENTWISE(stream_add, c, ADD, STREAM)
-ELEMENTWISE(stream_triad, a, TRIAD, STREAM)
-ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP)
+ELEMENTWISE(stream_copy, c, COPY, STREAM, STREAMS)
+ELEMENTWISE(stream_mul, b, MUL, STREAM, STREAMS)
+ELEMENTWISE(stream_add, c, ADD, STREAM, STREAMS)
+ELEMENTWISE(stream_triad, a, TRIAD, STREAM, STREAMS)
+ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP, (NSTREAM_ABREAST ? STREAMS : 1))
 
 // The arrays are read as DOT_UNROLL streams far apart, each of which a CPU prefetches on its own. No
-// accumulator takes more than DOT_CHAIN terms, which keeps an f32 sum within 1e-5 at any size.
+// accumulator takes more than DOT_CHAIN terms, which keeps an f32 sum within 1e-5 at any size, so a group
+// that is to do more sums DOT_BATCHES such batches.
+#define BATCH (DOT_CHAIN * DOT_GROUP)
+#define ACCUMULATE(WHERE)                                                  \
+    for (int link = 0; link < DOT_CHAIN; link++)                           \
+        UNROLLED (int u = 0; u < DOT_UNROLL; u++) {                        \
+            const size_t i = start + link * DOT_GROUP + u * apart;         \
+            if (WHERE) chains[u] += VECTOR_OF(a) * VECTOR_OF(b);           \
+        }
+
 kernel __attribute__((reqd_work_group_size(DOT_GROUP, 1, 1)))
 void stream_dot(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict partial,
                 const ulong size, local REAL *sums) {
     const size_t id = get_local_id(0), vectors = size / WIDTH;
-    const size_t first = get_group_id(0) * (DOT_CHAIN * DOT_GROUP) + id;
-    const size_t apart = get_num_groups(0) * (DOT_CHAIN * DOT_GROUP);
-    vector chains[DOT_UNROLL];
-    UNROLLED (int u = 0; u < DOT_UNROLL; u++) chains[u] = 0;
-#define ACCUMULATE(WHERE)                                                  \
-    for (int link = 0; link < DOT_CHAIN; link++)                           \
-        UNROLLED (int u = 0; u < DOT_UNROLL; u++) {                        \
-            const size_t i = first + link * DOT_GROUP + u * apart;         \
-            if (WHERE) chains[u] += VECTOR_OF(a) * VECTOR_OF(b);           \
+    const size_t first = get_group_id(0) * (DOT_BATCHES * BATCH) + id;
+    const size_t apart = get_num_groups(0) * (DOT_BATCHES * BATCH);
+    vector total = 0;
+    for (int batch = 0; batch < DOT_BATCHES; batch++) {
+        const size_t start = first + batch * BATCH;
+        vector chains[DOT_UNROLL];
+        UNROLLED (int u = 0; u < DOT_UNROLL; u++) chains[u] = 0;
+        if (start + BATCH - DOT_GROUP + (DOT_UNROLL - 1) * apart < vectors) {
+            UNROLLED_BY(4) ACCUMULATE(true)
+        } else {
+            ACCUMULATE(i < vectors)
         }
-    if (first + (DOT_CHAIN - 1) * DOT_GROUP + (DOT_UNROLL - 1) * apart < vectors) {
-        UNROLLED_BY(4) ACCUMULATE(true)
-    } else {
-        ACCUMULATE(i < vectors)
+        UNROLLED (int u = 1; u < DOT_UNROLL; u++) chains[0] += chains[u];
+        total = batch ? total + chains[0] : chains[0];
     }
-    UNROLLED (int u = 1; u < DOT_UNROLL; u++) chains[0] += chains[u];
     REAL lanes[WIDTH], sum = 0;
-    STORE(chains[0], lanes);
+    STORE(total, lanes);
     UNROLLED (int lane = 0; lane < WIDTH; lane++) sum += lanes[lane];
     if (first == 0)
         for (size_t i = vectors * WIDTH; i < size; i++) sum += a[i] * b[i];

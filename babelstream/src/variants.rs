@@ -20,20 +20,24 @@ const CACHE_LINE: usize = 64;
 pub const WIDTH: Setting<usize> = Setting::number("width", &[1, 2, 4, 8, 16]);
 const SPAN: Setting<usize> = Setting::number("span", &[1, 2, 4, 256, 512, 1024, 2000]);
 const STREAMS: Setting<usize> = Setting::number("streams", &[1, 2, 4]);
+const NSTREAM_ABREAST: Setting<bool> = Setting::switch("nstream_abreast");
 const WORK_GROUP: Setting<usize> = Setting::number("work_group", GROUP_SIZES);
 const STREAMING_STORES: Setting<bool> = Setting::switch("streaming_stores");
 const DOT_GROUP: Setting<usize> = Setting::number("dot_group", GROUP_SIZES);
 const DOT_UNROLL: Setting<usize> = Setting::number("dot_unroll", &[1, 2, 4, 8]);
 const DOT_CHAIN: Setting<usize> = Setting::number("dot_chain", &[4, 8, 16, 32, 64]);
+const DOT_BATCHES: Setting<usize> = Setting::number("dot_batches", &[1, 2, 4, 8, 16]);
 pub const KNOBS: &[Knob] = &[
     WIDTH.knob,
     SPAN.knob,
     STREAMS.knob,
+    NSTREAM_ABREAST.knob,
     WORK_GROUP.knob,
     STREAMING_STORES.knob,
     DOT_GROUP.knob,
     DOT_UNROLL.knob,
     DOT_CHAIN.knob,
+    DOT_BATCHES.knob,
 ];
 
 #[derive(Clone, Copy)]
@@ -102,9 +106,11 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let vectors = (size / width).max(1);
     // Runs a power of two apart would evict each other's streaming stores.
     let long_runs = beyond_cache && vectors >= (1 << 16) * device.compute_units();
-    // The smallest arrays are done sooner than a second core could wake.
-    let cpu_span = if long_runs || vectors <= 2000 { 2000 } else { 512 };
+    // Within the caches, a shorter run is done sooner than another core could wake and fetch it.
+    let cpu_span = if beyond_cache && !long_runs { 512 } else { 2000 };
     let streams = config.choose(STREAMS, if for_cpu && long_runs { 4 } else { 1 });
+    // Nstream's ordinary stores gain an eighth from runs side by side on a Xeon, and lose more on an EPYC.
+    config.choose(NSTREAM_ABREAST, device.record.name.contains("Intel"));
     let span = config.choose(SPAN, if for_cpu { cpu_span } else { 1 });
     // The largest groups keep the accesses in flight closest together, which NVIDIA's memory rewards.
     let gpu_group = target.group_up_to(if device.nvidia_capability.is_some() { 1024 } else { 256 });
@@ -117,12 +123,17 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let cpu_unroll = if cfg!(target_arch = "aarch64") { 2 } else { 4 };
     let unroll = config.choose(DOT_UNROLL, if for_cpu { cpu_unroll } else { 1 });
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
-    let chain = config
-        .choose(DOT_CHAIN, if for_cpu { 64 } else { [16, 8].into_iter().find(fills_device).unwrap_or(4) });
+    let (chain, batches) = match (for_cpu, beyond_cache) {
+        // About as much to a group as the other kernels take.
+        (true, false) => (32, 16),
+        (true, true) => (64, 1),
+        (false, _) => ([16, 8].into_iter().find(fills_device).unwrap_or(4), 1),
+    };
+    let (chain, batches) = (config.choose(DOT_CHAIN, chain), config.choose(DOT_BATCHES, batches));
     let reduction = Reduction {
-        groups: vectors.div_ceil(chain * unroll * group_size),
+        groups: vectors.div_ceil(batches * chain * unroll * group_size),
         group_size,
-        depth: 1 + chain + unroll + 2 * width + group_size.ilog2() as usize,
+        depth: batches + chain + unroll + 2 * width + group_size.ilog2() as usize,
     };
     target.note_huge_pages(config);
     device.require_group(group.max(group_size))?;

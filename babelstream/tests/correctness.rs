@@ -11,8 +11,8 @@ fn every_variant_takes_awkward_sizes() {
         assert_eq!(STREAM.run(&format!("{arguments} -n 3 -o All")).passes().len(), 12);
     }
     for (choice, edges) in [
-        ("", [8, 4096, 16_000]),
-        ("--float", [16, 8192, 32_000]),
+        ("", [4, 8000, 8192]),
+        ("--float", [8, 16_000, 16_384]),
         ("--kernel-shape gpu", [2, 512, 2048]),
         ("--kernel-shape gpu --float", [4, 1024, 4096]),
     ] {
@@ -24,9 +24,10 @@ fn every_variant_takes_awkward_sizes() {
 
 #[test]
 fn the_kernels_for_large_arrays_work_with_and_without_built_ins() {
-    for portable in ["", "--portable"] {
+    for (portable, abreast) in [("", 0), ("--portable", 1)] {
         for size in [63_999, 64_000, 200_003] {
-            let choice = "--kernel-shape cpu --set streams=4,span=2000,streaming_stores=1";
+            let runs = format!("streams=4,span=2000,nstream_abreast={abreast},streaming_stores=1");
+            let choice = format!("--kernel-shape cpu --set {runs},dot_chain=64,dot_batches=1");
             STREAM.run(&format!("-s {size} -n 2 -o All --variant tuned {choice} {portable}")).passes();
         }
     }
