@@ -1,6 +1,6 @@
-// Each group takes STREAMS runs of whole vectors, SPAN to each work-item, side by side or one after another.
-// On a CPU a group is one work-item with several long runs, which its prefetcher follows separately; on a GPU
-// it is many with one vector each. The few elements past the last whole vector go to the first work-item.
+// Each group takes STREAMS runs of whole vectors side by side, SPAN to each work-item. On a CPU a group
+// is one work-item with several long runs, which its prefetcher follows separately; on a GPU it is many
+// with one vector each. The few elements past the last whole vector go to the first work-item.
 
 #ifdef __has_builtin
 #if STREAMING_STORES && !PORTABLE && __has_builtin(__builtin_nontemporal_store)
@@ -20,19 +20,26 @@
 #define FENCE()
 #endif
 
+// A CPU's lone run has too little in each turn of its loop.
+#if STREAMS == 1 && WORK_GROUP == 1
+#define UNROLLED_IF_ALONE UNROLLED_BY(8)
+#else
+#define UNROLLED_IF_ALONE
+#endif
+
 #define RUN (SPAN * WORK_GROUP)
 #define VECTOR_OF(array) ((global vector *)array)[i]
 #define ELEMENT_OF(array) array[i]
 
-#define ELEMENTWISE(name, output, FORMULA, WRITE, ABREAST)                                              \
+#define ELEMENTWISE(name, output, FORMULA, WRITE)                                                       \
     kernel __attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))                                      \
     void name(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,                \
               const REAL scalar, const ulong size) {                                                    \
         const size_t vectors = size / WIDTH;                                                            \
         const size_t first = get_group_id(0) * (STREAMS * RUN) + get_local_id(0);                       \
         if (first + STREAMS * RUN - WORK_GROUP < vectors) {                                             \
-            for (size_t turn = 0; turn < SPAN * (STREAMS / ABREAST); turn++)                            \
-                UNROLLED (size_t stream = 0; stream < ABREAST; stream++) {                              \
+            UNROLLED_IF_ALONE for (size_t turn = 0; turn < SPAN; turn++)                                \
+                UNROLLED (size_t stream = 0; stream < STREAMS; stream++) {                              \
                     const size_t i = first + stream * RUN + turn * WORK_GROUP;                          \
                     WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                      \
                 }                                                                                       \
@@ -51,11 +58,23 @@
 #define TRIAD(AT) (AT(b) + scalar * AT(c))
 #define NSTREAM(AT) (AT(a) + (AT(b) + scalar * AT(c)))
 
-ELEMENTWISE(stream_copy, c, COPY, STREAM, STREAMS)
-ELEMENTWISE(stream_mul, b, MUL, STREAM, STREAMS)
-ELEMENTWISE(stream_add, c, ADD, STREAM, STREAMS)
-ELEMENTWISE(stream_triad, a, TRIAD, STREAM, STREAMS)
-ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP, (NSTREAM_ABREAST ? STREAMS : 1))
+ELEMENTWISE(stream_copy, c, COPY, STREAM)
+ELEMENTWISE(stream_mul, b, MUL, STREAM)
+ELEMENTWISE(stream_add, c, ADD, STREAM)
+ELEMENTWISE(stream_triad, a, TRIAD, STREAM)
+
+#if NSTREAM_ABREAST || STREAMS == 1 || WORK_GROUP > 1
+ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP)
+#else
+// A group's runs as one, in vectors of the compiler's choice.
+kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void stream_nstream(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,
+                    const REAL scalar, const ulong size) {
+    const size_t share = STREAMS * RUN * WIDTH, begin = get_group_id(0) * share;
+    const size_t end = get_group_id(0) + 1 == get_num_groups(0) ? size : begin + share;
+    for (size_t i = begin; i < end; i++) a[i] = NSTREAM(ELEMENT_OF);
+}
+#endif
 
 // The arrays are read as DOT_UNROLL streams far apart, each of which a CPU prefetches on its own. No
 // accumulator takes more than DOT_CHAIN terms, which keeps an f32 sum within 1e-5 at any size, so a group

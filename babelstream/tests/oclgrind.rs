@@ -9,7 +9,7 @@ fn every_kernel_is_clean_on_oclgrind() {
     for choice in [
         "",
         "--float --kernel-shape gpu --set dot_group=64",
-        "--kernel-shape cpu --set span=4,streams=4,dot_chain=4,dot_batches=2",
+        "--kernel-shape cpu --set span=4,streams=4,nstream_abreast=0,dot_chain=4,dot_batches=2",
     ] {
         STREAM.with(&format!("-s 1031 -n 2 -o All {choice}")).simulated().run().is_clean();
     }
