@@ -64,4 +64,9 @@ else
     clmark=$(command -v clmark || echo "$here/clmark")
 fi
 [[ -x $clmark ]] || die 3 "there is no executable $clmark; install Rust to build it, or give --bin its folder"
+if [[ -f $here/name_cpu.sh ]] && ! $dry_run; then
+    # shellcheck source=scripts/name_cpu.sh
+    source "$here/name_cpu.sh"
+    name_cpu_for_old_pocl
+fi
 exec "$clmark" sweep "${options[@]}"

@@ -34,6 +34,8 @@ trap 'jobs -p | xargs -r kill 2>/dev/null || true' EXIT
 cargo test --locked --no-run >/dev/null 2>&1 &
 
 scripts/install.sh "${consent[@]}" tests
+source scripts/name_cpu.sh
+name_cpu_for_old_pocl
 if ! { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1; then
     announce_install "rustfmt and clippy"
     rustup component add rustfmt clippy

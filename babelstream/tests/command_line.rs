@@ -90,3 +90,10 @@ fn format_5_0_rates_follow_from_their_times() {
     // The first pass counts here, though it is no sample.
     assert!(cell(4, 0) > outcome.passes()[0].samples_s.iter().sum());
 }
+
+#[test]
+fn a_driver_older_than_the_cpu_is_named() {
+    let run = STREAM.with("-s 1031 -n 2 --variant tuned");
+    let outcome = run.mutate("tuned.cl", "#define COPY(AT) AT(a)", "#error unknown target CPU").run();
+    outcome.is_refused(3, "older than the CPU; install a newer one");
+}

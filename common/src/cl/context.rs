@@ -111,7 +111,12 @@ impl Context {
         let id = self.device.handle.id();
         raw.build(&[id], &format!("{options} -cl-kernel-arg-info")).map_err(|error| {
             let log = raw.get_build_log(id).unwrap_or_default();
-            anyhow!("the kernel did not build ({error})\noptions: {options}\ncompiler log:\n{}", log.trim())
+            let cause = if log.contains("unknown target CPU") {
+                "this driver is older than the CPU; install a newer one, or use run_all.sh".into()
+            } else {
+                error.to_string()
+            };
+            anyhow!("the kernel did not build ({cause})\noptions: {options}\ncompiler log:\n{}", log.trim())
         })?;
         Ok(Program { raw: Rc::new(raw), origin: None, device: self.device })
     }
