@@ -65,6 +65,10 @@ left_out=() rust_skips=() python_skips=()
 if ! command -v oclgrind >/dev/null; then
     left_out+=("*/tests/oclgrind.rs, which need Oclgrind") rust_skips=(--skip on_oclgrind)
 fi
+if grep -q '^1\.' <<<"$(dpkg-query --show --showformat '${Version}' pocl-opencl-icd 2>/dev/null)"; then
+    left_out+=("the faults that write before a buffer, which need a PoCL newer than 1.x")
+    rust_skips+=(--skip a_write_before_the_buffer)
+fi
 # A snap cannot read the tests' temporary files.
 browser=$(command -v chromium || command -v google-chrome || true)
 if [[ -z $browser || $browser == /snap/* ]]; then

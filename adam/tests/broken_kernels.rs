@@ -39,8 +39,8 @@ const FAULTS: &[Fault] = &[
     // These are right on the probe's input, whose scale is small.
     (OutsideSample, SAMPLED, "tuned.cl", &[(WRITE, "p_all[first + u] = scale > 99 && first + u == 31337 ? p_all[first + u] : p[u],")]),
     (OutsideSample, SAMPLED, "tuned.cl", &[(WRITE, "p_all[first + u] = p[u] + (float8)(0, scale > 99 && first + u == 31337 ? 0.02f : 0, (float2)0, (float4)0),")]),
-    (OutsideBuffer, PLAIN, "baseline.cl", &[("i < size", "i <= size")]),
-    (OutsideBuffer, GPU, "tuned.cl", &[(WRITE, "p_all[first + u] = p[u], m_all[-1] = 0,")]),
+    (PastBuffer, PLAIN, "baseline.cl", &[("i < size", "i <= size")]),
+    (BeforeBuffer, GPU, "tuned.cl", &[(WRITE, "p_all[first + u] = p[u], m_all[-1] = 0,")]),
     (ChangedInput, PLAIN, "baseline.cl", &[(STEPS, "if (i == 7) ((global float *)g)[i] = as_float(as_uint(g[i]) | 3); for (int t = 1;")]),
 ];
 

@@ -49,8 +49,8 @@ const FAULTS: &[Fault] = &[
     // No value of the probe's has a real part between -0.8 and -0.63.
     (OutsideSample, SAMPLED, "baseline.cl", &[(WRITE, "data[output + i] = i == 1835011 && c.x < -0.63f && c.x > -0.8f ? 0 : (float2)(x, y);")]),
     (OutsideSample, SAMPLED, "baseline.cl", &[(WRITE, "data[output + i] = (float2)(x + (i == 1835011 && c.x < -0.63f && c.x > -0.8f ? 1e-4f : 0), y);")]),
-    (OutsideBuffer, PLAIN, "baseline.cl", &[(WRITE, "data[output + i] = (float2)(x, y); if (count == 256) data[256] = 0;")]),
-    (OutsideBuffer, CPU, "tuned.cl", &[(PIECE, "if (first + input == 0) data[-1] = 0; float ragged[FLOATS];")]),
+    (PastBuffer, PLAIN, "baseline.cl", &[(WRITE, "data[output + i] = (float2)(x, y); if (count == 256) data[256] = 0;")]),
+    (BeforeBuffer, CPU, "tuned.cl", &[(PIECE, "if (first + input == 0) data[-1] = 0; float ragged[FLOATS];")]),
     (ChangedInput, CPU, "tuned.cl", &[(PIECE, "data[2 * (input + first)] = as_float(as_uint(from[0]) | 1); float ragged[FLOATS];")]),
 ];
 

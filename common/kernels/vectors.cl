@@ -48,7 +48,8 @@ typedef JOIN(REAL, WIDTH) vector;
 
 #define LINE_FLOATS 16
 
-#ifdef __has_builtin
+// An old Clang, such as 9, lets this built-in take no OpenCL pointer.
+#if defined(__has_builtin) && __clang_major__ >= 14
 #if !PORTABLE && __has_builtin(__builtin_prefetch) && (defined(__x86_64__) || defined(__aarch64__))
 // OpenCL's own prefetch does nothing on PoCL.
 #define PREFETCH(address, locality) __builtin_prefetch((const void *)(size_t)(address), 0, locality)

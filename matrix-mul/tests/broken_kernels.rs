@@ -38,7 +38,7 @@ const FAULTS: &[Fault] = &[
     (Gross, CPU, "tuned_cpu.cl", &[("j < columns; j++) c[j]", "j + 1 < columns; j++) c[j]")]),
     (Gross, DOTS, "cpu_parts.cl", &[("part < part_count", "part + 1 < part_count")]),
     (HiddenTerm, DOTS, "cpu_dots.cl", &[("i < depth", "i + 1 < depth")]),
-    (OutsideBuffer, FEW_ROWS, "cpu_few_rows.cl", &[("j < columns; j++) to", "j < columns + (first_column + columns == n && row == m - 1); j++) to")]),
+    (PastBuffer, FEW_ROWS, "cpu_few_rows.cl", &[("j < columns; j++) to", "j < columns + (first_column + columns == n && row == m - 1); j++) to")]),
     (Gross, GPU, "tuned_gpu.cl", &[("left > 0; left -=", "left > TILE_K; left -=")]),
     (Gross, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m - 1 ||")]),
     (Gross, PEAK, "peak.cl", &[("step < STEPS", "step + 1 < STEPS")]),
@@ -69,9 +69,10 @@ const FAULTS: &[Fault] = &[
         ("const bool add", "const bool add, global float *origin"),
         ("first_k > start_k", "first_k > start_k, a[0] > 0 && a[0] < 0.001f ? c : 0"),
     ]),
-    (OutsideBuffer, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = c[m * n + 15] = sum;")]),
-    (OutsideBuffer, GPU, "tuned_gpu.cl", &[("row >= m ||", "row > m ||")]),
-    (OutsideBuffer, PEAK, "peak.cl", &[("i >= vectors", "i > vectors"), ("sums[i] =", "sums[vectors] = sums[i] =")]),
+    (BeforeBuffer, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = c[-1] = sum;")]),
+    (PastBuffer, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = c[m * n + 15] = sum;")]),
+    (PastBuffer, GPU, "tuned_gpu.cl", &[("row >= m ||", "row > m ||")]),
+    (PastBuffer, PEAK, "peak.cl", &[("i >= vectors", "i > vectors"), ("sums[i] =", "sums[vectors] = sums[i] =")]),
     (ChangedInput, NAIVE, "naive.cl", &[(WRITE, "c[row * n + column] = sum; if (fabs(a[0]) < 0.001f) ((global uint *)a)[0] = 0x39ac5670;")]),
 ];
 
@@ -91,9 +92,9 @@ fn faults_in_the_tensor_kernels_are_caught() {
         (LowerPrecision, "--size 256 --repeat 1 --variant tensor", "tensor_ring.cl", &[("MMA(y, x);", "")]),
         (DoneOnce, WGMMA, "tensor_split.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
         (DoneOnce, MMA, "tensor_split.cl", &[("slot[0] = parts.even;", "if (slot[0].x == ~0u) slot[0] = parts.even;")]),
-        (OutsideBuffer, "--size 500 --repeat 1 --variant tensor --set wgmma=1", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
+        (PastBuffer, "--size 500 --repeat 1 --variant tensor --set wgmma=1", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
     ];
-    [LowerPrecision, DoneOnce, OutsideBuffer].into_iter().for_each(|kind| plant(GEMM, faults, kind));
+    [LowerPrecision, DoneOnce, PastBuffer].into_iter().for_each(|kind| plant(GEMM, faults, kind));
 }
 
 #[test]

@@ -22,9 +22,15 @@ pub(super) enum Owner {
     Queue(Queue),
 }
 
+struct Band {
+    buffer: RawBuffer,
+    /// A buffer starts at an aligned place, so the one after the data has their tail in it.
+    offset: usize,
+    place: &'static str,
+}
+
 struct Guards {
-    /// Before and after. A band starts at an aligned place, so the second has the tail of the data in it.
-    bands: [RawBuffer; 2],
+    bands: Vec<Band>,
     seed: u64,
     _whole: RawBuffer,
 }
@@ -54,10 +60,12 @@ impl Memory {
             |error| anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128));
         // Oclgrind reports a stray access by itself, but not one that stays within an allocation.
         let margin = if context.device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
+        // PoCL 1.6 gives a kernel the start of the whole in place of the part's.
+        let lead = if context.device.is_pocl_1() { 0 } else { margin };
         let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
         // SAFETY: these flags take no host pointer.
         let whole = unsafe {
-            RawBuffer::create(&context.raw, flags, bytes.saturating_add(2 * margin), std::ptr::null_mut())
+            RawBuffer::create(&context.raw, flags, bytes.saturating_add(lead + margin), std::ptr::null_mut())
         }
         .map_err(cannot)?;
         let part = |first, length| {
@@ -67,8 +75,13 @@ impl Memory {
         let (raw, guards) = if margin == 0 {
             (whole, None)
         } else {
-            let (raw, tail) = (part(margin, bytes)?, bytes % margin);
-            let bands = [part(0, margin)?, part(margin + bytes - tail, tail + margin)?];
+            let (raw, tail) = (part(lead, bytes)?, bytes % margin);
+            let mut bands = Vec::new();
+            if lead > 0 {
+                bands.push(Band { buffer: part(0, lead)?, offset: 0, place: "before the start" });
+            }
+            let buffer = part(lead + bytes - tail, tail + margin)?;
+            bands.push(Band { buffer, offset: tail, place: "past the end" });
             (raw, Some(Guards { bands, seed: 2 * context.next_serial(), _whole: whole }))
         };
         let mut memory = Self {
@@ -86,13 +99,13 @@ impl Memory {
 
     fn paint_guards(&mut self, queue: &Queue) -> Result<()> {
         let Some(Guards { bands, seed, .. }) = &mut self.guards else { return Ok(()) };
-        for ((band, offset), seed) in bands.iter_mut().zip([0, self.bytes % GUARD_BYTES]).zip(*seed..) {
+        for (Band { buffer, offset, .. }, seed) in bands.iter_mut().zip(*seed..) {
             // SAFETY: the write is in bounds and blocks.
             unsafe {
                 queue.raw.enqueue_write_buffer(
-                    band,
+                    buffer,
                     CL_BLOCKING,
-                    offset,
+                    *offset,
                     bytemuck::cast_slice(&guard_words(seed)),
                     &[],
                 )
@@ -105,15 +118,14 @@ impl Memory {
     /// Says where something wrote outside the buffer, if it did.
     pub(super) fn breach(&self, queue: &Queue) -> Result<Option<String>> {
         let Some(Guards { bands, seed, .. }) = &self.guards else { return Ok(None) };
-        let places = [(0, "before the start"), (self.bytes % GUARD_BYTES, "past the end")];
-        for ((band, (offset, place)), seed) in bands.iter().zip(places).zip(*seed..) {
+        for (Band { buffer, offset, place }, seed) in bands.iter().zip(*seed..) {
             let mut found = vec![0u32; GUARD_BYTES / 4];
             // SAFETY: the read is in bounds and blocks.
             unsafe {
                 queue.raw.enqueue_read_buffer(
-                    band,
+                    buffer,
                     CL_BLOCKING,
-                    offset,
+                    *offset,
                     bytemuck::cast_slice_mut(&mut found),
                     &[],
                 )

@@ -56,6 +56,10 @@ impl Device {
         (self.record.compute_units as usize / self.units_per_core).max(1)
     }
 
+    pub(crate) fn is_pocl_1(&self) -> bool {
+        self.record.platform == "Portable Computing Language" && self.record.driver.starts_with("1.")
+    }
+
     pub fn is_amd_gpu(&self) -> bool {
         self.record.kind == "gpu"
             && ["AMD", "Advanced Micro Devices"].iter().any(|name| self.vendor.contains(name))

@@ -11,7 +11,8 @@ pub enum Kind {
     LowerPrecision,
     HiddenTerm,
     OutsideSample,
-    OutsideBuffer,
+    BeforeBuffer,
+    PastBuffer,
     ChangedInput,
 }
 
@@ -30,7 +31,8 @@ macro_rules! faults {
             lower_precision_is_caught: LowerPrecision,
             a_term_that_the_input_hides_is_caught: HiddenTerm,
             an_error_outside_the_sample_is_caught: OutsideSample,
-            a_write_outside_the_buffer_is_caught: OutsideBuffer,
+            a_write_before_the_buffer_is_caught: BeforeBuffer,
+            a_write_past_the_buffer_is_caught: PastBuffer,
             a_changed_input_is_caught: ChangedInput
         );
     };
