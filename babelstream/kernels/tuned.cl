@@ -2,7 +2,8 @@
 // is one work-item with several long runs, which its prefetcher follows separately; on a GPU it is many
 // with one vector each. The few elements past the last whole vector go to the first work-item.
 
-#ifdef __has_builtin
+// An old Clang, as in Oclgrind 19, makes invalid SPIR of this built-in.
+#if defined(__has_builtin) && !(defined(__SPIR__) && __clang_major__ < 14)
 #if STREAMING_STORES && !PORTABLE && __has_builtin(__builtin_nontemporal_store)
 // Bypassing the cache saves reading each line before it is overwritten.
 #define STREAM(value, to) __builtin_nontemporal_store(value, to)

@@ -95,12 +95,7 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
         let shares = ceilings
             .filter_map(|limit| Some((score.cell.rate_in(limit.unit)? / limit.ceiling, limit.figure)));
         score.share = shares.max_by(|a, b| a.0.total_cmp(&b.0));
-        score.notes.extend(
-            score
-                .share
-                .is_some_and(|share| share.0 > 1.0)
-                .then_some("over its ceiling, so one of the two is off"),
-        );
+        score.notes.extend(score.share.is_some_and(|share| share.0 > 1.0).then_some("over its ceiling"));
         if score.unit != LAUNCHES && score.timing.seconds() < LAUNCHES_THAT_BIND * launch_s {
             score.notes.insert(0, "launch-bound");
         }

@@ -122,7 +122,8 @@ def test_a_spinning_side_is_frozen_and_a_stop_keeps_pairs_and_leaves_no_child(ki
     run("cc", "-shared", "-fPIC", "-pthread", "-o", kit.parent / "spin.so", ROOT / "scripts/tests/spinner.c")
     # Side a's long turns keep side b frozen for most of the time, so that polling finds it so.
     sides = ["--a-args=--variant baseline", "--b-args=--variant tuned"]
-    line = command(kit, "adam 5000 200 4", *sides, f"--b-env=LD_PRELOAD={kit.parent}/spin.so")
+    preload = f"{kit.parent}/spin.so:{os.environ.get('LD_PRELOAD', '')}"
+    line = command(kit, "adam 5000 200 4", *sides, f"--b-env=LD_PRELOAD={preload}")
     with subprocess.Popen(line) as process:
         wait_until(lambda: files(kit, "b"))
         wait_until(lambda: "T" in processes_of(kit).values())
