@@ -183,7 +183,7 @@ impl Subject {
 
     pub fn a_pipe_that_nobody_reads_does_not_block_signals(&self) {
         let running = self.small("--variant=tuned --json=pipe").after("mkfifo pipe").start();
-        running.signal_once("stdout", "Speed-up", "TERM").is_refused(130, "\"samples_s\"");
+        running.signal_once("stdout", "Check ", "TERM").is_refused(130, "\"samples_s\"");
     }
 
     pub fn nohup_protects_a_run(&self) {
