@@ -3,7 +3,7 @@
 // with one vector each. The few elements past the last whole vector go to the first work-item.
 
 // An old Clang, as in Oclgrind 19, makes invalid SPIR of this built-in.
-#if defined(__has_builtin) && !(defined(__SPIR__) && __clang_major__ < 14)
+#if defined(__has_builtin) && !(defined(__SPIR64__) && __clang_major__ < 14)
 #if STREAMING_STORES && !PORTABLE && __has_builtin(__builtin_nontemporal_store)
 // Bypassing the cache saves reading each line before it is overwritten.
 #define STREAM(value, to) __builtin_nontemporal_store(value, to)
