@@ -146,6 +146,13 @@ INLINE void await_oldest_stage(void) {
 // In a long stage the arithmetic starts first, and the copies are spread among it.
 #define SPREADS(steps) (ASYNC_COPY && (steps) >= 8)
 
+#if ASYNC_COPY
+#define HAS_MORE(at, done) (done < depth_of(at))
+#else
+// No part is empty. Saying so leaves no branch around the loop's barriers, which PoCL 5.0 miscompiles.
+#define HAS_MORE(at, done) (done == 0 || done < depth_of(at))
+#endif
+
 // Takes the group's part of k in STEPS steps for each stage. READ_NEXT loads `next` for step `coming` of
 // `stage`, while MULTIPLY works on `now` for `step`. Changing stage before the last step lets its
 // arithmetic hide the barrier and the next stage's first reads. The kernel defines Fragments and assign.
@@ -161,7 +168,7 @@ INLINE void await_oldest_stage(void) {
         local REAL *stage = ring, *filling = ring + RING_ELEMENTS - STAGE_ELEMENTS;                  \
         int coming = 0;                                                                              \
         READ_NEXT;                                                                                   \
-        _Pragma("unroll 1") for (uint done = 0; done < depth_of(at); done += TILE_K) {               \
+        _Pragma("unroll 1") for (uint done = 0; HAS_MORE(at, done); done += TILE_K) {                \
             UNROLLED (int step = 0; step < (STEPS); step++) {                                        \
                 if (step == (SPREADS(STEPS) ? 4 / WIDTH : 0))                                        \
                     fetch(&held, filling, a, b, at, done + (STAGES - 1) * TILE_K, !SPREADS(STEPS));  \
