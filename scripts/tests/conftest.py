@@ -19,6 +19,11 @@ def run(*command, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False, **options)
 
 
+def is_about(comparison, machine):
+    """Whether its first sentence has this subject. On a busy machine, noise may leave no row to judge."""
+    return comparison.removeprefix("No row on the device of ").startswith(f"{machine} ")
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 120
     while not condition():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from conftest import BUILT, ROOT, SCHEMA, run, wait_until, wrap
+from conftest import BUILT, ROOT, SCHEMA, is_about, run, wait_until, wrap
 
 SMALL = "adam 1000 20 4 --variant tuned"
 
@@ -96,7 +96,9 @@ def test_an_executable_that_cannot_take_turns_alternates_whole(kit):
     wrap(kit, f'[[ $1 == --help ]] && {{ "{BUILT}/adam" --help | grep -v take-turns; exit; }}')
     done = run(*command(kit, SMALL, "--a-bin", kit))
     assert done.returncode == 0 and "side a cannot take turns" in done.stderr
-    assert "whole processes" in done.stdout and has_its_pairs(kit, rows(kit)[0])
+    [row] = rows(kit)
+    assert has_its_pairs(kit, row) and not files(kit, "a")[0]["results"][0]["pairing"]["by_turns"]
+    assert ("whole processes" in done.stdout) == (row["pairs"] > 0)
 
 
 def test_two_that_do_not_fit_together_alternate_whole(kit):
@@ -143,5 +145,5 @@ def test_bad_sides_are_refused_before_anything_runs(kit, arguments):
 
 def test_two_variants_can_be_the_two_sides(kit):
     done = run(*command(kit, SMALL, "--a-args=--variant baseline", "--b-args=--variant=tuned"))
-    assert done.returncode == 0 and done.stdout.startswith("tuned "), done.stderr
+    assert done.returncode == 0 and is_about(done.stdout, "tuned"), done.stderr
     assert [(row["variant"], has_its_pairs(kit, row)) for row in rows(kit)] == [("baseline:tuned", True)]

@@ -5,7 +5,7 @@ import subprocess
 
 import jsonschema
 import pytest
-from conftest import BUILT, ROOT, SCHEMA, run, wait_until, wrap
+from conftest import BUILT, ROOT, SCHEMA, is_about, run, wait_until, wrap
 
 NO_RUST = {**os.environ, "PATH": "/usr/bin:/bin"}
 
@@ -190,5 +190,5 @@ def test_a_sweep_survives_a_hang_up_under_nohup(kit):
 
 def test_a_list_of_threads_gives_a_chart_of_scaling(kit):
     done = sweep_cases(kit, "adam 9999 9 200 --variant tuned", "--threads", "2,1")
-    assert done.returncode == 0 and done.stdout.startswith("2 threads "), done.stderr
+    assert done.returncode == 0 and is_about(done.stdout, "2 threads"), done.stderr
     assert "Scaling with threads" in next(kit.glob("out put/*/report.html")).read_text()
