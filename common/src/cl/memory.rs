@@ -24,7 +24,7 @@ pub(super) enum Owner {
 
 struct Band {
     buffer: RawBuffer,
-    /// A buffer starts at an aligned place, so the one after the data has their tail in it.
+    /// Where the band begins in `buffer`, which must start at an aligned place and so may hold the data's tail.
     offset: usize,
     place: &'static str,
 }

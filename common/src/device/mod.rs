@@ -57,7 +57,7 @@ impl Device {
     }
 
     pub(crate) fn is_pocl_1(&self) -> bool {
-        self.record.platform == "Portable Computing Language" && self.record.driver.starts_with("1.")
+        self.record.platform == POCL && self.record.driver.starts_with("1.")
     }
 
     pub fn is_amd_gpu(&self) -> bool {
