@@ -7,6 +7,7 @@ mod floors;
 mod host_array;
 mod in_place;
 mod legacy;
+mod overlap;
 mod pipeline;
 mod probe;
 mod problem;

@@ -1,6 +1,7 @@
 //! Each variant's kernel and pipeline.
 
 use crate::in_place::InPlace;
+use crate::overlap;
 use crate::pipeline::{Partition, Pipeline};
 use crate::problem::Problem;
 use crate::staged::{Staged, Staging};
@@ -8,12 +9,6 @@ use anyhow::Result;
 use common::config::Config;
 use common::knob::{Knob, Setting};
 use common::target::Target;
-
-/// Copies of fewer elements than this do not fill a GPU's link.
-const FULL_TRANSFER: usize = 1 << 19;
-
-/// With fewer iterations in all, a CPU spends more on lending memory to each queue than overlap gains.
-const WORTH_OVERLAPPING: usize = 1 << 22;
 
 const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
 const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]);
@@ -46,13 +41,12 @@ impl Variant {
         let (context, device) = (&target.context, target.device);
         // Users' edited kernels know it by this name.
         config.define("ROUNDS", problem.iterations);
-        // A CPU runs as many small kernels at once as it has cores; a GPU has two copy engines to feed.
-        let enough_queues = if device.is_cpu() { device.compute_units().clamp(4, 32) } else { 8 };
         if self == Self::Baseline {
-            config.note("queues", enough_queues);
+            let queues = overlap::most_queues(device);
+            config.note("queues", queues);
             config.note("host_memory", "ordinary");
             let program = target.build(&["baseline.cl"], config)?;
-            let staging = Staging { queues: enough_queues, blocks_per_transfer: 1, pinned: false };
+            let staging = Staging { queues, blocks_per_transfer: 1, pinned: false };
             return Ok(Box::new(Staged::new(
                 context,
                 problem,
@@ -69,12 +63,9 @@ impl Variant {
         // AMD's CPUs double on separate adders for free, and a GPU waits for its link either way.
         config.choose(PAIRED_ROUNDS, for_cpu && !device.record.name.contains("AMD"));
         let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { target.group_up_to(128) });
-        let is_brief = for_cpu && problem.size.saturating_mul(problem.iterations) < WORTH_OVERLAPPING;
-        let queues = if self == Self::Serial {
-            1
-        } else {
-            config.choose(QUEUES, if is_brief { 1 } else { enough_queues })
-        };
+        let useful_queues = if for_cpu { overlap::queues_in_place } else { overlap::queues_staged };
+        let queues =
+            if self == Self::Serial { 1 } else { config.choose(QUEUES, useful_queues(problem, device)) };
         config.note("queues", queues);
         config.note("host_memory", if for_cpu { "shared" } else { "pinned" });
         target.note_huge_pages(config);
@@ -83,7 +74,7 @@ impl Variant {
         if for_cpu {
             return Ok(Box::new(InPlace::new(context, problem, &program, partition, queues)?));
         }
-        let blocks_per_transfer = (FULL_TRANSFER.min(problem.size / enough_queues) / problem.block).max(1);
+        let blocks_per_transfer = overlap::blocks_per_transfer(problem, device, queues);
         config.note("blocks_per_transfer", blocks_per_transfer);
         let staging = Staging { queues, blocks_per_transfer, pinned: true };
         Ok(Box::new(Staged::new(context, problem, &program, partition, staging)?))

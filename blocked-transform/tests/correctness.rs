@@ -19,10 +19,26 @@ fn every_variant_takes_awkward_blocks() {
     for shape in ["cpu", "gpu"] {
         let choice =
             format!("--variant tuned,serial --kernel-shape {shape} --block-size {}", blocks.join(","));
-        TRANSFORM.run(&format!("--size 5003 --iterations 65 --num-runs 1 {choice}")).passes();
+        TRANSFORM.run(&format!("--size 5003 --iterations 65 --num-runs 1 --set queues=3 {choice}")).passes();
     }
     for (size, block) in [(1, 1), (13, 5), (1009, 256), (257, 257)] {
         TRANSFORM.run(&format!("--size {size} --block-size {block} --iterations 65 --num-runs 2")).passes();
+    }
+}
+
+#[test]
+fn staged_blocks_overlap_only_when_they_outlast_their_launch() {
+    for (problem, queues, blocks_per_transfer) in [
+        ("--size 2^16 --block-size 2^12 --iterations 65", 1, 16),
+        ("--size 2^18 --block-size 2^12 --iterations 65", 1, 32),
+        ("--size 400001 --block-size 40000 --iterations 65", 3, 4),
+        ("--size 1009 --block-size 100 --iterations 4096", 4, 3),
+        ("--size 1009 --block-size 100 --iterations 65 --set queues=3", 3, 4),
+    ] {
+        let records =
+            TRANSFORM.run(&format!("{problem} --num-runs 1 --variant tuned --kernel-shape gpu")).passes();
+        assert_eq!(records[0].config["queues"], queues, "{problem}");
+        assert_eq!(records[0].config["blocks_per_transfer"], blocks_per_transfer, "{problem}");
     }
 }
 
