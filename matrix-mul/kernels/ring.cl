@@ -146,12 +146,8 @@ INLINE void await_oldest_stage(void) {
 // In a long stage the arithmetic starts first, and the copies are spread among it.
 #define SPREADS(steps) (ASYNC_COPY && (steps) >= 8)
 
-#if ASYNC_COPY
-#define HAS_MORE(at, done) (done < depth_of(at))
-#else
 // No part is empty. Saying so leaves no branch around the loop's barriers, which PoCL 5.0 miscompiles.
 #define HAS_MORE(at, done) (done == 0 || done < depth_of(at))
-#endif
 
 // Takes the group's part of k in STEPS steps for each stage. READ_NEXT loads `next` for step `coming` of
 // `stage`, while MULTIPLY works on `now` for `step`. Changing stage before the last step lets its
