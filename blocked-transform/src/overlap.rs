@@ -14,8 +14,8 @@ const ELEMENTS_PER_LANE: usize = 1 << 17;
 const ITERATIONS_PER_LANE: usize = 1 << 10;
 
 /// The host launches a kernel in about the time of either of these.
-const ELEMENTS_PER_LAUNCH: f64 = 32768.0;
-const ITERATIONS_PER_LAUNCH: f64 = 2048.0;
+const ELEMENTS_PER_LAUNCH: f64 = 40_000.0;
+const ITERATIONS_PER_LAUNCH: f64 = 2_048.0;
 
 /// A CPU runs as many small kernels at once as it has cores; a GPU has two copy engines to feed.
 pub fn most_queues(device: &Device) -> usize {
