@@ -114,7 +114,10 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     let span = config.choose(SPAN, if for_cpu { cpu_span } else { 1 });
     // The largest groups keep the accesses in flight closest together, which NVIDIA's memory rewards.
     let gpu_group = target.group_up_to(if device.nvidia_capability.is_some() { 1024 } else { 256 });
-    let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { gpu_group });
+    // Too few of them would leave compute units idle.
+    let spread_group =
+        if vectors < gpu_group * device.compute_units() { gpu_group.min(256) } else { gpu_group };
+    let group = config.choose(WORK_GROUP, if for_cpu { 1 } else { spread_group });
 
     config.choose(STREAMING_STORES, for_cpu && beyond_cache && !target.portable);
 
