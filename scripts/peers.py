@@ -4,19 +4,24 @@
 Examples:
   scripts/peers.py                              every case on the default device
   scripts/peers.py --device cpu --only gemm --shapes 512,64x4096x4096
+  scripts/peers.py --only layers --precision fp8
+  scripts/peers.py --only drawn --seed 7
 """
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
 import statistics
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from peering import cases, ours
-from peering.cases import Match, Shape
+from peering.cases import Choice, Match, Timer
+from peering.shapes import Shape
 
 
 def positive(text: str) -> int:
@@ -39,25 +44,46 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--without", action="append", default=[], metavar="PEER", help="leave a peer out")
     parser.add_argument("--rounds", type=positive, default=5, help="turns for each side (default 5)")
     parser.add_argument("--shapes", type=shapes, help="matrix shapes, as N or MxKxN, with commas between")
+    parser.add_argument("--precision", action="append", choices=cases.NARROW_FORMATS, help="may be repeated")
+    parser.add_argument("--seed", type=positive, default=1, help="of the drawn shapes (default 1)")
     parser.add_argument("--bin", type=Path, help="the executables' folder (default: build them)")
     return parser.parse_args()
 
 
-def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]) -> list[tuple[str, float]]:
-    """Prints the matches that share one run of our executable, and returns each peer with its ratio."""
-    timers = []
+def library(peer: str) -> str:
+    """The first word of a peer's name, which is enough for `--without`."""
+    return re.split("[ ,]", peer.lower())[0]
+
+
+def prepared(matches: list[Match], folder: Path, missing: set[str]) -> list[tuple[Match, Timer | None]]:
+    timers: list[tuple[Match, Timer | None]] = []
     for match in matches:
         try:
-            timers += [] if match.peer.lower() in missing else [(match, match.prepare())]
+            timers.append((match, match.prepare(folder) if match.maker else None))
         except (ImportError, OSError) as error:
-            missing.add(match.peer.lower())
+            missing.add(library(match.peer))
             print(f"{match.peer} is left out: {error}")
+    return timers
+
+
+def both_times(results: ours.Results, match: Match, timer: Timer | None) -> tuple[float, float]:
+    own = ours.seconds(results, match.title, match.result)
+    return own, timer() if timer else ours.seconds(results, match.title, match.arguments)
+
+
+def play(suite: ours.Suite, matches: list[Match], rounds: int, missing: set[str]) -> list[tuple[str, float]]:
+    """Prints the matches that share one run of our executable, and returns each peer with its ratio."""
+    matches, command = [match for match in matches if library(match.peer) not in missing], matches[0].command
+    with tempfile.TemporaryDirectory() as folder:
+        shares = any(match.shares_inputs for match in matches)
+        first = suite.run([*command, f"--save-matrices={folder}"]) if shares else None
+        timers = prepared(matches, Path(folder), missing)
     turns, outcomes = [], []
-    for _ in range(rounds if timers else 0):
-        results = suite.run(matches[0].command)
-        turns.append([(ours.seconds(results, match), timer()) for match, timer in timers])
-        # OpenBLAS's threads spin for a while after their work, and would slow our next turn.
+    for turn in range(rounds if timers else 0):
+        # The peer's threads spin for a while after their work, and would slow our turn.
         time.sleep(0 if suite.device.is_gpu else 0.3)
+        results = first if first and turn == 0 else suite.run(command)
+        turns.append([both_times(results, match, timer) for match, timer in timers])
     for (match, _), pairs in zip(timers, zip(*turns)):
         own, peer = (1e3 * statistics.median(side) for side in zip(*pairs))
         ratios = [theirs / mine for mine, theirs in pairs]
@@ -78,11 +104,12 @@ def main() -> None:
         # OpenBLAS reads this once, when NumPy is first imported.
         os.environ["OPENBLAS_NUM_THREADS"] = str(suite.device.compute_units)
     print(f"{'case':<34}{'peer':<22}{'ours, ms':>10}{'peer, ms':>10}{'speed':>9}  range")
-    missing = {peer.lower() for peer in arguments.without}
+    missing = {library(peer) for peer in arguments.without}
+    choice = Choice(arguments.shapes, arguments.precision, arguments.seed)
     for group in arguments.only or cases.GROUPS:
         played = (
             play(suite, matches, arguments.rounds, missing)
-            for matches in cases.matches(group, suite.device, arguments.shapes)
+            for matches in cases.matches(group, suite.device, choice)
         )
         outcomes = [outcome for some in played for outcome in some]
         for peer in dict(outcomes):

@@ -3,22 +3,26 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
-consent=() needs_all=false seconds=999999
-for flag in "$@"; do
-    case $flag in
-    --install) consent=(--install) ;;
-    --all) needs_all=true ;;
-    --minutes=[1-9] | --minutes=[1-9][0-9]) seconds=$((60 * ${flag#*=})) ;;
-    *)
-        cat >&2 <<END
-usage: test.sh [--install] [--all] [--minutes=N]
-  --install    add the packages and tools that are missing
-  --all        fail if a test is left out for want of a tool
-  --minutes=N  leave out the last three stages if they might end after N minutes
+usage() {
+    cat >&2 <<END
+usage: test.sh [--install] [--all]
+       test.sh --gpu-kit DIR
+  --install      add the packages and tools that are missing
+  --all          add the slow tests, and fail if one is left out for want of a tool
+  --gpu-kit DIR  pack the tests that need a GPU into DIR; DIR/run.sh runs them without Rust
 END
-        exit 2
-        ;;
+    exit 2
+}
+
+consent=() runs_all=false
+while (($#)); do
+    case $1 in
+    --install) consent=(--install) ;;
+    --all) runs_all=true ;;
+    --gpu-kit) (($# == 2)) || usage && exec scripts/gpu_kit.sh "$(cd "$OLDPWD" && realpath -m -- "$2")" ;;
+    *) usage ;;
     esac
+    shift
 done
 readonly tools=${XDG_CACHE_HOME:-$HOME/.cache}/clmark/test-tools
 
@@ -47,7 +51,7 @@ if ! cmp -s scripts/requirements-test.txt "$tools/python/requirements.txt"; then
     cp scripts/requirements-test.txt "$tools/python/requirements.txt"
 fi
 readonly pocl7=$tools/pocl-7.1/etc/OpenCL/vendors
-if [[ ! -d $pocl7 ]] && ((${#consent[@]})) && command -v micromamba >/dev/null; then
+if $runs_all && [[ ! -d $pocl7 ]] && ((${#consent[@]})) && command -v micromamba >/dev/null; then
     announce_install "PoCL 7.1 in $tools/pocl-7.1"
     micromamba create --quiet --yes --prefix "$tools/pocl-7.1" --channel conda-forge pocl-cpu=7.1
 fi
@@ -63,7 +67,7 @@ mypy --config-file scripts/mypy.ini
 
 left_out=() rust_skips=() python_skips=()
 if ! command -v oclgrind >/dev/null; then
-    left_out+=("*/tests/oclgrind.rs, which need Oclgrind") rust_skips=(--skip on_oclgrind)
+    left_out+=("*/tests/all/oclgrind.rs, which need Oclgrind") rust_skips=(--skip on_oclgrind)
 fi
 if grep -q '^1\.' <<<"$(dpkg-query --show --showformat '${Version}' pocl-opencl-icd 2>/dev/null)"; then
     left_out+=("the faults that write before a buffer, which need a PoCL newer than 1.x")
@@ -79,28 +83,25 @@ fi
 # The scripts' tests wait much of the time, so the others fill the gaps.
 cargo test --locked --no-run --quiet
 readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
-"${pytest[@]}" "${python_skips[@]}" -k 'not the_quick_profile' scripts/tests >"$python_log" 2>&1 &
-nice -n 19 cargo test --locked -- --skip tiling "${rust_skips[@]}"
+"${pytest[@]}" "${python_skips[@]}" -k 'not slow' scripts/tests >"$python_log" 2>&1 &
+readonly slow_tests=(tiling edges history::simulation)
+nice -n 19 cargo test --locked -- "${slow_tests[@]/#/--skip=}" "${rust_skips[@]}"
 wait $! || { cat "$python_log" && exit 1; }
 cat "$python_log"
 
-has_time() {
-    ((SECONDS + $1 < seconds)) || { echo "No time is left for $2" && return 1; }
-    echo "Testing $2"
-}
-
-if has_time 120 "every tiling of the GPU-shaped matrix kernels"; then
-    cargo test --locked --tests -- tiling "${rust_skips[@]}"
-fi
-if [[ ! -d $pocl7 ]]; then
-    left_out+=("the tests on PoCL 7.1, which need micromamba and --install")
-elif has_time 120 "the collectives and checksums on PoCL 7.1, which has real sub-groups"; then
-    OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked --test correctness -- \
-        collectives awkward_shapes checksums recurrence
-fi
-if has_time 180 "the whole default sweep"; then
-    "${pytest[@]}" -k the_quick_profile scripts/tests
-fi
-
 for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
-if $needs_all && ((${#left_out[@]})); then exit 3; fi
+$runs_all || exit 0
+((${#left_out[@]} == 0)) || exit 3
+
+echo "Testing every tiling and edge of the matrix kernels, and simulated histories"
+cargo test --locked -- "${slow_tests[@]}"
+echo "Testing on PoCL 7.1, which has real sub-groups"
+[[ -d $pocl7 ]] || { echo "error: PoCL 7.1 is missing; install micromamba, and add --install" >&2 && exit 3; }
+OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked -- correctness:: collectives --skip tiling
+echo "Testing the package, and the default sweep from it"
+"${pytest[@]}" -k slow scripts/tests
+echo "Testing common without OpenCL"
+cargo clippy --locked --package common --no-default-features -- -D warnings
+if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi
+echo "Testing the offline compilers"
+scripts/portability.sh amd intel nvidia

@@ -1,8 +1,9 @@
 //! The command line.
 
 use clap::{Args as ArgGroup, Parser};
-use common::cli::CommonArgs;
-use common::count;
+use common::base::count;
+use common::program::cli::CommonArgs;
+use common::serde_json;
 
 const EXAMPLES: &str = "\
 Variants: baseline, tuned. Sizes may be typed 1048576, 1_048_576, 1e6 or 2^20.
@@ -55,6 +56,29 @@ pub struct Constants {
     /// Where epsilon goes: 0 under the square root, 1 outside it
     #[arg(long, default_value_t = 0, value_parser = clap::value_parser!(u8).range(0..=1))]
     pub mode: u8,
+}
+
+impl Constants {
+    fn named(self) -> [(&'static str, f32); 6] {
+        let Self { step_size, decay, beta1, beta2, epsilon, grad_scale, .. } = self;
+        [
+            ("step_size", step_size),
+            ("decay", decay),
+            ("beta1", beta1),
+            ("beta2", beta2),
+            ("epsilon", epsilon),
+            ("grad_scale", grad_scale),
+        ]
+    }
+
+    /// Those that are not the original's, as parameters of a result.
+    pub fn unusual(self) -> impl Iterator<Item = (String, serde_json::Value)> {
+        let usual = Args::parse_from(["adam", "--list"]).constants.named();
+        // Widening would turn 0.8 into 0.800000011920929.
+        let as_typed = |value: f32| value.to_string().parse::<f64>().ok().into();
+        let differing = self.named().into_iter().filter(move |constant| !usual.contains(constant));
+        differing.map(move |(name, value)| (name.to_owned(), as_typed(value)))
+    }
 }
 
 fn between(least: f32, most: f32) -> impl Fn(&str) -> Result<f32, String> + Clone {

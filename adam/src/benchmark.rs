@@ -6,16 +6,16 @@ use crate::problem::{Input, Problem};
 use crate::variants;
 use crate::workload::Optimiser;
 use anyhow::Result;
-use common::app::Benchmark;
-use common::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
+use common::build::knob::Knob;
+use common::cl::admission;
 use common::device::Device;
-use common::flag::Flag;
-use common::harness::{Plan, Schedule};
-use common::job::Job;
-use common::knob::Knob;
-use common::ladder::Ladder;
-use common::role::{PEAK, Role};
-use common::{kernels, memory};
+use common::kernels;
+use common::measure::harness::{Count, Schedule};
+use common::measure::job::Job;
+use common::measure::ladder::Ladder;
+use common::program::benchmark::Benchmark;
+use common::program::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
+use common::results::flag::Flag;
 use std::cell::{Cell, OnceCell};
 
 pub struct Adam {
@@ -28,9 +28,7 @@ pub struct Adam {
 impl Adam {
     fn job(&self, variant: Variant) -> Job<'_> {
         let (problem, printed) = (self.problem, &self.printed);
-        let role =
-            if problem.steps == 1 { Role::figure("Adam, 1 step") } else { Role::figure("Adam").under(PEAK) };
-        let schedule = Schedule::Batches(Plan::Iterations(problem.repeat));
+        let schedule = Schedule::Batches(Count::Iterations(problem.repeat));
         Job::new(vec![problem.case(variant.name())], schedule, move |target, config| {
             if problem.steps == 1
                 && target.device.may_cache(Problem::demand(problem.size as u64).device as u64)
@@ -43,7 +41,6 @@ impl Adam {
             let (context, checksums) = (&target.context, Checksums::default());
             Ok(Box::new(Optimiser { context, done: problem, input, kernel, launch, checksums, printed }))
         })
-        .with_role(0, role.rising_with("size"))
     }
 }
 
@@ -51,18 +48,17 @@ impl Benchmark for Adam {
     type Args = Args;
     const KERNELS: &'static [(&'static str, &'static str)] = kernels!["baseline.cl", "tuned.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
-    const LADDERS: &'static [Ladder] = &[
-        Ladder {
-            variant: "tuned",
-            shared: "200 10",
-            rungs: &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24"],
-        },
-        // A device that reaches the last rung needs batches, or each launch would be waited for.
-        Ladder { variant: "tuned", shared: "", rungs: &["2^23 1 5", "2^25 1 5", "2^27 1 20"] },
-    ];
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
+    }
+
+    fn ladders(_: &Args) -> Vec<Ladder> {
+        vec![
+            Ladder::new("tuned", "200 10", &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24"]),
+            // A device that reaches the last size needs batches, or each launch would be waited for.
+            Ladder::new("tuned", "", &["2^23 1 5", "2^25 1 5", "2^27 1 20"]),
+        ]
     }
 
     fn new(args: Args) -> Result<Self> {
@@ -71,7 +67,7 @@ impl Benchmark for Adam {
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
-        memory::require(device, Problem::demand(self.problem.size as u64), Problem::demand)
+        admission::require(device, Problem::demand(self.problem.size as u64), Problem::demand)
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {

@@ -5,9 +5,9 @@ use crate::problem::{Input, Problem};
 use crate::reference::{Bounded, LANES, Reference};
 use crate::variants::State;
 use anyhow::Result;
+use common::check::verify::{Comparison, Verdict, Worst, sample_indices};
 use common::cl::Context;
 use common::output::progress;
-use common::verify::{Comparison, Verdict, Worst, sample_indices};
 use rayon::prelude::*;
 
 /// How many single steps the sample may take: about a second's worth for each core.

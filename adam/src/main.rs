@@ -12,5 +12,5 @@ mod workload;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { common::app::main::<benchmark::Adam>() }
+    unsafe { common::program::app::main::<benchmark::Adam>() }
 }

@@ -2,11 +2,12 @@
 
 use crate::args::{Args, Constants};
 use anyhow::{Context, Result, ensure};
+use common::check::verify::below_one;
+use common::cl::admission::Demand;
 use common::fields;
-use common::memory::Demand;
-use common::record::{PLAIN_FLOPS, Work};
-use common::report::Case;
-use common::verify::below_one;
+use common::measure::case::Case;
+use common::results::record::Work;
+use common::results::role::{FMA_PEAK, Group, Quantity, Role};
 
 /// Four arrays are read and three written.
 const BYTES_PER_ELEMENT: u64 = 28;
@@ -58,14 +59,18 @@ impl Problem {
             bytes: size.saturating_mul(BYTES_PER_ELEMENT),
             flops: size.saturating_mul(FLOPS_PER_STEP * u64::from(self.steps)),
         };
-        Case {
-            name: "adam".into(),
-            variant,
-            // The other constants change no operation's cost.
-            params: fields! { "size" => size, "steps" => self.steps, "mode" => self.constants.mode },
-            work,
-            rated: if self.steps == 1 { (work.bytes, "GB/s") } else { (work.flops, PLAIN_FLOPS) },
-        }
+        let mut params = fields! { "size" => size, "steps" => self.steps, "mode" => self.constants.mode };
+        params.extend(self.constants.unusual());
+        let role = match self.steps {
+            1 => Role::new(Group::Kernel, Quantity::Bytes)
+                .figure("Adam, 1 step")
+                .titled("Adam optimiser, one step"),
+            _ => Role::new(Group::Kernel, Quantity::Operations)
+                .figure("Adam")
+                .titled("Adam optimiser, many steps")
+                .under(FMA_PEAK),
+        };
+        Case::new("adam", variant, params, work, role.in_format("f32").rising_with("size"))
     }
 
     pub fn demand(size: u64) -> Demand {

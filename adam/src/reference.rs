@@ -70,11 +70,12 @@ impl Reference {
         let (kept, beta) = (self.survival[which], [self.constants.beta1, self.constants.beta2][which]);
         let (old, new) = (kept * f64::from(start), (1.0 - kept) * target);
         let memory = self.total_steps.min(1.0 / f64::from(1.0 - beta));
-        let error = EPSILON * (self.total_steps * old + memory * new)
-            + QUOTIENT_ERROR * (old + new)
+        let size = old.abs() + new.abs();
+        let error = EPSILON * (self.total_steps * old.abs() + memory * new.abs())
+            + QUOTIENT_ERROR * size
             + 2.0 * memory * UNDERFLOW;
         // Near the subnormals f32 has no relative accuracy.
-        Bounded { value: old + new, error, scale: (old + new).max(1e-30) }
+        Bounded { value: old + new, error, scale: size.max(1e-30) }
     }
 
     pub fn m(&self, element: Element) -> Bounded {
@@ -101,13 +102,15 @@ impl Reference {
         let (mut p, mut m, mut v) =
             (load(|element| element.p), load(|element| element.m), load(|element| element.v));
         let (s, shrink) = (lanes.map(|element| self.gradient(element)), step_size * decay);
-        let ([mut p_error, mut m_error, mut v_error], mut furthest) = ([[0.0; LANES]; 3], p);
+        let ([mut p_error, mut m_error, mut v_error], mut furthest) = ([[0.0; LANES]; 3], p.map(f64::abs));
         for _ in 0..self.launches {
             for &Step { corrections: [m_correction, v_correction], ratio_error, least_v } in &self.steps {
                 for i in 0..LANES {
+                    // Roundings go by the terms, which may cancel.
+                    let m_size = beta1 * m[i].abs() + (1.0 - beta1) * s[i].abs();
                     m[i] = beta1 * m[i] + (1.0 - beta1) * s[i];
                     v[i] = beta2 * v[i] + (1.0 - beta2) * s[i] * s[i];
-                    m_error[i] = beta1 * m_error[i] + (EPSILON * m[i] + UNDERFLOW);
+                    m_error[i] = beta1 * m_error[i] + (EPSILON * m_size + UNDERFLOW);
                     v_error[i] = beta2 * v_error[i] + (EPSILON * v[i] + UNDERFLOW);
                     let (d, guarded_v) = ((v[i] * v_correction + inside).sqrt() + outside, v[i] + UNDERFLOW);
                     // One division serves both quotients.
@@ -117,7 +120,7 @@ impl Reference {
                     let before = p[i].abs();
                     p[i] -= gain * m[i] + shrink * p[i];
                     p_error[i] = (1.0 - shrink) * p_error[i]
-                        + gain * (m_error[i] + m[i] * shares)
+                        + gain * (m_error[i] + m_size * shares)
                         + EPSILON * (0.5 * p[i].abs() + 2.0 * shrink * before);
                     furthest[i] = if p[i].abs() > furthest[i] { p[i].abs() } else { furthest[i] };
                 }

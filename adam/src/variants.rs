@@ -4,11 +4,11 @@ use crate::args::Constants;
 use crate::problem::Problem;
 use anyhow::Result;
 use common::args;
+use common::build::config::Config;
+use common::build::knob::{GROUP_SIZES, Knob, Setting};
+use common::build::target::Target;
 use common::cl::{Buffer, Grid, Launch};
-use common::cli::BaselineOrTuned as Variant;
-use common::config::Config;
-use common::knob::{Knob, Setting};
-use common::target::Target;
+use common::program::cli::BaselineOrTuned as Variant;
 
 const BASELINE_GROUP: usize = 256;
 
@@ -17,7 +17,7 @@ const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 6, 8]);
 const STEP_UNROLL: Setting<usize> = Setting::number("step_unroll", &[1, 2, 4, 8, 16]);
 const AHEAD: Setting<usize> = Setting::number("ahead", &[0, 2, 4, 8, 16]);
 const SPAN: Setting<usize> = Setting::number("span", &[1, 4, 16, 64, 256]);
-const WORK_GROUP: Setting<usize> = Setting::number("work_group", &[1, 32, 64, 128, 256, 512, 1024]).on_host();
+const WORK_GROUP: Setting<usize> = Setting::number("work_group", GROUP_SIZES).on_host();
 pub const KNOBS: &[Knob] =
     &[WIDTH.knob, UNROLL.knob, STEP_UNROLL.knob, AHEAD.knob, SPAN.knob, WORK_GROUP.knob];
 
@@ -35,7 +35,7 @@ type MakeLaunch<'a> = dyn Fn(&Problem) -> Result<Launch> + 'a;
 /// A compiled kernel with its arrays.
 pub struct Kernel<'a> {
     pub state: State,
-    /// Takes a problem that differs at most in its constants.
+    /// Takes a problem that differs at most in its constants and steps.
     pub launch: Box<MakeLaunch<'a>>,
 }
 
@@ -119,7 +119,7 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
         target.context.freeze("bias", &bias)?;
         let Constants { beta1, beta2, grad_scale, step_size, decay, .. } = problem.constants;
         let arguments =
-            args![&p, &m, &v, &g, blocks, steps, beta1, beta2, grad_scale, step_size, decay, &bias];
+            args![&p, &m, &v, &g, blocks, problem.steps, beta1, beta2, grad_scale, step_size, decay, &bias];
         program.launch("adam", Grid::covering(blocks.div_ceil(span), group), arguments)
     };
     Ok(Kernel { state, launch: Box::new(launch) })

@@ -4,11 +4,12 @@ use crate::check::{Checksums, check};
 use crate::problem::{Input, Problem};
 use crate::variants::Kernel;
 use anyhow::Result;
+use common::base::digest;
+use common::build::config::Config;
+use common::check::verify::{Verdict, Worst};
 use common::cl::{Context, Launch, Timeline};
-use common::config::Config;
-use common::harness::{Measurement, Workload};
-use common::verify::{Verdict, Worst};
-use common::{digest, say};
+use common::measure::harness::{Measurement, Values, Workload};
+use common::say;
 use std::cell::Cell;
 
 pub struct Optimiser<'a> {
@@ -53,18 +54,21 @@ impl Workload for Optimiser<'_> {
         Ok(verdict)
     }
 
+    /// Without decay p never comes to rest, whatever the state is.
+    fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
+        let mut problem = self.done;
+        if values == Values::Generic {
+            (problem.constants.decay, problem.constants.step_size) = (0.0, 0.01);
+        }
+        let launch = (self.kernel.launch)(&problem)?;
+        Timeline::kernel_seconds(|timeline| timeline.launch(&launch, &self.context.queue)).map(Some)
+    }
+
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {
         let Measurement { timings, verdict } = &measurements[0];
         if !self.printed.replace(true) {
             say!("Average kernel execution time {:.6} (ms)", 1e3 * timings.average_s());
-            say!(
-                "{}",
-                match verdict {
-                    Verdict::Pass(_) => "PASS",
-                    Verdict::Fail(..) => "FAIL",
-                    Verdict::Unverified(_) => "UNVERIFIED",
-                }
-            );
+            say!("{}", verdict.word("PASS", "FAIL"));
             say!("Checksum: {:.6} {:.6}", self.checksums.host, self.checksums.device);
         }
         Ok(())

@@ -1,10 +1,15 @@
 // Fills the arrays, untimed, with values in which every bit matters. Follows fill.cl.
 
-// Either sign, and a magnitude from 1 to 2.
+INLINE ulong scramble(const ulong number) {
+    const ulong hash = (number + 1) * 0x9e3779b97f4a7c15UL;
+    return (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15UL;
+}
+
+// Either sign, and a magnitude from 2^-10 to 2^6.
 INLINE REAL full_precision(const ulong number) {
-    ulong hash = (number + 1) * 0x9e3779b97f4a7c15UL;
-    hash = (hash ^ (hash >> 32)) * 0x9e3779b97f4a7c15UL;
-    const REAL magnitude = 1 + (REAL)(hash << 1 >> (64 - FRACTION_BITS)) * ((REAL)1 / (1UL << FRACTION_BITS));
+    const ulong hash = scramble(number);
+    const REAL mantissa = 1 + (REAL)(hash << 1 >> (64 - FRACTION_BITS)) * ((REAL)1 / (1UL << FRACTION_BITS));
+    const REAL magnitude = mantissa * as_float((117 + (uint)(scramble(~number) >> 60)) << 23);
     return hash >> 63 ? -magnitude : magnitude;
 }
 

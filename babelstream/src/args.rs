@@ -2,8 +2,8 @@
 
 use crate::operation::Operation;
 use clap::{Args as ArgGroup, Parser, ValueEnum};
-use common::cli::CommonArgs;
-use common::count;
+use common::base::count;
+use common::program::cli::CommonArgs;
 
 const EXAMPLES: &str = "\
 Variants: baseline, tuned. Sizes may be typed 1048576, 1_048_576, 1e6 or 2^20.

@@ -6,20 +6,20 @@ use crate::operation::Operation;
 use crate::passes::Passes;
 use crate::variants::{self, Stream};
 use anyhow::{Result, ensure};
-use common::app::Benchmark;
-use common::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
+use common::build::knob::Knob;
+use common::build::target::Target;
+use common::check::real::Real;
+use common::cl::admission::{self, Demand};
 use common::device::Device;
-use common::harness::Schedule;
-use common::job::Job;
-use common::knob::Knob;
-use common::ladder::Ladder;
-use common::memory::{self, Demand};
+use common::measure::case::Case;
+use common::measure::harness::Schedule;
+use common::measure::job::Job;
+use common::measure::ladder::Ladder;
 use common::output::atomic;
-use common::real::Real;
-use common::record::{BABELSTREAM_LABEL, Work};
-use common::report::Case;
-use common::role::{Role, TRIAD};
-use common::target::Target;
+use common::program::benchmark::Benchmark;
+use common::program::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
+use common::results::record::{BABELSTREAM_LABEL, Work};
+use common::results::role::{Group, Quantity, Role};
 use common::{fields, kernels, say, unsupported};
 use std::cell::{Cell, RefCell};
 
@@ -36,25 +36,27 @@ impl BabelStream {
         let args = &self.args;
         let work =
             Work { bytes: args.bytes(operation), flops: args.size().saturating_mul(operation.cost().1) };
-        let mut params =
-            fields! { "size" => args.size(), "precision" => if args.float { "f32" } else { "f64" } };
+        let format = if args.float { "f32" } else { "f64" };
+        let mut params = fields! { "size" => args.size(), "precision" => format };
         if args.order == Order::Isolated {
             // The order decides what a kernel finds in the cache.
             params.extend(fields! { "order" => "isolated" });
         }
-        Case { name: operation.name(), variant: variant.name(), params, work, rated: (work.bytes, "GB/s") }
+        let mut role = Role::new(Group::Stream, Quantity::Bytes).in_format(format);
+        if operation == Operation::Triad {
+            role = role.figure("Triad").titled("Main memory (Triad)").rising_with("size");
+        }
+        Case::new(&operation.name(), variant.name(), params, work, role)
     }
 
     fn job<T: Real>(&self, variant: Variant) -> Job<'_> {
         let args = &self.args;
         let cases = args.operations().iter().map(|&operation| self.case(variant, operation)).collect();
-        let triad = args.operations().iter().position(|&operation| operation == Operation::Triad);
         let schedule = Schedule::Calls { passes: args.numtimes, interleaved: args.order == Order::Classic };
         Job::new(cases, schedule, move |target, config| {
             let stream = Stream::<T>::new(target, variant, args.size() as usize, config)?;
             Ok(Box::new(Passes::new(stream, args, &self.printed)))
         })
-        .with_role(triad.unwrap_or_default(), triad.map(|_| Role::figure(TRIAD).rising_with("size")))
     }
 }
 
@@ -63,11 +65,6 @@ impl Benchmark for BabelStream {
     const KERNELS: &'static [(&'static str, &'static str)] =
         kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
-    const LADDERS: &'static [Ladder] = &[Ladder {
-        variant: "tuned",
-        shared: "-n 10 -o Triad",
-        rungs: &["-s 2^22", "-s 2^23", "-s 2^24", "-s 2^25", "-s 2^26", "-s 2^27", "-s 2^28", "-s 2^29"],
-    }];
     const ATTRIBUTION: Option<&'static str> = Some(BABELSTREAM_LABEL);
 
     fn common(args: &Args) -> &CommonArgs {
@@ -79,6 +76,14 @@ impl Benchmark for BabelStream {
             say!("Available benchmarks: {}", Operation::ALL.map(Operation::label).join(","));
         }
         args.print_names
+    }
+
+    fn ladders(_: &Args) -> Vec<Ladder> {
+        vec![Ladder::new(
+            "tuned",
+            "-n 10 -o Triad",
+            &["-s 2^22", "-s 2^23", "-s 2^24", "-s 2^25", "-s 2^26", "-s 2^27", "-s 2^28", "-s 2^29"],
+        )]
     }
 
     fn new(args: Args) -> Result<Self> {
@@ -108,7 +113,7 @@ impl Benchmark for BabelStream {
             let read_back = if self.args.format == Format::Release5 { array } else { 0 };
             Demand { largest_buffer: array, device: 3 * array + array / 1024, host: read_back + array / 1024 }
         };
-        memory::require(
+        admission::require(
             device,
             demand(if self.args.levels { levels::SMALLEST as u64 } else { self.args.size() }),
             demand,

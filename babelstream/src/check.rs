@@ -3,8 +3,8 @@
 use crate::operation::{ARRAY_NAMES, Elements};
 use crate::variants::{HOST_SUM_DEPTH, Stream};
 use anyhow::Result;
-use common::real::Real;
-use common::verify::{Comparison, Worst};
+use common::check::real::Real;
+use common::check::verify::{Comparison, Worst};
 
 /// Compares every element with the scalar recurrence, to upstream's 100 epsilon.
 pub fn uniform_arrays<T: Real>(stream: &Stream<T>, expected: Elements) -> Result<Worst> {
@@ -21,17 +21,19 @@ pub fn uniform_arrays<T: Real>(stream: &Stream<T>, expected: Elements) -> Result
 }
 
 pub fn element<T: Real>(stream: &Stream<T>, array: usize, index: usize) -> Result<f64> {
-    let mut element = [T::zeroed()];
-    stream.arrays[array].read(index, &mut element)?;
-    Ok(element[0].widen())
+    Ok(stream.arrays[array].peek(index)?.widen())
 }
 
 /// Compares a sum over uniform arrays with what they hold now, so that the bound is the summation's alone.
 pub fn uniform_dot<T: Real>(stream: &Stream<T>, found: f64) -> Result<Comparison> {
     let expected = element(stream, 0, 0)? * element(stream, 1, 0)? * stream.size as f64;
+    Ok(positive_dot(stream, found, expected))
+}
+
+pub fn positive_dot<T: Real>(stream: &Stream<T>, found: f64, expected: f64) -> Comparison {
     // Each rounding of a sum of positive terms is a factor within 1 +- epsilon / 2. Measured against
     // the smaller of the two, a sum of zero fails however loose the bound.
     let roundings = stream.reduction.depth as f64 * T::EPSILON + HOST_SUM_DEPTH as f64 * f64::EPSILON;
     let tolerance = (roundings / 2.0).min(100.0).exp_m1();
-    Ok(Comparison { array: "dot", index: 0, found, expected, scale: found.abs().min(expected), tolerance })
+    Comparison { array: "dot", index: 0, found, expected, scale: found.abs().min(expected), tolerance }
 }

@@ -5,9 +5,9 @@ use crate::operation::Operation;
 use crate::phases::Phases;
 use crate::variants::Reduction;
 use common::device::Device;
-use common::harness::Measurement;
+use common::measure::harness::Measurement;
 use common::output::console;
-use common::record::BABELSTREAM_LABEL;
+use common::results::record::BABELSTREAM_LABEL;
 use common::say;
 
 /// Release 5.0 reports `--triad-only` as one time for all passes.

@@ -9,9 +9,10 @@ mod operation;
 mod passes;
 mod phases;
 mod probe;
+mod resident;
 mod variants;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { common::app::main::<benchmark::BabelStream>() }
+    unsafe { common::program::app::main::<benchmark::BabelStream>() }
 }

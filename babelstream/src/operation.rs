@@ -51,6 +51,16 @@ impl Operation {
         }
     }
 
+    pub fn reads(self, array: usize) -> bool {
+        match self {
+            Self::Copy => array == 0,
+            Self::Mul => array == 2,
+            Self::Add | Self::Dot => array < 2,
+            Self::Triad => array > 0,
+            Self::Nstream => true,
+        }
+    }
+
     #[inline]
     pub fn apply(self, [a, b, c]: Elements, scalar: f64) -> Elements {
         match self {

@@ -6,11 +6,12 @@ use crate::phases::{self, Phases};
 use crate::variants::{Filling, Stream};
 use crate::{check, legacy, probe};
 use anyhow::Result;
+use common::build::config::Config;
+use common::check::perturb::Perturber;
+use common::check::real::Real;
+use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::Timeline;
-use common::config::Config;
-use common::harness::{Measurement, Workload};
-use common::real::Real;
-use common::verify::{Comparison, Spoiler, Verdict, Worst};
+use common::measure::harness::{Measurement, Workload};
 use std::cell::Cell;
 
 /// Rounding errors stay within upstream's 100 epsilon for this many passes, and values far from subnormal.
@@ -30,7 +31,7 @@ pub struct Passes<'a, T: Real> {
     latest_sum: Option<f64>,
     /// The digest of the output, where each call must leave the same.
     repeated: Option<u64>,
-    spoiler: Spoiler,
+    perturber: Perturber,
     arrays: Worst,
     sums: Worst,
     /// One for each kernel.
@@ -51,7 +52,7 @@ impl<'a, T: Real> Passes<'a, T> {
             passes_since_refill: 0,
             latest_sum: None,
             repeated: None,
-            spoiler: Spoiler::default(),
+            perturber: Perturber::default(),
             arrays: Worst::default(),
             sums: Worst::default(),
             checksums: vec![f64::NAN; args.operations().len()],
@@ -73,7 +74,7 @@ impl<'a, T: Real> Passes<'a, T> {
     fn refill(&mut self) -> Result<()> {
         self.expected = self.origin.map(|value| T::nearest(value).widen());
         (self.passes_since_refill, self.repeated) = (0, None);
-        self.stream.fill(Filling::Uniform(self.origin), SCALAR)
+        self.stream.fill(Filling::Uniform(self.origin))
     }
 
     /// Judges the arrays before something overwrites what the latest calls left.
@@ -82,9 +83,9 @@ impl<'a, T: Real> Passes<'a, T> {
         self.arrays = self.arrays.merge(check::uniform_arrays(&self.stream, self.expected)?);
         if let Some(output) = self.overwritten_output(latest) {
             let (operation, places) =
-                (self.args.operations()[latest], self.spoiler.next_indices(self.stream.size));
-            self.arrays =
-                self.arrays.merge(probe::changed_inputs(&mut self.stream, operation, output, places)?);
+                (self.args.operations()[latest], self.perturber.next_indices(self.stream.size));
+            let inputs = (0..3).filter(|&array| array != output).zip(places);
+            self.arrays = self.arrays.merge(probe::changed_inputs(&mut self.stream, operation, inputs)?);
         }
         let first = if self.args.order == Order::Isolated { latest } else { 0 };
         for case in first..=latest {
@@ -135,10 +136,7 @@ impl<T: Real> Workload for Passes<'_, T> {
             self.passes_since_refill += 1;
         }
         if let Some(output) = self.overwritten_output(self.selected) {
-            let indices = self.spoiler.next_indices(self.stream.size);
-            indices.into_iter().try_for_each(|index| {
-                self.stream.arrays[output].poke(index, T::nearest(Spoiler::VALUE.into()))
-            })?;
+            self.perturber.perturb(&self.stream.arrays[output], self.stream.size)?;
         }
         if self.operation() == Operation::Dot { self.stream.partial_sums.poison() } else { Ok(()) }
     }

@@ -1,11 +1,11 @@
 //! The two phases that BabelStream 5.0 times beside its kernels: filling the arrays, and reading them back.
 
-use crate::operation::{ARRAY_NAMES, SCALAR, START};
+use crate::operation::{ARRAY_NAMES, START};
 use crate::variants::{Filling, Stream};
 use anyhow::Result;
-use common::real::Real;
-use common::timing::Sample;
-use common::verify::{Comparison, Worst};
+use common::check::real::Real;
+use common::check::verify::{Comparison, Worst};
+use common::measure::timing::Sample;
 
 pub struct Phases {
     pub init_s: f64,
@@ -17,7 +17,7 @@ pub struct Phases {
 /// Overwrites the arrays.
 pub fn measure<T: Real>(stream: &mut Stream<T>) -> Result<Phases> {
     stream.arrays.iter().try_for_each(|array| array.poison())?;
-    let init_s = Sample::take(1, |_| stream.fill(Filling::Uniform(START), SCALAR))?.wall_s;
+    let init_s = Sample::take(1, |_| stream.fill(Filling::Uniform(START)))?.wall_s;
     let (mut read_s, mut worst, mut values) =
         (0.0, Worst::default(), vec![T::nearest(f64::NAN); stream.size]);
     for ((array, name), start) in stream.arrays.iter().zip(ARRAY_NAMES).zip(START) {

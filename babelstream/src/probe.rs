@@ -1,13 +1,15 @@
 //! Untimed calls on arrays whose elements differ, since uniform ones hide index errors and lost bits.
 
-use crate::check::element;
-use crate::operation::{ARRAY_NAMES, Elements, Operation, SCALAR};
-use crate::variants::{Filling, Stream};
+use crate::check::{self, element};
+use crate::operation::{ARRAY_NAMES, Elements, Operation, SCALAR, START};
+use crate::variants::{Filling, HOST_SUM_DEPTH, Stream, pairwise_sum};
 use anyhow::Result;
+use common::check::generic::{self, scramble};
+use common::check::real::Real;
+use common::check::verify::{Comparison, Worst, sample_indices};
 use common::cl::Timeline;
-use common::real::Real;
-use common::verify::{Comparison, Worst, sample_indices, scramble};
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 
 /// Its bits alternate, so that cutting it anywhere shows.
 const FOUR_THIRDS: f64 = 4.0 / 3.0;
@@ -25,10 +27,15 @@ fn integer_product(index: usize) -> f64 {
 #[inline]
 fn precise<T: Real>(index: usize) -> Elements {
     std::array::from_fn(|array| {
-        let hash = scramble((3 * index + array) as u64);
-        let fraction = hash << 1 >> (64 - T::FRACTION_BITS) << (52 - T::FRACTION_BITS);
-        f64::from_bits(hash & 1 << 63 | 1f64.to_bits() | fraction)
+        let number = (3 * index + array) as u64;
+        let exponent = (scramble(!number) >> 60) as i64 - 10;
+        generic::with_bits(number, T::FRACTION_BITS) * f64::from_bits(((1023 + exponent) as u64) << 52)
     })
+}
+
+/// A place in each array that is no end, where a kernel would look to see whether it is uniform.
+fn inner_place(array: usize, size: usize) -> usize {
+    (scramble(array as u64) >> 16) as usize % size
 }
 
 fn call<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<f64> {
@@ -36,37 +43,69 @@ fn call<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<f64> {
     Ok(stream.call(operation, &mut Timeline::default())?.unwrap_or_default())
 }
 
-/// One sum in which every term shows, and one of so few terms that every bit does.
-fn dot<T: Real>(stream: &mut Stream<T>) -> Result<Worst> {
-    // The signs are mixed, so partial sums stay far below 2^24.
-    stream.fill(Filling::SmallIntegers, 0.0)?;
+/// The signs are mixed, so partial sums stay far below 2^24, and every term shows.
+fn dot_of_integers<T: Real>(stream: &mut Stream<T>) -> Result<Comparison> {
+    stream.fill(Filling::SmallIntegers)?;
     let expected = (0..stream.size).into_par_iter().map(integer_product).sum();
-    let all_terms = Comparison::exact("dot", 0, call(stream, Operation::Dot)?, expected);
-
-    let (value, places) = (T::nearest(FOUR_THIRDS), sample_indices(stream.size, PRECISE_TERMS));
-    stream.fill(Filling::Uniform([FOUR_THIRDS, 0.0, 0.0]), 0.0)?;
-    places.iter().try_for_each(|&index| stream.arrays[1].poke(index, value))?;
-    let expected = places.len() as f64 * value.widen() * value.widen();
-    let all_bits = Comparison::relative(
-        "dot",
-        0,
-        call(stream, Operation::Dot)?,
-        expected,
-        PRECISE_TERMS as f64 * T::EPSILON,
-    );
-    Ok(Worst::from_iter([all_terms, all_bits]))
+    Ok(Comparison::exact("dot", 0, call(stream, Operation::Dot)?, expected))
 }
 
-/// Changes one element of each input in turn under the timed output, which a kernel that takes that output
-/// for done would leave. The arrays end as they began.
+/// So few terms that every bit shows, among zeros that a kernel might take to go on.
+fn dot_of_few_terms<T: Real>(stream: &mut Stream<T>) -> Result<Comparison> {
+    let (value, places) = (T::nearest(FOUR_THIRDS), sample_indices(stream.size, PRECISE_TERMS));
+    stream.fill(Filling::Uniform([FOUR_THIRDS, 0.0, 0.0]))?;
+    places.iter().try_for_each(|&index| stream.arrays[1].poke(index, value))?;
+    let (expected, tolerance) =
+        (places.len() as f64 * value.widen().powi(2), PRECISE_TERMS as f64 * T::EPSILON);
+    Ok(Comparison::relative("dot", 0, call(stream, Operation::Dot)?, expected, tolerance))
+}
+
+/// The timed arrays, but for one element of each that weighs as much as all the rest.
+fn dot_of_nearly_uniform<T: Real>(stream: &mut Stream<T>) -> Result<Comparison> {
+    stream.fill(Filling::Uniform(START))?;
+    let ([a, b, _], size) = (START.map(|start| T::nearest(start).widen()), stream.size);
+    let places = BTreeSet::from([0, 1].map(|array| inner_place(array, size)));
+    let mut expected = a * b * (size - places.len()) as f64;
+    for (array, &place) in places.iter().enumerate() {
+        let heavy = T::nearest([a, b][array] * FOUR_THIRDS * size as f64);
+        stream.arrays[array].poke(place, heavy)?;
+        expected += heavy.widen() * [b, a][array];
+    }
+    let found = call(stream, Operation::Dot)?;
+    Ok(check::positive_dot(stream, found, expected))
+}
+
+/// Generic values in every place. With random signs, sums and their roundings grow as random walks do, and
+/// the tolerance is a dozen of their deviations or more.
+fn dot_of_generic_values<T: Real>(stream: &mut Stream<T>) -> Result<Comparison> {
+    const RUN: usize = 256;
+    stream.fill(Filling::Precise)?;
+    let size = stream.size;
+    let add = |[sum, squares]: [f64; 2], [more, more_squares]: [f64; 2]| [sum + more, squares + more_squares];
+    let of_run = |run: usize| {
+        let terms = (run * RUN..size.min((run + 1) * RUN)).map(precise::<T>).map(|[a, b, _]| a * b);
+        terms.map(|term| [term, term * term]).fold([0.0; 2], add)
+    };
+    let runs: Vec<_> = (0..size.div_ceil(RUN)).into_par_iter().map(of_run).collect();
+    let [sums, squares] = [0, 1].map(|which| runs.iter().map(|run| run[which]).collect::<Vec<_>>());
+    let on_host = (RUN + 2 * HOST_SUM_DEPTH) as f64 * f64::EPSILON.powi(2);
+    Ok(Comparison {
+        scale: pairwise_sum(&squares).sqrt(),
+        tolerance: 4.0 * (stream.reduction.depth as f64 * T::EPSILON.powi(2) + on_host).sqrt(),
+        ..Comparison::exact("dot", 0, call(stream, Operation::Dot)?, pairwise_sum(&sums))
+    })
+}
+
+/// Changes one element of each of some arrays under uniform ones, which a kernel that takes its output for
+/// done, or its input for uniform, would pass over. The changed elements end as they began.
 pub fn changed_inputs<T: Real>(
     stream: &mut Stream<T>,
     operation: Operation,
-    output: usize,
-    places: [usize; 2],
+    places: impl Iterator<Item = (usize, usize)>,
 ) -> Result<Worst> {
     let mut worst = Worst::default();
-    for (input, index) in (0..3).filter(|&array| array != output).zip(places) {
+    let Some(output) = operation.output() else { return Ok(worst) };
+    for (input, index) in places {
         let held = [element(stream, 0, index)?, element(stream, 1, index)?, element(stream, 2, index)?];
         let mut changed = held;
         changed[input] = T::nearest(held[input] + FOUR_THIRDS).widen();
@@ -82,9 +121,16 @@ pub fn changed_inputs<T: Real>(
     Ok(worst)
 }
 
-pub fn run<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<Worst> {
-    let Some(output) = operation.output() else { return dot(stream) };
-    stream.fill(Filling::Precise, FOUR_THIRDS)?;
+/// The arrays as they are timed, but for one element of each.
+fn nearly_uniform<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<Worst> {
+    stream.fill(Filling::Uniform(START))?;
+    let size = stream.size;
+    let places = (0..3).map(|array| (array, inner_place(array, size)));
+    changed_inputs(stream, operation, places.filter(|&(array, _)| operation.reads(array)))
+}
+
+fn on_generic_values<T: Real>(stream: &mut Stream<T>, operation: Operation, output: usize) -> Result<Worst> {
+    stream.fill(Filling::Precise)?;
     let inputs = |stream: &Stream<T>| {
         (0..3)
             .filter(|&array| array != output)
@@ -98,7 +144,7 @@ pub fn run<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<Wors
         Worst::from_iter([Comparison::exact("the count of changed inputs", 0, changed as f64, 0.0)]);
 
     let (scalar, tolerance) =
-        (T::nearest(FOUR_THIRDS).widen(), if operation == Operation::Copy { 0.0 } else { 3.0 * T::EPSILON });
+        (T::nearest(SCALAR).widen(), if operation == Operation::Copy { 0.0 } else { 3.0 * T::EPSILON });
     stream.arrays[output].inspect(stream.context, stream.size, |first, piece| {
         worst = worst.merge(Worst::over(piece.len(), |i| {
             let start = precise::<T>(first + i);
@@ -115,4 +161,15 @@ pub fn run<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<Wors
         }));
     })?;
     Ok(worst)
+}
+
+/// Every call has the timed launch and scalar, so that no kernel can tell a probe by its arguments.
+pub fn run<T: Real>(stream: &mut Stream<T>, operation: Operation) -> Result<Worst> {
+    let Some(output) = operation.output() else {
+        return [dot_of_integers, dot_of_few_terms, dot_of_nearly_uniform, dot_of_generic_values]
+            .iter()
+            .map(|dot| dot(stream))
+            .collect();
+    };
+    Ok(on_generic_values(stream, operation, output)?.merge(nearly_uniform(stream, operation)?))
 }

@@ -1,19 +1,17 @@
 //! How each variant's kernels are built and launched.
 
-use crate::operation::{Elements, Operation};
+use crate::operation::{Elements, Operation, SCALAR};
 use anyhow::Result;
 use common::args;
+use common::build::config::Config;
+use common::build::knob::{GROUP_SIZES, Knob, Setting};
+use common::build::target::Target;
+use common::check::real::Real;
 use common::cl::{Arg, Buffer, Context, Grid, Launch, Mapped, Program, Timeline};
-use common::cli::BaselineOrTuned as Variant;
-use common::config::Config;
 use common::device::Device;
-use common::flag::Flag;
-use common::knob::{Knob, Setting};
-use common::real::Real;
-use common::target::Target;
+use common::program::cli::BaselineOrTuned as Variant;
+use common::results::flag::Flag;
 
-const GROUP_SIZES: &[usize] = &[1, 32, 64, 128, 256, 512, 1024];
-const SCALAR_ARGUMENT: usize = 3;
 /// Beyond its caches a CPU takes whole lines, so that a streaming store never splits one.
 const CACHE_LINE: usize = 64;
 
@@ -28,6 +26,7 @@ const DOT_UNROLL: Setting<usize> = Setting::number("dot_unroll", &[1, 2, 4, 8]);
 const DOT_CHAIN: Setting<usize> = Setting::number("dot_chain", &[4, 8, 16, 32, 64]);
 const DOT_BATCHES: Setting<usize> = Setting::number("dot_batches", &[1, 2, 4, 8, 16]);
 pub const KNOBS: &[Knob] = &[
+    Knob::derived("dot_groups"),
     WIDTH.knob,
     SPAN.knob,
     STREAMS.knob,
@@ -147,7 +146,7 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
 impl<'a, T: Real> Stream<'a, T> {
     pub fn new(target: &'a Target, variant: Variant, size: usize, config: &mut Config) -> Result<Self> {
         let context = &target.context;
-        config.define("REAL", T::NAME);
+        config.define("REAL", T::FORMAT.c_type());
         config.define("FRACTION_BITS", T::FRACTION_BITS);
         if target.device.may_cache((3 * size * size_of::<T>()) as u64) {
             config.raise(Flag::InCache);
@@ -167,7 +166,7 @@ impl<'a, T: Real> Stream<'a, T> {
         let launch = |operation: &Operation| {
             let name = format!("stream_{}", operation.name());
             if *operation != Operation::Dot {
-                return program.launch(&name, grid, args![a, b, c, T::argument(0.0), size]);
+                return program.launch(&name, grid, args![a, b, c, T::argument(SCALAR), size]);
             }
             let sums = Arg::Local(group_size * size_of::<T>());
             program.launch(&name, Grid::groups(groups, group_size), args![a, b, &partial_sums, size, sums])
@@ -177,8 +176,7 @@ impl<'a, T: Real> Stream<'a, T> {
         Ok(Self { context, size, arrays, reduction, program, launches, partial_sums, partial_sums_on_host })
     }
 
-    /// Fills the arrays, and sets the kernels' scalar.
-    pub fn fill(&mut self, filling: Filling, scalar: f64) -> Result<()> {
+    pub fn fill(&self, filling: Filling) -> Result<()> {
         let [a, b, c] = &self.arrays;
         let mut arguments = args![a, b, c, self.size].to_vec();
         let name = match filling {
@@ -191,9 +189,6 @@ impl<'a, T: Real> Stream<'a, T> {
         };
         let grid = Grid::covering(self.size, self.program.largest_group(name)?.min(256));
         self.program.launch(name, grid, &arguments)?.enqueue(&self.context.queue)?;
-        for operation in Operation::ALL.into_iter().filter(|&operation| operation != Operation::Dot) {
-            self.launches[operation as usize].set(SCALAR_ARGUMENT, T::argument(scalar))?;
-        }
         self.context.queue.finish()
     }
 
@@ -211,7 +206,7 @@ impl<'a, T: Real> Stream<'a, T> {
 /// The most roundings that `pairwise_sum` adds to a term, for any length.
 pub const HOST_SUM_DEPTH: usize = 16 + 15 + 32;
 
-fn pairwise_sum<T: Real>(terms: &[T]) -> f64 {
+pub fn pairwise_sum<T: Real>(terms: &[T]) -> f64 {
     if terms.len() <= 128 {
         // Eight chains side by side, since this is inside Dot's time.
         let (rows, rest) = terms.as_chunks::<8>();

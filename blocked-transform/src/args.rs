@@ -1,8 +1,8 @@
 //! The command line, which is SYCL-Bench's with additions.
 
 use clap::{Parser, ValueEnum};
-use common::cli::CommonArgs;
-use common::count;
+use common::base::count;
+use common::program::cli::CommonArgs;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\

@@ -1,25 +1,25 @@
 //! Declares every variant of every case.
 
 use crate::args::{Args, Input};
-use crate::floors;
 use crate::legacy::Output;
+use crate::probe::Probe;
 use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use crate::variants::{self, Variant};
 use crate::workload::Transform;
+use crate::{csv_file, overheads};
 use anyhow::{Result, ensure};
-use common::app::Benchmark;
-use common::cli::{CommonArgs, Variant as _};
+use common::build::knob::Knob;
+use common::build::target::Target;
+use common::cl::admission::{self, Demand};
 use common::device::Device;
-use common::harness::{Measurement, Plan, Schedule};
-use common::job::Job;
 use common::kernels;
-use common::knob::Knob;
-use common::ladder::Ladder;
-use common::memory::{self, Demand};
+use common::measure::harness::{Count, Measurement, Schedule};
+use common::measure::job::Job;
+use common::measure::ladder::Ladder;
 use common::output::atomic;
-use common::role::{LINK, PEAK, Role};
-use common::target::Target;
+use common::program::benchmark::Benchmark;
+use common::program::cli::{CommonArgs, Variant as _};
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
@@ -44,7 +44,7 @@ impl BlockedTransform {
     }
 
     fn job(&self, problem: Problem, variant: Variant) -> Job<'_> {
-        let schedule = Schedule::Batches(Plan::Samples(self.args.num_runs));
+        let schedule = Schedule::Batches(Count::Samples(self.args.num_runs));
         Job::new(vec![problem.case(variant.name())], schedule, move |target, config| {
             let pipeline = variant.pipeline(target, problem, config)?;
             let print = Box::new(move |measurement: &Measurement| {
@@ -59,12 +59,12 @@ impl BlockedTransform {
                 pipeline,
                 reference: self.reference(&problem),
                 print,
-                is_probed: !self.args.no_verification,
+                probe: (!self.args.no_verification).then(|| Probe::new(problem.iterations)),
+                probe_s: 0.0,
                 input_digest: 0,
-                spoiler: Default::default(),
+                perturber: Default::default(),
             }))
         })
-        .with_role(0, Role::figure("Transform").rising_with("size").under(PEAK).under(LINK))
     }
 }
 
@@ -72,20 +72,23 @@ impl Benchmark for BlockedTransform {
     type Args = Args;
     const KERNELS: &'static [(&'static str, &'static str)] = kernels!["baseline.cl", "tuned.cl", "count.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
-    const LADDERS: &'static [Ladder] = &[Ladder {
-        variant: "tuned",
-        shared: "--iterations 512",
-        rungs: &[
-            "--size 2^18 --block-size 2^13",
-            "--size 2^20 --block-size 2^15",
-            "--size 2^22 --block-size 2^17",
-            "--size 2^24 --block-size 2^19",
-            "--size 2^26 --block-size 2^21",
-        ],
-    }];
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
+    }
+
+    fn ladders(_: &Args) -> Vec<Ladder> {
+        vec![Ladder::new(
+            "tuned",
+            "--iterations 512",
+            &[
+                "--size 2^18 --block-size 2^13",
+                "--size 2^20 --block-size 2^15",
+                "--size 2^22 --block-size 2^17",
+                "--size 2^24 --block-size 2^19",
+                "--size 2^26 --block-size 2^21",
+            ],
+        )]
     }
 
     fn new(args: Args) -> Result<Self> {
@@ -94,6 +97,9 @@ impl Benchmark for BlockedTransform {
                 || args.prints_lines(),
             "--output and --json name the same file; give each a file of its own"
         );
+        if !args.prints_lines() {
+            csv_file::check_appendable(&args.output)?;
+        }
         let (problems, variants) = (Problem::all(&args)?, args.common.variants()?);
         let references = problems.iter().map(|problem| (problem.iterations, OnceCell::new())).collect();
         Ok(Self {
@@ -108,15 +114,15 @@ impl Benchmark for BlockedTransform {
 
     fn admit(&self, device: &Device) -> Result<()> {
         if self.args.floors {
-            return memory::require(device, floors::DEMAND, |_| floors::DEMAND);
+            return admission::require(device, overheads::DEMAND, |_| overheads::DEMAND);
         }
         // One buffer holds the input when pinned, and the output too when the device works in place.
-        let arrays_in_a_buffer = if self.args.common.kernel_shape.is_cpu_on(device) { 2 } else { 1 };
+        let arrays_in_a_buffer = if self.args.common.choices.kernel_shape.is_cpu_on(device) { 2 } else { 1 };
         let demand = |size: u64| {
             let array = u128::from(size) * size_of::<Complex>() as u128;
             Demand { largest_buffer: arrays_in_a_buffer * array, device: array, host: 2 * array }
         };
-        memory::require(device, demand(self.args.size), demand)?;
+        admission::require(device, demand(self.args.size), demand)?;
         self.problems.iter().try_for_each(Problem::check_block_count)
     }
 
@@ -127,7 +133,7 @@ impl Benchmark for BlockedTransform {
 
     fn jobs(&self) -> Vec<Job<'_>> {
         if self.args.floors {
-            return floors::jobs();
+            return overheads::jobs();
         }
         let of_problem = |&problem| self.variants.iter().map(move |&variant| self.job(problem, variant));
         self.problems.iter().flat_map(of_problem).collect()

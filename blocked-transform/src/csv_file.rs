@@ -1,7 +1,10 @@
 //! A CSV file that SYCL-Bench's programs may append to as well, each under a header of its own.
 
-use anyhow::{Result, anyhow};
-use std::fs::{self, File, OpenOptions};
+use anyhow::{Result, anyhow, ensure};
+use common::base::input::{self, MEGABYTE};
+use common::output::atomic;
+use common::results::record::LARGEST_FILE;
+use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -26,6 +29,18 @@ fn ends_under(text: &[u8], keys: &[&str]) -> bool {
     header.is_some_and(|header| header.iter().skip(1).eq(keys.iter().map(|key| key.as_bytes())))
 }
 
+/// Refuses a file that holds anything but such rows.
+pub fn check_appendable(path: &Path) -> Result<()> {
+    let has_header = |text: &str| text.trim_start().trim_start_matches('"').starts_with(FIRST_HEADING);
+    ensure!(
+        !atomic::holds_other_kind(path, has_header),
+        "--output would add to {}, which does not start with '{FIRST_HEADING}' or is over {} MB; name another file",
+        path.display(),
+        LARGEST_FILE / MEGABYTE
+    );
+    Ok(())
+}
+
 impl CsvFile {
     pub fn open(path: &Path) -> Result<Self> {
         let file = OpenOptions::new()
@@ -41,8 +56,11 @@ impl CsvFile {
         let length = self.file.metadata()?.len();
         let is_as_left = self.known_length == Some(length);
         // A pipe has no length, and a file that cannot be read back gets a header to be safe.
-        let text =
-            if is_as_left || length == 0 { Vec::new() } else { fs::read(&self.path).unwrap_or_default() };
+        let text = if is_as_left || length == 0 {
+            Vec::new()
+        } else {
+            input::bytes(&self.path, LARGEST_FILE).unwrap_or_default()
+        };
         let lacks_line_end = text.last().is_some_and(|&byte| byte != b'\n');
         let mut rows = csv::Writer::from_writer(if lacks_line_end { vec![b'\n'] } else { Vec::new() });
         if !is_as_left && !ends_under(&text, keys) {

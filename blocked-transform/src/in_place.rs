@@ -40,7 +40,7 @@ impl InPlace {
 
 impl Pipeline for InPlace {
     fn run(&mut self, timeline: &mut Timeline) -> Result<()> {
-        self.lanes.iter_mut().try_for_each(|lane| lane.data.lend().map(drop))?;
+        self.unmap()?;
         for first in (0..self.lanes[0].length).step_by(self.problem.block) {
             for lane in self.lanes.iter_mut().filter(|lane| first < lane.length) {
                 lane.kernel.launch(&lane.queue, first, lane.length, lane.length, timeline)?;
@@ -48,6 +48,10 @@ impl Pipeline for InPlace {
         }
         self.lanes.iter().try_for_each(|lane| lane.queue.flush())?;
         self.lanes.iter_mut().try_for_each(|lane| lane.data.reclaim())
+    }
+
+    fn unmap(&mut self) -> Result<()> {
+        self.lanes.iter_mut().try_for_each(|lane| lane.data.lend().map(drop))
     }
 
     fn pieces(&mut self) -> Vec<(&mut [Complex], &mut [Complex])> {

@@ -3,10 +3,11 @@
 use crate::args::{Args, Format};
 use crate::csv_file::CsvFile;
 use anyhow::Result;
+use common::check::verify::Verdict;
 use common::device::Device;
-use common::harness::Measurement;
-use common::verify::Verdict;
-use common::{say, stats};
+use common::measure::harness::Measurement;
+use common::results::stats;
+use common::say;
 
 struct Entry {
     key: String,

@@ -3,10 +3,10 @@
 mod args;
 mod benchmark;
 mod csv_file;
-mod floors;
 mod host_array;
 mod in_place;
 mod legacy;
+mod overheads;
 mod overlap;
 mod pipeline;
 mod probe;
@@ -18,5 +18,5 @@ mod workload;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { common::app::main::<benchmark::BlockedTransform>() }
+    unsafe { common::program::app::main::<benchmark::BlockedTransform>() }
 }

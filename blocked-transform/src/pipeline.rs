@@ -11,6 +11,10 @@ pub type Values<'a> = &'a (dyn Fn(usize) -> Complex + Sync);
 
 /// A way from host data to host results.
 pub trait Pipeline {
+    /// Lends the device the host memory that its kernels work on, if they do.
+    fn unmap(&mut self) -> Result<()> {
+        Ok(())
+    }
     fn run(&mut self, timeline: &mut Timeline) -> Result<()>;
     /// The input and the results, in order, in pieces that each start at a block.
     fn pieces(&mut self) -> Vec<(&mut [Complex], &mut [Complex])>;

@@ -3,8 +3,9 @@
 use crate::args::{Args, Input};
 use anyhow::{Result, bail, ensure};
 use common::fields;
-use common::record::{PLAIN_FLOPS, Work};
-use common::report::Case;
+use common::measure::case::Case;
+use common::results::record::Work;
+use common::results::role::{FMA_PEAK, Group, LINK, Quantity, Role};
 
 pub type Complex = [f32; 2];
 
@@ -53,7 +54,7 @@ impl Problem {
     pub fn check_block_count(&self) -> Result<()> {
         let (size, block) = (self.size as u64, self.block as u64);
         if size.div_ceil(block) > MOST_BLOCKS {
-            bail!(common::exit::BadInput(format!(
+            bail!(common::base::error::BadInput(format!(
                 "blocks of {block} make {} kernels a run, and the limit is {MOST_BLOCKS}; raise --local or \
                  --block-size to at least {}",
                 size.div_ceil(block),
@@ -75,13 +76,12 @@ impl Problem {
         if self.input == Input::Original {
             params.extend(fields! { "input" => "original" });
         }
-        Case {
-            name: self.name(),
-            variant,
-            params,
-            work: Work { bytes: size.saturating_mul(2 * size_of::<Complex>() as u64), flops },
-            rated: (flops, PLAIN_FLOPS),
-        }
+        let work = Work { bytes: size.saturating_mul(2 * size_of::<Complex>() as u64), flops };
+        let role = Role::new(Group::Kernel, Quantity::Operations)
+            .in_format("f32")
+            .figure("Transform")
+            .titled("Blocked transform");
+        Case::new(&self.name(), variant, params, work, role.rising_with("size").under(FMA_PEAK).under(LINK))
     }
 
     pub fn value(&self, index: usize) -> Complex {

@@ -1,8 +1,8 @@
 //! The answer in f64, and the check against it.
 
 use crate::problem::{Complex, Problem};
+use common::check::verify::{Comparison, Verdict, Worst};
 use common::output::progress;
-use common::verify::{Comparison, Verdict, Worst};
 use rayon::prelude::*;
 
 /// The original's tolerance, on each part of each value.
@@ -20,7 +20,7 @@ pub struct Reference {
 }
 
 /// Takes up to `LANES` values.
-pub fn orbit_ends(values: &[Complex], iterations: usize) -> impl Iterator<Item = [f64; 2]> + use<> {
+fn orbit_ends(values: &[Complex], iterations: usize) -> impl Iterator<Item = [f64; 2]> + use<> {
     let c: [_; LANES] = std::array::from_fn(|lane| values[lane.min(values.len() - 1)]);
     let (cx, cy) = (c.map(|c| f64::from(c[0])), c.map(|c| f64::from(c[1])));
     let (mut x, mut y) = ([0.0; LANES], [0.0; LANES]);

@@ -6,18 +6,25 @@ use crate::pipeline::{Partition, Pipeline};
 use crate::problem::Problem;
 use crate::staged::{Staged, Staging};
 use anyhow::Result;
-use common::config::Config;
-use common::knob::{Knob, Setting};
-use common::target::Target;
+use common::build::config::Config;
+use common::build::knob::{GROUP_SIZES, Knob, Setting};
+use common::build::target::Target;
 
 const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
 const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]);
 const ROUND_UNROLL: Setting<usize> = Setting::number("round_unroll", &[1, 2, 4, 16]);
 const PAIRED_ROUNDS: Setting<bool> = Setting::switch("paired_rounds");
-const WORK_GROUP: Setting<usize> = Setting::number("work_group", &[1, 32, 64, 128, 256, 512]).on_host();
-const QUEUES: Setting<usize> = Setting::number("queues", &[1, 2, 3, 4, 6, 8, 16, 32]).on_host();
-pub const KNOBS: &[Knob] =
-    &[WIDTH.knob, UNROLL.knob, ROUND_UNROLL.knob, PAIRED_ROUNDS.knob, WORK_GROUP.knob, QUEUES.knob];
+const WORK_GROUP: Setting<usize> = Setting::number("work_group", GROUP_SIZES).on_host();
+const QUEUES: Setting<usize> = Setting::between("queues", 1, 32).on_host();
+pub const KNOBS: &[Knob] = &[
+    WIDTH.knob,
+    UNROLL.knob,
+    ROUND_UNROLL.knob,
+    PAIRED_ROUNDS.knob,
+    WORK_GROUP.knob,
+    QUEUES.knob,
+    Knob::derived("blocks_per_transfer"),
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variant {
@@ -26,7 +33,7 @@ pub enum Variant {
     Serial,
 }
 
-impl common::cli::Variant for Variant {
+impl common::program::cli::Variant for Variant {
     const ALL: &'static [(Self, &'static str)] =
         &[(Self::Baseline, "baseline"), (Self::Tuned, "tuned"), (Self::Serial, "serial")];
 }

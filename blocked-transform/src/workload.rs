@@ -1,18 +1,22 @@
 //! One case as the harness sees it.
 
 use crate::pipeline::Pipeline;
-use crate::probe;
+use crate::probe::Probe;
 use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use anyhow::Result;
+use common::base::digest;
+use common::build::config::Config;
+use common::check::perturb::Perturber;
+use common::check::verify::{Verdict, Worst};
 use common::cl::Timeline;
-use common::config::Config;
-use common::digest;
-use common::harness::{Measurement, Workload};
-use common::verify::{Spoiler, Verdict, Worst};
+use common::measure::harness::{Measurement, Values, Workload};
 
 /// A hundred times the tolerance, and still a value that looks done.
 const NEAR_MISS: f32 = 1e-3;
+
+/// Its square is lost in rounding, so the orbit stands still after one iteration.
+const AT_REST: Complex = [1.3e-9, -0.7e-9];
 
 type Print<'a> = dyn Fn(&Measurement) -> Result<()> + 'a;
 
@@ -23,9 +27,11 @@ pub struct Transform<'a> {
     pub reference: Result<&'a Reference, &'static str>,
     /// Prints the original's lines.
     pub print: Box<Print<'a>>,
-    pub is_probed: bool,
+    pub probe: Option<Probe>,
+    /// The kernels' seconds on the probe's input.
+    pub probe_s: f64,
     pub input_digest: u64,
-    pub spoiler: Spoiler,
+    pub perturber: Perturber,
 }
 
 impl Transform<'_> {
@@ -46,14 +52,17 @@ impl Workload for Transform<'_> {
     }
 
     fn probe(&mut self) -> Result<Option<Worst>> {
-        self.is_probed.then(|| probe::run(&mut *self.pipeline, self.problem.iterations)).transpose()
+        let Some(probe) = &self.probe else { return Ok(None) };
+        let (worst, kernels_s) = probe.run(&mut *self.pipeline)?;
+        self.probe_s = kernels_s;
+        Ok(Some(worst))
     }
 
     fn before_sample(&mut self) -> Result<()> {
         for (_, output) in self.pipeline.pieces() {
-            let [wild, plausible] = self.spoiler.next_indices(output.len());
-            output[plausible][0] += NEAR_MISS;
-            output[wild] = [Spoiler::VALUE; 2];
+            for (part, index) in self.perturber.next_indices(output.len()).into_iter().enumerate() {
+                output[index][part] += NEAR_MISS;
+            }
         }
         Ok(())
     }
@@ -75,6 +84,28 @@ impl Workload for Transform<'_> {
             verdict.overrule("a kernel changed its input");
         }
         Ok(verdict)
+    }
+
+    fn rough_times(&mut self, sampled_s: f64) -> Result<Option<[f64; 2]>> {
+        self.pipeline.prepare(&|_| AT_REST);
+        let at_rest_s = Timeline::kernel_seconds(|timeline| self.pipeline.run(timeline))?;
+        Ok(Some([self.probe_s, at_rest_s.min(sampled_s)]))
+    }
+
+    fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
+        let (Some(probe), is_easy) = (&self.probe, values == Values::Easy) else { return Ok(None) };
+        self.pipeline.prepare(&|index| if is_easy { AT_REST } else { probe.value(index) });
+        // A first run leaves the output done. The loop then undoes it, or only touches it.
+        Timeline::kernel_seconds(|timeline| self.pipeline.run(timeline))?;
+        let factor = std::hint::black_box(if is_easy { 1.0 } else { f32::NAN });
+        for (_, output) in self.pipeline.pieces() {
+            output.as_flattened_mut().iter_mut().for_each(|part| *part *= factor);
+        }
+        Timeline::kernel_seconds(|timeline| self.pipeline.run(timeline)).map(Some)
+    }
+
+    fn unmap(&mut self) -> Result<()> {
+        self.pipeline.unmap()
     }
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {

@@ -1,17 +1,18 @@
 //! The command line.
 
-use crate::cases::{Profile, Words};
+use crate::cases::args::Shared;
+use crate::cases::words::Words;
 use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{Parser, Subcommand};
-use common::count;
+use common::base::count;
 use std::path::PathBuf;
 
 const SWEEP_HELP: &str = "\
 Exit status:
   0    all passed
   1    a result was wrong
-  2    bad arguments
-  3    a case crashed or timed out, or nothing could run
+  2    bad arguments, or an edit, --set or --variant that had no effect
+  3    a case crashed or timed out, one of your own did not fit, or nothing could run
   130  interrupted
 
 Examples:
@@ -23,9 +24,9 @@ const AB_HELP: &str = "\
 Exit status:
   0    done
   1    a result was wrong, or --fail-slower found a regression
-  2    bad arguments
-  3    a case crashed or timed out, or nothing could run
-  4    --strict could not decide
+  2    bad arguments, or an edit, --set or --variant that had no effect
+  3    a case crashed or timed out, one of your own did not fit, or nothing could run
+  4    --fail-slower could not decide
   130  interrupted
 
 Examples:
@@ -47,43 +48,17 @@ pub struct Args {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run every case, leave the results in a folder for this host, and print a summary. Run it again to
-    /// finish a sweep that was stopped
+    /// finish a sweep that was stopped; a finished one is moved to earlier-runs, and measured anew
     #[command(after_help = SWEEP_HELP)]
     Sweep(Sweep),
-    /// Run two setups on this machine in turns, until it is clear which is faster. Run it again to resume
+    /// Run two setups on this machine in turns, until it is clear which is faster. Run it again to
+    /// finish a test that was stopped; a finished one is moved to earlier-runs, and measured anew
     #[command(after_help = AB_HELP)]
     Ab(Ab),
     /// Summarise results, or compare them with the first
     Compare(compare::Args),
-}
-
-/// What to run, and how.
-#[derive(clap::Args)]
-pub struct Shared {
-    /// A built-in list of cases
-    #[arg(long, value_name = "NAME", value_enum, ignore_case = true, default_value = "quick")]
-    pub profile: Profile,
-    /// Your own list of cases: one command a line, with # before a comment
-    #[arg(long, value_name = "FILE", conflicts_with = "profile")]
-    pub cases: Option<PathBuf>,
-    /// Run only the cases of these benchmarks
-    #[arg(long, value_name = "BENCHMARK,...", value_delimiter = ',')]
-    pub only: Vec<String>,
-    /// More arguments for every case
-    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
-    pub args: Vec<Words>,
-    /// As in the benchmarks: an index, cpu, gpu, all, or part of a name
-    #[arg(long, value_name = "X", value_parser = Text::new())]
-    pub device: Option<String>,
-    /// What to call this machine in comparisons [default: the host name]
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = Text::new())]
-    pub label: Option<String>,
-    /// The time limit of each run of a case [default: 300, and 1800 in the full profile]
-    #[arg(long, value_name = "SECONDS", value_parser = count::within(1, 1_000_000))]
-    pub timeout: Option<u64>,
-    /// The benchmarks' folder [default: beside clmark, else on PATH]
-    #[arg(long, value_name = "DIR")]
-    pub bin: Option<PathBuf>,
+    /// Say what changed over many dated sweeps, and on which night
+    History(compare::history::Args),
 }
 
 #[derive(clap::Args)]
@@ -111,7 +86,8 @@ pub struct Ab {
     /// Where to put the folders a and b
     #[arg(long, value_name = "DIR", default_value = "results-ab")]
     pub out: PathBuf,
-    /// Start no more pairs of a case once it has taken this long. Each case gets at least three
+    /// Start no more pairs of a case once it has taken this long. Each case gets at least three, and rows
+    /// that --fail-slower has not decided get the time that other cases left
     #[arg(long, value_name = "SECONDS", default_value = "75", value_parser = count::within(1, 1_000_000))]
     pub time_limit: u64,
     #[command(flatten)]

@@ -3,23 +3,22 @@
 mod ab;
 mod args;
 mod cases;
-mod folder;
-mod manifest;
-mod process;
-mod progress;
-mod setup;
+mod run;
+mod store;
 mod sweep;
 
+use crate::run::process;
 use args::{Args, Command};
 use clap::{CommandFactory, Parser};
-use common::exit;
 use common::output::console;
+use common::program::exit;
 
 fn run(args: Args) -> anyhow::Result<u8> {
     match args.command {
         Some(Command::Sweep(args)) => sweep::run(&args),
         Some(Command::Ab(args)) => ab::run(&args),
         Some(Command::Compare(args)) => compare::run("clmark compare", &args),
+        Some(Command::History(args)) => compare::history::run(&args),
         None => {
             args.completions.into_iter().for_each(|shell| console::print_completions(shell, Args::command()));
             Ok(exit::PASSED)

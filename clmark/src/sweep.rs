@@ -1,61 +1,83 @@
 //! `clmark sweep`: every case, round after round, each in a process of its own.
 
 use crate::args::Sweep;
-use crate::cases::{self, Case};
-use crate::folder::{Folder, Tally, slug};
-use crate::process;
-use crate::progress::{Progress, time_left};
-use crate::setup::{self, Setup, host_name};
+use crate::cases::list::{self, CaseLine};
+use crate::cases::slug::slug;
+use crate::run::launcher::{self, Launcher, host_name};
+use crate::run::process;
+use crate::run::progress::{Progress, time_left};
+use crate::store::folder::Folder;
+use crate::store::manifest::Manifest;
+use crate::store::tally::{self, Tally};
+use crate::store::workspace::{self, Workspace};
 use anyhow::Result;
-use common::exit::{self, BadInput};
+use common::base::error::BadInput;
 use common::output::console;
-use common::{say, stats};
+use common::program::{effect, exit};
+use common::results::stats;
+use common::say;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
+/// A folder and how its results are measured. A sweep has one, or one for each count of threads.
+struct Part {
+    folder: Folder,
+    launcher: Launcher,
+    manifest: Manifest,
+}
+
 /// A case that has not run yet is taken to be like the others.
-fn seconds_left(runs: &[(u64, &Case)], taken_s: &HashMap<&str, f64>) -> Option<f64> {
+fn seconds_left(runs: &[(u64, &CaseLine)], taken_s: &HashMap<&str, f64>) -> Option<f64> {
     let typical = stats::mean(&taken_s.values().copied().collect::<Vec<_>>());
     (!taken_s.is_empty())
         .then(|| runs.iter().map(|(_, case)| taken_s.get(&*case.stem).unwrap_or(&typical)).sum())
 }
 
-fn run_missing(folder: &Folder, setup: &Setup, runs: &[(u64, &Case)]) -> Result<()> {
+fn run_missing(
+    Part { folder, launcher, manifest }: &Part,
+    runs: &[(u64, &CaseLine)],
+    cases_must_fit: bool,
+) -> Result<()> {
     let (progress, mut taken_s) = (Progress::new(), HashMap::new());
     for (done, &(round, case)) in runs.iter().enumerate() {
         let share_done = done as f64 / runs.len() as f64;
         progress.show(case.benchmark(), share_done, "about", seconds_left(&runs[done..], &taken_s));
         let (slot, start) = (folder.slot(round, case), Instant::now());
-        folder.require_same_setup(setup, std::slice::from_ref(case))?;
-        let status = slot.run(setup, case, &slot.result)?;
+        let status = slot.run(launcher, case, &slot.result)?;
         taken_s.insert(&*case.stem, start.elapsed().as_secs_f64());
-        let ending = match slot.settle(setup, case, status)? {
-            Some(cause) => format!("{cause}; see {}", slot.log.display()),
-            None if status.is_some_and(|status| !status.success()) => {
-                format!("FAILED; see {}", slot.log.display())
-            }
-            None => format!(
-                "{:.0} s{}",
-                taken_s[&*case.stem],
-                time_left("about", seconds_left(&runs[done + 1..], &taken_s))
-            ),
-        };
+        let problem =
+            || slot.records().iter().find_map(|record| Some(tally::problem(record, cases_must_fit)?.1));
+        let ending =
+            match slot.settle(launcher, case, status)?.or_else(|| Some(format!("FAILED: {}", problem()?))) {
+                Some(cause) => format!("{cause}; see {}", slot.log.display()),
+                None => format!(
+                    "{:.0} s{}",
+                    taken_s[&*case.stem],
+                    time_left("about", seconds_left(&runs[done + 1..], &taken_s))
+                ),
+            };
         progress.line(&format!("[{}/{}] round {round}: {} ... {ending}", done + 1, runs.len(), case.words));
+        if runs.get(done + 1).is_none_or(|&(next, _)| next != round) {
+            manifest.require_unchanged(launcher)?;
+        }
     }
     Ok(())
 }
 
 /// The runs that a folder lacks. Rounds are the outer loop, so that a slow spell of the machine touches
 /// one round of many cases.
-fn missing<'a>(folder: &Folder, rounds: u64, cases: &'a [Case]) -> Vec<(u64, &'a Case)> {
+fn missing<'a>(
+    folder: &Folder,
+    rounds: u64,
+    cases: &'a [CaseLine],
+    resumes: bool,
+) -> Vec<(u64, &'a CaseLine)> {
     let all = (1..=rounds).flat_map(|round| cases.iter().map(move |case| (round, case)));
     let (done, missing): (Vec<_>, Vec<_>) =
-        all.partition(|&(round, case)| folder.slot(round, case).finished().is_some());
+        all.partition(|&(round, case)| resumes && folder.slot(round, case).is_done());
     if !done.is_empty() {
         let (done, all) = (done.len(), done.len() + missing.len());
-        console::to_stderr(format_args!(
-            "{done} of {all} runs were already done; choose another --out to measure afresh"
-        ));
+        console::to_stderr(format_args!("resuming: {done} of {all} runs were already done"));
     }
     missing
 }
@@ -71,29 +93,51 @@ fn folders(args: &Sweep) -> (Folder, Vec<(Folder, Option<u64>)>) {
     (Folder(top), parts)
 }
 
-/// The cases that can run, and the setup for each part of the sweep.
-fn prepare(
-    args: &Sweep,
-    cases: Vec<Case>,
-    parts: &[(Folder, Option<u64>)],
-) -> Result<(Vec<Case>, Vec<Setup>)> {
-    let plain = Setup::new(&args.shared, None, &cases)?;
-    let cases = if args.shared.cases.is_none() { setup::supported(cases, &[&plain])? } else { cases };
+fn launchers(args: &Sweep, cases: &[CaseLine], folders: &[(Folder, Option<u64>)]) -> Result<Vec<Launcher>> {
+    let plain = Launcher::new(&args.shared, None, cases)?;
     let with_threads = |(_, threads): &(Folder, Option<u64>)| {
-        let mut setup = plain.clone();
-        setup.arguments.0.extend(threads.map(|count| format!("--threads={count}")));
-        if args.shared.cases.is_some() || !setup.arguments.0.is_empty() {
-            setup.check(&cases)?;
-        }
-        Ok(setup)
+        let mut launcher = plain.clone();
+        launcher.arguments.0.extend(threads.map(|count| format!("--threads={count}")));
+        launcher
     };
-    let setups = parts.iter().map(with_threads).collect::<Result<_>>()?;
-    Ok((cases, setups))
+    Ok(folders.iter().map(with_threads).collect())
 }
 
-fn report(top: &Folder, parts: &[(Folder, Option<u64>)]) -> Result<()> {
+fn parts(args: &Sweep, cases: &mut Vec<CaseLine>, rounds: u64) -> Result<Vec<Part>> {
+    let folders = folders(args).1;
+    let mut launchers = launchers(args, cases, &folders)?;
+    launcher::survey(&mut launchers, &[], cases)?;
+    let part = |((folder, _), launcher)| {
+        Ok(Part { folder, manifest: Manifest::new(&launcher, cases, Some(rounds))?, launcher })
+    };
+    folders.into_iter().zip(launchers).map(part).collect()
+}
+
+fn manifests(parts: &[Part]) -> Vec<workspace::Part<'_>> {
+    parts.iter().map(|part| (&part.folder, &part.manifest)).collect()
+}
+
+/// A profile can be listed before anything is installed, and a cases file where there is no device.
+fn list(args: &Sweep, cases: &[CaseLine], rounds: u64) -> Result<()> {
+    let (top, folders) = folders(args);
+    if args.shared.cases.is_some() {
+        launchers(args, cases, &folders)?.iter().try_for_each(|launcher| launcher.check(cases))?;
+    }
+    let resumes = top.0.exists()
+        && parts(args, &mut cases.to_vec(), rounds)
+            .is_ok_and(|parts| workspace::would_resume(&manifests(&parts)));
+    for (folder, threads) in &folders {
+        let flag = threads.map(|count| format!(" --threads={count}")).unwrap_or_default();
+        missing(folder, rounds, cases, resumes)
+            .iter()
+            .for_each(|(round, case)| say!("round {round}: {}{flag}", case.words));
+    }
+    Ok(())
+}
+
+fn report(top: &Folder, parts: &[Part]) -> Result<()> {
     let (page, inputs) =
-        (top.0.join("report.html"), parts.iter().map(|(Folder(path), _)| path.clone()).collect());
+        (top.0.join(compare::REPORT), parts.iter().map(|part| part.folder.0.clone()).collect());
     let judging = compare::args::Judging { least_effect: 5.0, ..Default::default() };
     compare::run("clmark compare", &compare::Args::summary(inputs, judging, page.clone()))?;
     say!("\nResults: {}\nReport: {}", top.0.display(), page.display());
@@ -101,31 +145,31 @@ fn report(top: &Folder, parts: &[(Folder, Option<u64>)]) -> Result<()> {
 }
 
 pub fn run(args: &Sweep) -> Result<u8> {
-    let cases = cases::chosen(&args.shared).map_err(BadInput::from_error)?;
-    let (rounds, (top, parts)) = (args.rounds.unwrap_or(args.shared.profile.rounds()), folders(args));
+    let mut cases = list::chosen(&args.shared).map_err(BadInput::from_error)?;
+    let rounds = args.rounds.unwrap_or(args.shared.profile.rounds());
     if args.dry_run {
-        // A profile can be listed before anything is installed.
-        let cases = if args.shared.cases.is_some() { prepare(args, cases, &parts)?.0 } else { cases };
-        for (folder, threads) in &parts {
-            let flag = threads.map(|count| format!(" --threads={count}")).unwrap_or_default();
-            missing(folder, rounds, &cases)
-                .iter()
-                .for_each(|(round, case)| say!("round {round}: {}{flag}", case.words));
-        }
-        return Ok(exit::PASSED);
+        return list(args, &cases, rounds).map(|()| exit::PASSED);
     }
 
     process::watch_for_interruption()?;
-    let (cases, setups) = prepare(args, cases, &parts)?;
-    let (_lock, mut tally) = (top.lock()?, Tally::default());
-    for ((folder, _), setup) in parts.iter().zip(&setups) {
-        folder.require_same_setup(setup, &cases)?;
-        run_missing(folder, setup, &missing(folder, rounds, &cases))?;
-        (1..=rounds).for_each(|round| cases.iter().for_each(|case| tally.add(&folder.slot(round, case))));
+    let (top, parts, cases_must_fit) =
+        (folders(args).0, parts(args, &mut cases, rounds)?, args.shared.cases.is_some());
+    let (workspace, mut tally) =
+        (Workspace::open(&top.0, manifests(&parts), true)?, Tally::new(cases_must_fit));
+    for part in &parts {
+        let runs = missing(&part.folder, rounds, &cases, workspace.resumed.is_some());
+        workspace.end_if_refused(run_missing(part, &runs, cases_must_fit))?;
+        (1..=rounds)
+            .for_each(|round| cases.iter().for_each(|case| tally.add(&part.folder.slot(round, case))));
     }
+    workspace.close(tally.has_errors())?;
     let reported =
         report(&top, &parts).inspect_err(|error| console::to_stderr(format_args!("error: {error:#}")));
-    Ok(match tally.conclude(&top.0) {
+    if tally.all_passed() {
+        let records: Vec<_> = cases.iter().flat_map(|case| parts[0].folder.slot(1, case).records()).collect();
+        effect::require(&parts[0].manifest.changes, &records, true)?;
+    }
+    Ok(match tally.conclude() {
         exit::PASSED if reported.is_err() => exit::SYSTEM_ERROR,
         status => status,
     })

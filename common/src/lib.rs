@@ -1,56 +1,23 @@
-//! What clmark's executables share. A benchmark implements `app::Benchmark`; the harness owns clocks,
-//! statistics, rates and files.
+//! What clmark's executables share. A benchmark implements `program::benchmark::Benchmark`; the harness owns
+//! clocks, statistics, rates and files. `docs/architecture.md` gives the order of the layers.
 
-pub mod affinity;
-pub mod cgroup;
-#[cfg(feature = "opencl")]
-pub mod config;
-pub mod count;
-pub mod digest;
-pub mod exit;
-pub mod flag;
-pub mod host;
-pub mod knob;
+pub mod base;
+pub mod measure;
 pub mod output;
-pub mod record;
-pub mod role;
-pub mod signal;
-pub mod stats;
-pub mod turns;
-pub mod verify;
+pub mod program;
+pub mod results;
+pub mod system;
 
 #[cfg(feature = "opencl")]
-pub mod app;
+pub mod build;
+#[cfg(feature = "opencl")]
+pub mod check;
 #[cfg(feature = "opencl")]
 pub mod cl;
 #[cfg(feature = "opencl")]
-pub mod cli;
-#[cfg(feature = "opencl")]
-pub mod conditions;
-#[cfg(feature = "opencl")]
 pub mod device;
 #[cfg(feature = "opencl")]
-pub mod harness;
-#[cfg(feature = "opencl")]
-mod interruption;
-#[cfg(feature = "opencl")]
-pub mod job;
-#[cfg(feature = "opencl")]
-pub mod ladder;
-#[cfg(feature = "opencl")]
-pub mod memory;
-#[cfg(feature = "opencl")]
-pub mod real;
-#[cfg(feature = "opencl")]
-pub mod report;
-#[cfg(feature = "opencl")]
-pub mod sampler;
-#[cfg(feature = "opencl")]
-pub mod target;
-#[cfg(feature = "opencl")]
-pub mod timing;
-#[cfg(feature = "opencl")]
-mod turn_taking;
+pub mod tune;
 
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -61,6 +28,6 @@ pub use serde_json;
 #[macro_export]
 macro_rules! fields {
     ($($name:literal => $value:expr),* $(,)?) => {
-        $crate::record::Fields::from([$(($name.to_owned(), $crate::serde_json::json!($value))),*])
+        $crate::results::record::Fields::from([$(($name.to_owned(), $crate::serde_json::json!($value))),*])
     };
 }

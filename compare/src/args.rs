@@ -1,20 +1,22 @@
 //! The command line.
 
-use crate::analysis::Analysis;
-use crate::{export, html};
-use anyhow::Result;
+use crate::judge::analysis::Analysis;
+use crate::outputs::{self, Exports};
+use crate::report::formats;
+use crate::statistics::limit::Limit;
 use clap::Parser;
 use regex_lite::{Regex, RegexBuilder};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
-Exit status: 0 done, 1 --fail-slower found a regression, 2 bad arguments or files, 3 an output failed,
-4 --strict could not decide.
+Exit status: 0 done, 1 a gate found a regression or a bad node, 2 bad arguments or files, 3 an output failed,
+4 a gate could not decide.
 
 Examples:
   compare results                              a summary of one machine, or of each in the folder
   compare before after --fail-slower 10        a gate for a driver change
   compare laptop server --html report.html
+  compare rack --fail-outliers                 the bad nodes of a delivery
   compare before after --markdown              to standard output";
 
 /// Summarises clmark results, or compares them with the first.
@@ -26,8 +28,11 @@ pub struct Args {
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub judging: Judging,
+    /// Among nodes of one model, exit 1 if any is slow, gives a wrong result, or fails a case that others pass
+    #[arg(long)]
+    pub fail_outliers: bool,
     /// Use only the rows whose benchmark and case match this regular expression, such as 'triad tuned'
-    #[arg(long, value_name = "REGEX", value_parser = |text: &str| RegexBuilder::new(text).case_insensitive(true).build())]
+    #[arg(long, value_name = "REGEX", value_parser = row_filter)]
     pub filter: Option<Regex>,
     /// In the terminal and in Markdown, list only the worst of the changed rows
     #[arg(long)]
@@ -44,10 +49,10 @@ pub struct Args {
     /// Write a self-contained page with charts
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     html: Option<PathBuf>,
-    /// Write the last machine's rounds for Google Benchmark's compare.py
+    /// Write the last argument's rounds for Google Benchmark's compare.py
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     google_benchmark: Option<PathBuf>,
-    /// Write the last machine's times for github-action-benchmark (customSmallerIsBetter)
+    /// Write the last argument's times for github-action-benchmark (customSmallerIsBetter)
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     github_action_benchmark: Option<PathBuf>,
     /// Print the JSON Schema of result files
@@ -63,20 +68,26 @@ pub struct Judging {
     /// The smallest change of time that counts as faster or slower, in percent
     #[arg(long, value_name = "PCT", default_value = "5", value_parser = percent)]
     pub least_effect: f64,
-    /// Exit 1 if a row is confidently slower by more than this, or passed in the base and no longer does
+    /// Exit 1 if a row is confidently slower by more than this, is wrong, or no longer passes; and 4 if such a
+    /// slowdown is likely, or a gross one could have gone unseen
     #[arg(long, value_name = "PCT", value_parser = percent)]
     pub fail_slower: Option<f64>,
-    /// With --fail-slower: exit 1 on any missing row, and 4 if a slowdown is neither shown nor ruled out
+    /// With --fail-slower: exit 1 on any missing row, and 4 unless such a slowdown is ruled out in every row
     #[arg(long, requires = "fail_slower")]
     pub strict: bool,
 }
 
-/// Takes whether to be brief.
-type Render = fn(&Analysis, bool) -> Result<String>;
-
-fn percent(text: &str) -> Result<f64, String> {
+pub(crate) fn percent(text: &str) -> Result<f64, String> {
     let value = text.trim_end_matches('%').parse().ok().filter(|value| (0.0..=1e6).contains(value));
     value.ok_or_else(|| "use a percentage of 0 or more, such as 5".into())
+}
+
+pub(crate) fn row_filter(text: &str) -> Result<Regex, regex_lite::Error> {
+    RegexBuilder::new(text).case_insensitive(true).build()
+}
+
+pub(crate) fn matches_nothing(filter: &Regex) -> String {
+    format!("--filter '{filter}' matches no row; it reads names such as 'babelstream triad tuned size=4096'")
 }
 
 impl Args {
@@ -85,18 +96,22 @@ impl Args {
         Self { inputs, judging, brief: true, html: Some(page), ..Self::default() }
     }
 
-    /// The outputs that were asked for, with their flags.
-    pub(crate) fn exports(&self) -> impl Iterator<Item = (&'static str, &Path, Render)> {
-        let all: [(_, _, Render); 6] = [
-            ("--json", &self.json, |analysis, _| export::json(analysis)),
-            ("--csv", &self.csv, |analysis, _| export::csv(analysis)),
-            ("--markdown", &self.markdown, export::markdown),
-            ("--html", &self.html, |analysis, _| html::page(analysis)),
-            ("--google-benchmark", &self.google_benchmark, |analysis, _| export::google_benchmark(analysis)),
-            ("--github-action-benchmark", &self.github_action_benchmark, |analysis, _| {
-                export::github_action_benchmark(analysis)
-            }),
+    pub(crate) fn exports(&self) -> Exports<'_, Analysis> {
+        let paths = [
+            &self.json,
+            &self.csv,
+            &self.markdown,
+            &self.html,
+            &self.google_benchmark,
+            &self.github_action_benchmark,
         ];
-        all.into_iter().filter_map(|(flag, path, render)| Some((flag, path.as_deref()?, render)))
+        outputs::exports(&formats::OF_COMPARISON, paths)
+    }
+}
+
+impl Judging {
+    pub fn limit(self) -> Option<Limit> {
+        let least_effect = self.least_effect / 100.0;
+        self.fail_slower.map(|percent| Limit { allowed: 1.0 + percent / 100.0, least_effect })
     }
 }

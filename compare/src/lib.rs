@@ -1,50 +1,48 @@
-//! Summarises and compares clmark's result files. It needs no OpenCL.
+//! Summarises and compares clmark's result files, and follows them over time. It needs no OpenCL.
 
-mod analysis;
 pub mod args;
-mod cell;
-mod estimate;
-mod export;
-mod gate;
-mod gather;
-mod html;
-mod key;
-mod legacy_roles;
-mod load;
-mod machine;
-mod matchup;
-mod naming;
-mod outliers;
+pub mod history;
+mod input;
+mod judge;
+mod model;
 mod outputs;
-mod parse;
-mod scorecard;
-mod setup;
+mod report;
+mod statistics;
 
 pub use args::Args;
-pub use estimate::{Change, MOST_PAIRS, Ratio, paired_log_ratio};
-pub use parse::read;
+pub use input::load::{EARLIER_RUNS, LOGS, MANIFEST, REPORT};
+pub use input::parse::read;
+pub use model::setup::lines as setup_lines;
+pub use report::formats::is_report_page;
+pub use statistics::limit::{Finding, Limit};
+pub use statistics::pairs::{LEAST_PAIRS, MOST_PAIRS, Pairs, Question};
 
-use analysis::Analysis;
-use anyhow::{Result, bail};
+use crate::input::{gather, load};
+use crate::judge::analysis::Analysis;
+use crate::judge::gate;
+use crate::report::formats;
+use anyhow::{Result, ensure};
 use clap::CommandFactory;
-use common::exit::{self, BadInput};
+use common::base::error::BadInput;
+use common::base::text::printable;
 use common::output::console;
-use common::output::format::printable;
-use common::{record, say};
+use common::program::exit;
+use common::results::record;
+use common::say;
 
 fn compare(program: &str, args: &Args) -> Result<Analysis> {
-    outputs::check(program, args)?;
+    outputs::check(program, &args.inputs, &args.exports())?;
     let mut machines = gather::machines(load::all(&args.inputs)?);
     if let Some(filter) = &args.filter {
         machines.iter_mut().for_each(|machine| machine.keep_only(filter));
-        if machines.iter().all(|machine| machine.cells.is_empty()) {
-            bail!(
-                "--filter '{filter}' matches no row; it reads names such as 'babelstream triad tuned size=4096'"
-            );
-        }
+        ensure!(machines.iter().any(|machine| !machine.cells.is_empty()), args::matches_nothing(filter));
     }
     let analysis = Analysis::new(machines, args.judging.least_effect / 100.0);
     analysis.check_overlap(&args.inputs, args.judging.fail_slower.is_some())?;
+    ensure!(
+        !args.fail_outliers || !analysis.fleets.is_empty(),
+        "--fail-outliers needs three nodes of one model; sweep them into one folder, and give that"
+    );
     Ok(analysis)
 }
 
@@ -59,9 +57,15 @@ pub fn run(program: &str, args: &Args) -> Result<u8> {
         return Ok(exit::PASSED);
     }
     let analysis = compare(program, args).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
-    outputs::write(args, &analysis)?;
-    match args.judging.fail_slower {
-        Some(percent) => gate::enforce(&analysis, percent / 100.0, args.judging.strict),
-        None => Ok(exit::PASSED),
-    }
+    outputs::write(&analysis, &args.exports(), args.brief, formats::comparison_for_terminal)?;
+    let of_times =
+        args.judging.limit().map(|limit| gate::enforce(&analysis, limit, args.judging.strict)).transpose()?;
+    let of_nodes = args.fail_outliers.then(|| gate::enforce_on_fleets(&analysis));
+    // A regression outweighs a doubt.
+    Ok(of_times
+        .into_iter()
+        .chain(of_nodes)
+        .filter(|&status| status != exit::PASSED)
+        .min()
+        .unwrap_or(exit::PASSED))
 }

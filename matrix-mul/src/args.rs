@@ -1,9 +1,12 @@
 //! The command line.
 
+use crate::plan::facts::{Facts, Product};
 use crate::problem::{Input, Shape};
 use clap::Parser;
-use common::cli::CommonArgs;
-use common::count;
+use common::base::count;
+use common::build::format::Format;
+use common::build::target::Target;
+use common::program::cli::CommonArgs;
 use std::path::PathBuf;
 
 /// Kernels add tile sizes to a dimension in 32 bits.
@@ -11,7 +14,7 @@ const LARGEST_DIMENSION: u64 = 1 << 30;
 
 const EXAMPLES: &str = "\
 Variants: host (by default only up to 512^3), naive, nd-range, local-tile, group-broadcast,
-subgroup-local-tile, subgroup-broadcast, tuned, tensor.
+subgroup-local-tile, subgroup-broadcast, tuned, tensor. The narrow formats have naive, tuned and tensor.
 Sizes may be typed 1048576, 1_048_576, 1e6 or 2^20; a dimension is at most 2^30.
 
 Examples:
@@ -20,6 +23,7 @@ Examples:
   matrix-mul --m 64 --k 4096 --n 4096 --variant tuned --peak
   matrix-mul --tune --size 2048                  search for the best tiles and keep them
   matrix-mul --size 2048 --precision f64 --variant tuned,tensor --peak
+  matrix-mul --size 4096 --precision bf16 --variant tuned,tensor --peak
   matrix-mul --demo";
 
 /// Times C(m x n) = A(m x k) B(k x n) on an OpenCL device, and checks it against a more precise product.
@@ -41,21 +45,23 @@ pub struct Args {
     /// How many samples to take, at most 1e6 [default: until the median is stable]
     #[arg(long, value_name = "N", value_parser = count::within(1, 1_000_000))]
     pub repeat: Option<u64>,
-    /// The entries of A and B
-    #[arg(long, value_enum, ignore_case = true, default_value = "positive")]
-    pub input: Input,
-    /// The precision of the matrices, and of --peak
-    #[arg(long, value_enum, ignore_case = true, default_value = "f32")]
-    pub precision: Precision,
+    /// The entries of A and B, in f32 and f64 [default: positive]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub input: Option<Input>,
+    /// The format of A and B, and of --peak. Those after f64 multiply a network's layer, whose B is stored n x k
+    /// [default: f32, and with --headline also f64]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub precision: Option<Format>,
     /// Run the oneAPI sample: a small product with an exact answer
     #[arg(long, conflicts_with_all = ["variant", "peak", "tune", "input", "precision", "save_matrices"])]
     pub demo: bool,
-    /// Measure the multiply-add ceiling over this many lanes, at most 2^26. Variants run only if
-    /// named, and are shown as a share of it
+    /// Measure the multiply-add ceiling over this many lanes, at most 2^26; in a narrow format, that of the vector and
+    /// of the matrix units. Variants run only if named, and are shown as a share of it
     #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "2^20")]
     #[arg(value_parser = count::within(1, 1 << 26))]
     pub peak: Option<u64>,
-    /// Search for the tuned variant's best parameters on this device and shape, save them, and run it
+    /// Search the knobs of tuned on this device and shape, save them if they beat those in use, and run it. Do so
+    /// for tensor too if it is named, or the format is narrow
     #[arg(long, conflicts_with_all = ["no_tuning_file", "set"])]
     pub tune: bool,
     /// The search's time limit, at most a day
@@ -65,20 +71,30 @@ pub struct Args {
     /// Ignore what --tune saved
     #[arg(long)]
     pub no_tuning_file: bool,
-    /// Write A, B and each variant's C into this folder as raw numbers, such as a.f32
+    /// Write A, B and each variant's C into this folder as raw numbers, such as a.f32; in a narrow format, also
+    /// as .npy files
     #[arg(long, value_name = "DIR")]
     pub save_matrices: Option<PathBuf>,
     #[command(flatten)]
     pub common: CommonArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-pub enum Precision {
-    F32,
-    F64,
-}
-
 impl Args {
+    /// Groups are as large as the kernels built so far have allowed.
+    pub fn product_on(&self, target: &Target) -> Product {
+        let facts =
+            Facts { largest_group: target.largest_group(), ..Facts::of(target.device, &self.common.choices) };
+        Product { facts, shape: self.shape(), format: self.format() }
+    }
+
+    pub fn format(&self) -> Format {
+        self.precision.unwrap_or(Format::F32)
+    }
+
+    pub fn input(&self) -> Input {
+        if self.demo { Input::Demo } else { self.input.unwrap_or(Input::Positive) }
+    }
+
     pub fn shape(&self) -> Shape {
         let [m, k, n] = if self.demo { [150, 300, 600] } else { [512; 3] };
         let pick = |given: Option<u64>, default| given.or(self.size).unwrap_or(default) as usize;

@@ -1,57 +1,97 @@
 //! Declares the cases that the command line asks for.
 
-use crate::args::{Args, Precision};
+use crate::args::Args;
+use crate::check::{checker, layer};
+use crate::peak::fma::{self, Peak};
+use crate::peak::unit;
+use crate::plan::data::Plan;
+use crate::plan::facts::{Facts, Product};
+use crate::plan::knobs;
+use crate::plan::teaching::Teaching;
+use crate::plan::tunable::Tunable;
 use crate::problem::Shape;
 use crate::products::{self, Products};
-use crate::variant::{Teaching, Variant};
-use crate::{check, knobs, tensor, tuned};
-use anyhow::Result;
-use common::app::Benchmark;
-use common::cli::CommonArgs;
+use crate::tune::search;
+use crate::tune::space::Plans;
+use crate::variant::Variant;
+use anyhow::{Result, bail, ensure};
+use common::build::config::Config;
+use common::build::format::Format;
+use common::build::knob::Knob;
+use common::build::sources::Sources;
+use common::build::target::Target;
+use common::cl::admission::{self, Demand};
 use common::device::Device;
-use common::job::Job;
-use common::knob::Knob;
-use common::ladder::Ladder;
-use common::memory::{self, Demand};
-use common::target::Target;
+use common::measure::harness::{Count, Schedule};
+use common::measure::job::Job;
+use common::measure::ladder::Ladder;
+use common::program::benchmark::Benchmark;
+use common::program::cli::{CommonArgs, Variant as _};
+use common::tune::space::{Knobs, Space};
 use common::{kernels, unsupported};
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
-const PEAK_RUNGS: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
-const F64_RUNGS: &[&str] = &["--size 1024", "--size 2048", "--size 4096"];
-const SQUARE_RUNGS: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--size 4096", "--size 8192"];
+const PEAK_SIZES: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
+const MEDIUM_SIZES: &[&str] = &["--size 1024", "--size 2048", "--size 4096"];
+const SQUARE_SIZES: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--size 4096", "--size 8192"];
 
 pub struct MatrixMul {
     args: Args,
     shape: Shape,
     variants: Vec<Variant>,
+    /// Those whose peaks a narrow format measures.
+    units: Vec<Tunable>,
     products: Box<dyn Products>,
 }
 
 impl MatrixMul {
-    fn element_bytes(&self) -> u128 {
-        if self.args.precision == Precision::F64 { 8 } else { 4 }
+    fn peaks(&self, lanes: usize, schedule: Schedule) -> Vec<Job<'_>> {
+        let (args, format) = (&self.args, self.args.format());
+        if format.is_narrow() {
+            let job = |&unit: &Tunable| {
+                Job::new(vec![unit::case(unit, lanes, format)], schedule, move |target, config| {
+                    unit::workload(target, unit, args.product_on(target), lanes, config)
+                })
+            };
+            return self.units.iter().map(job).collect();
+        }
+        vec![Job::new(vec![fma::case(lanes, format)], schedule, move |target, config| {
+            Ok(match format {
+                Format::F64 => Box::new(Peak::<f64>::new(target, lanes, config)?),
+                _ => Box::new(Peak::<f32>::new(target, lanes, config)?),
+            })
+        })]
     }
 
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
         // Keeps the search for the largest size from overflowing.
-        let [m, k, n] = [shape.m, shape.k, shape.n].map(|side| side.min(1 << 40));
-        let (shape, common) = (Shape { m, k, n }, &self.args.common);
-        let scratch_of = |variant: &Variant| match variant {
-            _ if self.args.precision == Precision::F64 => 0,
-            Variant::Tuned if !common.kernel_shape.is_cpu_on(device) => tuned::scratch_bytes(shape),
-            Variant::Tensor if tensor::is_available(device.nvidia_capability) => tensor::scratch_bytes(shape),
-            _ => 0,
-        };
-        let scratch = self.variants.iter().map(scratch_of).max().unwrap_or(0);
-        let bytes = shape.elements().map(|count| count * self.element_bytes());
-        let peak = self.element_bytes() * u128::from(self.args.peak.unwrap_or(0));
+        let [m, k, n] = [shape.m, shape.k, shape.n].map(|side| side.clamp(1, 1 << 40));
+        let (shape, format, choices) = (Shape { m, k, n }, self.args.format(), &self.args.common.choices);
+        let (bytes, product) =
+            (shape.bytes(format), Product { facts: Facts::of(device, choices), shape, format });
         let matrices: u128 = bytes.iter().sum();
+        let planned = self.variants.iter().filter(|_| matrices <= device.memory.into());
+        let plans: Vec<_> = planned
+            .flat_map(|variant| variant.plans(product, Config::overriding(&choices.set)))
+            .flatten()
+            .collect();
+        let scratch = plans.iter().map(|plan| plan.buffers().sum()).max().unwrap_or(0);
+        let of_units = |lanes| {
+            self.units
+                .iter()
+                .map(move |&unit| unit::bytes(unit, product, lanes, Config::overriding(&choices.set)))
+        };
+        let peak = match self.args.peak.unwrap_or(0) as usize {
+            lanes @ 1.. if format.is_narrow() => of_units(lanes).max().unwrap_or(0),
+            lanes => (format.bytes() * lanes) as u128,
+        };
+        let checks =
+            if format.is_narrow() { layer::product::host_bytes(shape) } else { checker::host_bytes(shape) };
         Demand {
-            largest_buffer: bytes.into_iter().fold(scratch.max(peak), u128::max),
+            largest_buffer: plans.iter().flat_map(Plan::buffers).chain(bytes).fold(peak, u128::max),
             device: (matrices + scratch).max(peak),
             // The probes have an A and a B of their own.
-            host: (matrices + bytes[0] + bytes[1] + check::host_bytes(shape)).max(peak),
+            host: (matrices + bytes[0] + bytes[1] + checks).max(peak),
         }
     }
 }
@@ -63,63 +103,124 @@ impl Benchmark for MatrixMul {
         "collectives.cl",
         "local_tile.cl",
         "broadcast.cl",
-        "cpu_parts.cl",
-        "tuned_cpu.cl",
-        "cpu_dots.cl",
-        "cpu_few_rows.cl",
-        "tuned_gpu.cl",
-        "tensor_split.cl",
-        "tensor_mma.cl",
-        "tensor_wgmma.cl",
+        "cpu/cpu_parts.cl",
+        "cpu/tuned_cpu.cl",
+        "cpu/cpu_dots.cl",
+        "cpu/cpu_few_rows.cl",
+        "gpu/tuned_gpu.cl",
+        "nvidia/tensor_split.cl",
+        "nvidia/tensor_mma.cl",
+        "nvidia/tensor_wgmma.cl",
         "peak.cl",
-        "ring.cl",
-        "tuned_ring.cl",
-        "tensor_ring.cl",
+        "formats.cl",
+        "naive_layer.cl",
+        "cpu/cpu_words.cl",
+        "cpu/vector_kernel.cl",
+        "cpu/amx_kernel.cl",
+        "cpu/cpu_queue.cl",
+        "cpu/layer_cpu.cl",
+        "cpu/cpu_peak.cl",
+        "gpu/gpu_words.cl",
+        "gpu/layer_gpu.cl",
+        "gpu/gpu_peak.cl",
+        "nvidia/layer_tiles.cl",
+        "nvidia/mma.cl",
+        "nvidia/wgmma.cl",
+        "nvidia/layer_mma.cl",
+        "nvidia/layer_wgmma.cl",
+        "nvidia/tensor_peak.cl",
+        "gpu/ring.cl",
+        "gpu/tuned_ring.cl",
+        "gpu/tuned_direct.cl",
+        "nvidia/tensor_ring.cl",
     ];
     const KNOBS: &'static [Knob] = knobs::ALL;
-    const LADDERS: &'static [Ladder] = &[
-        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 9", rungs: PEAK_RUNGS },
-        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 7", rungs: SQUARE_RUNGS },
-        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 9 --precision f64", rungs: PEAK_RUNGS },
-        Ladder { variant: "tuned", shared: "--no-tuning-file --repeat 7 --precision f64", rungs: F64_RUNGS },
-        Ladder {
-            variant: "tensor",
-            shared: "--no-tuning-file --repeat 50 --precision f64",
-            rungs: F64_RUNGS,
-        },
-        // Matrix units slow down once they have drawn full power for a while.
-        Ladder { variant: "tensor", shared: "--no-tuning-file --repeat 50", rungs: SQUARE_RUNGS },
-    ];
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
     }
 
+    fn ladders(args: &Args) -> Vec<Ladder> {
+        let of_format = |format: Format| {
+            let ladder = |variant, flags: &str, sizes| {
+                Ladder::new(
+                    variant,
+                    &format!("--no-tuning-file --precision {} {flags}", format.name()),
+                    sizes,
+                )
+            };
+            // Matrix units slow down once they have drawn full power for a while, so they get many samples.
+            match format {
+                Format::F32 => vec![
+                    ladder("tuned", "--repeat 9", PEAK_SIZES),
+                    ladder("tuned", "--repeat 7", SQUARE_SIZES),
+                    ladder("tensor", "--repeat 25 --input wide", SQUARE_SIZES),
+                ],
+                Format::F64 => vec![
+                    ladder("tuned", "--repeat 9", PEAK_SIZES),
+                    ladder("tuned", "--repeat 7", MEDIUM_SIZES),
+                    ladder("tensor", "--repeat 50", MEDIUM_SIZES),
+                ],
+                _ => vec![
+                    ladder("tuned", "--repeat 7", &["--peak 2^18"]),
+                    ladder("tuned", "--repeat 7", MEDIUM_SIZES),
+                    ladder("tensor", "--repeat 25", &["--peak"]),
+                    ladder("tensor", "--repeat 25", &["--size 4096", "--size 8192"]),
+                ],
+            }
+        };
+        args.precision
+            .map_or(vec![Format::F32, Format::F64], |format| vec![format])
+            .into_iter()
+            .flat_map(of_format)
+            .collect()
+    }
+
     fn new(args: Args) -> Result<Self> {
-        let (shape, mut variants) = (args.shape(), args.common.variants()?);
+        let (shape, format, mut variants) = (args.shape(), args.format(), args.common.variants::<Variant>()?);
+        ensure!(
+            args.input.is_none() || !format.is_narrow(),
+            "--input is for f32 and f64; {} always has bell-shaped entries, so leave it out",
+            format.name()
+        );
+        let is_named = |variant: &Variant| {
+            args.common.variant.iter().any(|name| name.trim().eq_ignore_ascii_case(variant.name()))
+        };
+        if let Some(variant) = variants.iter().find(|variant| !variant.serves(format) && is_named(variant)) {
+            bail!(
+                "{} is for f32 and f64; in {} choose from naive, tuned, tensor",
+                variant.name(),
+                format.name()
+            );
+        }
+        variants.retain(|variant| variant.serves(format));
+        let units = [Tunable::Tuned, Tunable::Tensor]
+            .into_iter()
+            .filter(|&unit| variants.iter().any(|variant| variant.unit() == unit))
+            .collect();
         if args.demo {
             variants = vec![Variant::Teaching(Teaching::Naive)];
         } else if args.common.variant.is_empty() {
             variants.retain(|&variant| match variant {
+                Variant::Tensor if args.tune => format.is_narrow(),
                 _ if args.tune => variant == Variant::Tuned,
                 _ if args.peak.is_some() => false,
                 Variant::Host => shape.volume() <= Shape::square(LARGEST_DEFAULT_ON_HOST).volume(),
                 _ => true,
             });
         }
-        let products = if args.precision == Precision::F64 {
-            products::new::<f64>(&args)
-        } else {
-            products::new::<f32>(&args)
-        };
-        Ok(Self { shape, variants, args, products })
+        ensure!(
+            !args.tune || variants.iter().any(|variant| variant.tunable().is_some()),
+            "--tune has nothing to search in those variants; name tuned too"
+        );
+        Ok(Self { shape, variants, units, products: products::new(&args), args })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
-        if self.args.precision == Precision::F64 && !device.has_f64 {
+        if self.args.format() == Format::F64 && !device.has_f64 {
             unsupported!("{} has no f64 arithmetic; run with --precision f32", device.record.name);
         }
-        memory::require(device, self.demand(device, self.shape), |size| {
+        admission::require(device, self.demand(device, self.shape), |size| {
             self.demand(device, Shape::square(size as usize))
         })
     }
@@ -128,8 +229,29 @@ impl Benchmark for MatrixMul {
         self.products.begin(&self.args, target)
     }
 
+    fn tune(&self, device: &Device, sources: &Sources) -> Result<()> {
+        let (args, shape, format) = (&self.args, self.shape, self.args.format());
+        let product = Product { facts: Facts::of(device, &args.common.choices), shape, format };
+        let searches = self.variants.iter().filter(|_| args.tune).filter_map(|variant| {
+            Some((Plans { variant: variant.tunable()?, product }, variant.case(shape, format, args.input())))
+        });
+        // The result of a variant that has no plan says why.
+        let searches: Vec<_> = searches.filter(|(plans, _)| plans.resolve(&Knobs::new()).is_some()).collect();
+        let limit_s = args.tune_seconds as f64 / searches.len() as f64;
+        searches.iter().try_for_each(|(plans, case)| search::run(plans, case, device, sources, limit_s))
+    }
+
     fn jobs(&self) -> Vec<Job<'_>> {
-        self.products.jobs(&self.args, &self.variants)
+        let (args, format) = (&self.args, self.args.format());
+        let schedule = Schedule::Batches(args.repeat.map_or(Count::UntilStable, Count::Samples));
+        let peaks = args.peak.into_iter().flat_map(|lanes| self.peaks(lanes as usize, schedule));
+        let product = |&variant: &Variant| {
+            let case = variant.case(self.shape, format, args.input());
+            Job::new(vec![case], schedule, move |target, config| {
+                self.products.workload(args, variant, target, config)
+            })
+        };
+        peaks.chain(self.variants.iter().map(product)).collect()
     }
 
     fn wants_table(&self) -> bool {

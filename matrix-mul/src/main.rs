@@ -3,22 +3,16 @@
 mod args;
 mod benchmark;
 mod check;
-mod demo;
-mod knobs;
+mod launch;
 mod peak;
-mod probe;
+mod plan;
 mod problem;
 mod products;
-mod reference;
-mod ring;
-mod teaching;
-mod tensor;
-mod tuned;
-mod tuning;
+mod tune;
 mod variant;
 mod workload;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { common::app::main::<benchmark::MatrixMul>() }
+    unsafe { common::program::app::main::<benchmark::MatrixMul>() }
 }

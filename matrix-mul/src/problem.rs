@@ -1,12 +1,16 @@
 //! What is to be multiplied: the shape, the work counts and the entries.
 
 use clap::ValueEnum;
+use common::build::format::Format;
+use common::check::real::Real;
+use common::check::verify::below_one;
 use common::fields;
-use common::real::Real;
-use common::record::{Fields, Work};
-use common::report::Case;
-use common::verify::below_one;
+use common::results::record::Fields;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+const MULTIPLIER: u64 = 16807;
+const MODULUS: u64 = 2_147_483_647;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
@@ -35,17 +39,23 @@ pub struct Matrices<T> {
     pub b: Vec<T>,
 }
 
-pub const fn is_f64<T>() -> bool {
-    size_of::<T>() == 8
+/// f32 results have no such parameter, so that they match those of every release.
+pub fn format_param(format: Format) -> Fields {
+    if format == Format::F32 {
+        Fields::new()
+    } else {
+        fields! { "precision" => format.name() }
+    }
 }
 
-/// f32 results have no such parameter, so that they match those of every release.
-pub fn precision_param<T: Real>() -> Fields {
-    if is_f64::<T>() {
-        fields! { "precision" => T::PRECISION }
-    } else {
-        Fields::new()
-    }
+/// Where it is not GFLOP/s.
+pub fn rate_unit(format: Format) -> Option<&'static str> {
+    (format == Format::Int8).then_some("GOP/s")
+}
+
+/// A figure's title in this format.
+pub fn titled(figure: &str, format: Format) -> String {
+    if format == Format::F32 { figure.into() } else { format!("{figure}, {}", format.name()) }
 }
 
 impl Shape {
@@ -64,23 +74,41 @@ impl Shape {
         [m * k, k * n, m * n]
     }
 
-    /// m, k and n as kernels take them.
-    pub fn words(self) -> [u32; 3] {
-        [self.m, self.k, self.n].map(|side| side as u32)
+    /// The bytes of A, B and C.
+    pub fn bytes(self, format: Format) -> [u128; 3] {
+        let [a, b, c] = self.elements();
+        [(a, format), (b, format), (c, format.of_product())]
+            .map(|(count, format)| count * format.bytes() as u128)
     }
+}
 
-    pub fn case<T: Real>(self, input: Input, variant: &'static str, unit: &'static str) -> Case {
-        let mut params = fields! { "m" => self.m, "k" => self.k, "n" => self.n };
-        params.extend(precision_param::<T>());
-        if input != Input::Positive {
-            params.extend(fields! { "input" => format!("{input:?}").to_lowercase() });
-        }
-        let work = Work {
-            bytes: (size_of::<T>() as u128 * self.elements().iter().sum::<u128>()) as u64,
-            flops: (2.0 * self.volume()) as u64,
+/// The state of the original's generator after so many draws.
+fn state_after(draws: usize) -> u64 {
+    let squares = std::iter::successors(Some(MULTIPLIER), |square| Some(square * square % MODULUS));
+    let needed = (0..usize::BITS).zip(squares).filter(|(bit, _)| draws >> bit & 1 == 1);
+    needed.fold(42, |state, (_, square)| state * square % MODULUS)
+}
+
+/// `count` entries of the one sequence, from number `first` on.
+fn entries<T: Real>(input: Input, first: usize, count: usize) -> Vec<T> {
+    const RUN: usize = 1 << 16;
+    let (mut entries, draws_each) = (vec![T::zeroed(); count], if input == Input::Wide { 2 } else { 1 });
+    entries.par_chunks_mut(RUN).enumerate().for_each(|(run, entries)| {
+        let mut state = state_after(draws_each * (first + run * RUN));
+        let mut draw = || {
+            state = state * MULTIPLIER % MODULUS;
+            let exact = (state - 1) as f64 / 2_147_483_648.0;
+            if T::FORMAT == Format::F64 { exact } else { below_one(exact as f32).into() }
         };
-        Case { name: "gemm".into(), variant, params, work, rated: (work.flops, unit) }
-    }
+        entries.fill_with(|| {
+            T::nearest(match input {
+                Input::Signed => 2.0 * draw() - 1.0,
+                Input::Wide => f64::from(10f32.powf(30.0 * draw() as f32 - 15.0)).copysign(draw() - 0.5),
+                Input::Positive | Input::Demo => draw(),
+            })
+        });
+    });
+    entries
 }
 
 impl<T: Real> Matrices<T> {
@@ -94,21 +122,7 @@ impl<T: Real> Matrices<T> {
                 b: (0..k * n).map(|i| T::nearest((i / n + 1) as f64)).collect(),
             };
         }
-        let mut state = 42u64;
-        let mut draw = || {
-            state = state * 16807 % 2_147_483_647;
-            let exact = (state - 1) as f64 / 2_147_483_648.0;
-            if is_f64::<T>() { exact } else { below_one(exact as f32).into() }
-        };
-        let mut entry = |_| {
-            T::nearest(match input {
-                Input::Signed => 2.0 * draw() - 1.0,
-                Input::Wide => f64::from(10f32.powf(30.0 * draw() as f32 - 15.0)).copysign(draw() - 0.5),
-                Input::Positive | Input::Demo => draw(),
-            })
-        };
-        let a = (0..m * k).map(&mut entry).collect();
-        Self { shape, input, a, b: (0..k * n).map(entry).collect() }
+        Self { shape, input, a: entries(input, 0, m * k), b: entries(input, m * k, k * n) }
     }
 }
 

@@ -1,134 +1,141 @@
-//! The jobs of one command line, in either precision.
+//! The jobs of one command line, in any format.
 
 use crate::args::Args;
-use crate::check::Checker;
-use crate::demo::{self, Demo};
-use crate::peak::{self, Peak};
-use crate::problem::{Input, Matrices, Shape, is_f64};
+use crate::check::checker::Checker;
+use crate::check::demo::{self, Demo};
+use crate::check::layer::product::Layer;
+use crate::check::problem::Problem;
+use crate::launch::kernels::Kernels;
+use crate::launch::operands::Operands;
+use crate::problem::{Input, Matrices};
+use crate::tune::saved;
 use crate::variant::Variant;
-use crate::workload::{Judge, OnDevice, OnHost, Operands};
-use crate::{teaching, tensor, tuned, tuning};
+use crate::workload::{Announce, OnDevice, OnHost};
 use anyhow::{Context, Result};
-use common::cli::Variant as _;
-use common::config::Config;
-use common::harness::{Plan, Schedule, Workload};
-use common::job::Job;
+use common::build::config::Config;
+use common::build::format::Format;
+use common::build::target::Target;
+use common::check::verify::Verdict;
+use common::measure::harness::Workload;
 use common::output::atomic;
-use common::real::Real;
-use common::role::{PEAK, PEAK_F64, Role};
+use common::program::cli::Variant as _;
 use common::say;
-use common::target::Target;
-use common::verify::Verdict;
 use std::cell::OnceCell;
 use std::path::Path;
+use std::rc::Rc;
 
 pub trait Products {
+    /// Saves the inputs, if the user asked for that.
     fn begin(&self, args: &Args, target: &Target) -> Result<()>;
-    fn jobs<'a>(&'a self, args: &'a Args, variants: &[Variant]) -> Vec<Job<'a>>;
+    fn workload<'a>(
+        &'a self,
+        args: &'a Args,
+        variant: Variant,
+        target: &'a Target,
+        config: &mut Config,
+    ) -> Result<Box<dyn Workload + 'a>>;
 }
 
-struct InPrecision<T> {
-    shape: Shape,
-    input: Input,
-    checker: OnceCell<Checker<T>>,
+type Fetch<'a, P> = &'a dyn Fn() -> Result<Vec<<P as Problem>::Element>>;
+/// Prints the original's lines for one variant.
+type Print<P> = fn(&Args, Variant, &Verdict, Fetch<P>) -> Result<()>;
+
+struct Of<P: Problem> {
+    make: fn(&Args) -> P,
+    print: Print<P>,
+    problem: OnceCell<Rc<P>>,
 }
 
-pub fn new<T: Real>(args: &Args) -> Box<dyn Products> {
-    let input = if args.demo { Input::Demo } else { args.input };
-    Box::new(InPrecision::<T> { shape: args.shape(), input, checker: OnceCell::new() })
+pub fn new(args: &Args) -> Box<dyn Products> {
+    fn of<P: Problem + 'static>(make: fn(&Args) -> P, print: Print<P>) -> Box<dyn Products> {
+        Box::new(Of { make, print, problem: OnceCell::new() })
+    }
+    fn word<P: Problem>(_: &Args, variant: Variant, verdict: &Verdict, _: Fetch<P>) -> Result<()> {
+        say!("{}: {}", variant.name(), verdict.word("SUCCESS", "FAILURE"));
+        Ok(())
+    }
+    match args.format() {
+        _ if args.demo => of(
+            |args| Demo(Checker::new(Matrices::generate(args.shape(), Input::Demo))),
+            |args, _, verdict, c| c().map(|c| demo::conclude(args.shape(), verdict, &c)),
+        ),
+        Format::F32 => of(
+            |args| Checker::<f32>::new(Matrices::generate(args.shape(), args.input())),
+            word::<Checker<f32>>,
+        ),
+        Format::F64 => of(
+            |args| Checker::<f64>::new(Matrices::generate(args.shape(), args.input())),
+            word::<Checker<f64>>,
+        ),
+        _ => of(|args| Layer::new(args.shape(), args.format()), word::<Layer>),
+    }
 }
 
-/// A variant's line in the original's output, and its file under `--save-matrices`.
-struct Announced<'a, T> {
-    checker: &'a Checker<T>,
-    variant: Variant,
-    folder: Option<&'a Path>,
+fn save<P: Problem>(
+    problem: &P,
+    folder: &Path,
+    name: &str,
+    matrix: usize,
+    values: &[P::Element],
+) -> Result<()> {
+    problem.files(matrix, values).into_iter().try_for_each(|(ending, bytes)| {
+        let path = folder.join(format!("{name}.{ending}"));
+        atomic::replace(&path, &bytes).with_context(|| {
+            format!("cannot write {}; give --save-matrices a writable folder", path.display())
+        })
+    })
 }
 
-fn save<T: Real>(folder: &Path, name: &str, values: &[T]) -> Result<()> {
-    let path = folder.join(format!("{name}.{}", T::PRECISION));
-    atomic::replace(&path, bytemuck::cast_slice(values))
-        .with_context(|| format!("cannot write {}; give --save-matrices a writable folder", path.display()))
-}
-
-impl<T: Real> Judge<T> for Announced<'_, T> {
-    fn judge(&self, c: &[T]) -> Verdict {
-        self.checker.judge(c)
+impl<P: Problem> Of<P> {
+    fn problem(&self, args: &Args) -> Rc<P> {
+        Rc::clone(self.problem.get_or_init(|| Rc::new((self.make)(args))))
     }
 
-    fn announce(&self, verdict: &Verdict, c: &dyn Fn() -> Result<Vec<T>>) -> Result<()> {
-        let name = self.variant.name();
-        say!("{name}: {}", if verdict.passed() { "SUCCESS" } else { "FAILURE" });
-        self.folder.map_or(Ok(()), |folder| save(folder, &format!("c-{name}"), &c()?))
+    fn announce<'a>(&'a self, args: &'a Args, variant: Variant) -> Announce<'a, P::Element> {
+        Box::new(move |verdict, c| {
+            (self.print)(args, variant, verdict, c)?;
+            let Some(folder) = &args.save_matrices else { return Ok(()) };
+            save(&*self.problem(args), folder, &format!("c-{}", variant.name()), 2, &c()?)
+        })
     }
 }
 
-impl<T: Real> InPrecision<T> {
-    fn checker(&self) -> &Checker<T> {
-        self.checker.get_or_init(|| Checker::new(Matrices::generate(self.shape, self.input)))
+impl<P: Problem> Products for Of<P> {
+    fn begin(&self, args: &Args, target: &Target) -> Result<()> {
+        if args.demo {
+            demo::introduce(target.device, args.shape())?;
+        }
+        if let Some(folder) = &args.save_matrices {
+            let problem = self.problem(args);
+            (0..2).try_for_each(|matrix| {
+                save(&*problem, folder, ["a", "b"][matrix], matrix, problem.inputs()[matrix])
+            })?;
+        }
+        Ok(())
     }
 
-    fn product<'a>(
+    fn workload<'a>(
         &'a self,
         args: &'a Args,
         variant: Variant,
         target: &'a Target,
         config: &mut Config,
     ) -> Result<Box<dyn Workload + 'a>> {
-        if variant == Variant::Tensor {
-            tensor::require(target)?;
-        }
-        let (checker, folder) = (self.checker(), args.save_matrices.as_deref());
-        let (matrices, judge) = (&checker.matrices, Announced { checker, variant, folder });
+        let product = args.product_on(target);
+        let plans = variant.plans(product, config.clone())?;
+        let (problem, announce) = (self.problem(args), self.announce(args, variant));
         if variant == Variant::Host {
-            return Ok(Box::new(OnHost { matrices, c: Vec::new(), judge }));
+            return Ok(Box::new(OnHost::new(problem, announce)));
         }
-        let operands = Operands::allocate(&target.context, self.shape)?;
-        config.define("REAL", T::NAME);
-        let steps = match variant {
-            Variant::Teaching(kernel) => teaching::steps(target, kernel, &operands, config),
-            Variant::Tensor => tensor::steps(target, &operands, config),
-            _ if args.no_tuning_file => tuned::steps(target, &operands, config),
-            _ => tuning::steps(target, &operands, config),
-        }?;
+        let operands = Operands::allocate(&target.context, problem.lengths())?;
+        let reads_tuning = !args.no_tuning_file && args.common.serve_trials.is_none();
+        let (arguments, tunable) = (operands.arguments(), variant.tunable().filter(|_| reads_tuning));
+        let kernels =
+            match tunable.and_then(|variant| saved::build(target, variant, product, &arguments, config)) {
+                Some(kernels) => kernels,
+                None => Kernels::build_first(target, &plans, &arguments, config)?,
+            };
         target.note_huge_pages(config);
-        if args.demo {
-            return Ok(Box::new(OnDevice::new(matrices, operands, steps, Demo(self.shape))));
-        }
-        Ok(Box::new(OnDevice::new(matrices, operands, steps, judge)))
-    }
-}
-
-impl<T: Real> Products for InPrecision<T> {
-    fn begin(&self, args: &Args, target: &Target) -> Result<()> {
-        if args.demo {
-            demo::introduce(target.device, self.shape)?;
-        }
-        if let Some(folder) = &args.save_matrices {
-            save(folder, "a", &self.checker().matrices.a)?;
-            save(folder, "b", &self.checker().matrices.b)?;
-        }
-        if args.tune {
-            let operands = Operands::allocate(&target.context, self.shape)?;
-            tuning::search(target, &operands, self.checker(), args.tune_seconds as f64)?;
-        }
-        Ok(())
-    }
-
-    fn jobs<'a>(&'a self, args: &'a Args, variants: &[Variant]) -> Vec<Job<'a>> {
-        let schedule = Schedule::Batches(args.repeat.map_or(Plan::UntilStable, Plan::Samples));
-        let peak = args.peak.map(|lanes| {
-            let lanes = lanes as usize;
-            Job::new(vec![peak::case::<T>(lanes)], schedule, move |target, config| {
-                Ok(Box::new(Peak::<T>::new(target, lanes, config)?))
-            })
-            .with_role(0, Role::figure(if is_f64::<T>() { PEAK_F64 } else { PEAK }).rising_with("lanes"))
-        });
-        let product = |&variant: &Variant| {
-            let case = self.shape.case::<T>(self.input, variant.name(), variant.unit());
-            Job::new(vec![case], schedule, move |target, config| self.product(args, variant, target, config))
-                .with_role(0, variant.role::<T>())
-        };
-        peak.into_iter().chain(variants.iter().map(product)).collect()
+        Ok(Box::new(OnDevice::new(problem, operands, kernels, announce)))
     }
 }

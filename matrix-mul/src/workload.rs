@@ -1,124 +1,117 @@
 //! One product, on a device or on the host, as the harness sees it.
 
-use crate::probe;
-use crate::problem::{Matrices, Shape};
+use crate::check::problem::Problem;
+use crate::launch::kernels::Kernels;
+use crate::launch::operands::Operands;
+use crate::plan::data::Summation;
 use anyhow::Result;
-use common::cl::{Buffer, Context, Launch, Timeline};
-use common::config::Config;
-use common::digest;
-use common::harness::{Measurement, Workload};
-use common::real::Real;
-use common::verify::{Spoiler, Verdict, Worst};
+use bytemuck::{Pod, Zeroable};
+use common::base::digest;
+use common::build::config::Config;
+use common::check::perturb::{Perturbable, Perturber};
+use common::check::verify::{Verdict, Worst};
+use common::cl::{Buffer, Timeline};
+use common::measure::harness::{Measurement, Values, Workload};
+use std::cell::Cell;
+use std::rc::Rc;
 
-/// The matrices on a device.
-#[derive(Clone)]
-pub struct Operands<'a, T> {
-    pub context: &'a Context,
-    pub shape: Shape,
-    pub a: Buffer<T>,
-    pub b: Buffer<T>,
-    pub c: Buffer<T>,
+/// Prints and saves what the user asked for. It gets the verdict, and a way to fetch the last C.
+pub type Announce<'a, T> = Box<dyn Fn(&Verdict, &dyn Fn() -> Result<Vec<T>>) -> Result<()> + 'a>;
+
+pub fn silence<'a, T>() -> Announce<'a, T> {
+    Box::new(|_, _| Ok(()))
 }
 
-/// What is done with C.
-pub trait Judge<T> {
-    fn judge(&self, c: &[T]) -> Verdict;
-    /// Prints and saves what the user asked for. `c` fetches the last product.
-    fn announce(&self, _verdict: &Verdict, _c: &dyn Fn() -> Result<Vec<T>>) -> Result<()> {
-        Ok(())
+/// Sets every bit, which makes every float a NaN.
+fn poison<T: Pod>(values: &mut [T]) {
+    bytemuck::cast_slice_mut::<_, u8>(values).fill(0xff);
+}
+
+/// Writes an output again from the host: as it is, or as NaN.
+pub fn rewrite<T: Pod>(output: &Buffer<T>, values: Values) -> Result<()> {
+    let mut contents = output.to_vec()?;
+    if values == Values::Generic {
+        poison(&mut contents);
     }
+    output.write(&contents)
 }
 
-impl<'a, T: Real> Operands<'a, T> {
-    pub fn allocate(context: &'a Context, shape: Shape) -> Result<Self> {
-        let Shape { m, k, n } = shape;
-        Ok(Self {
-            context,
-            shape,
-            a: context.fast_buffer(m * k)?,
-            b: context.fast_buffer(k * n)?,
-            c: context.fast_buffer(m * n)?,
-        })
-    }
-}
-
-/// The kernels of one product, in order.
-pub struct Steps<T> {
-    pub launches: Vec<Launch>,
-    /// What they leave for each other. It is poisoned with C, so that no step can live off the warm-up.
-    pub scratch: Vec<Buffer<T>>,
-    /// Where `tensor` leaves the format that it chose for this input.
-    pub use_tf32: Option<Buffer<u32>>,
-}
-
-impl<T> From<Launch> for Steps<T> {
-    fn from(launch: Launch) -> Self {
-        Self { launches: vec![launch], scratch: Vec::new(), use_tf32: None }
-    }
-}
-
-pub struct OnDevice<'a, T, J> {
-    matrices: &'a Matrices<T>,
-    operands: Operands<'a, T>,
-    steps: Steps<T>,
-    judge: J,
+pub struct OnDevice<'a, P: Problem> {
+    problem: Rc<P>,
+    operands: Operands<'a, P::Element>,
+    kernels: Kernels<P::Element>,
+    announce: Announce<'a, P::Element>,
     holds_input: bool,
-    spoiler: Spoiler,
+    /// The kernels' seconds in the probe.
+    probe_s: Cell<f64>,
+    perturber: Perturber,
 }
 
-impl<'a, T: Real, J> OnDevice<'a, T, J> {
-    pub fn new(matrices: &'a Matrices<T>, operands: Operands<'a, T>, steps: Steps<T>, judge: J) -> Self {
-        Self { matrices, operands, steps, judge, holds_input: false, spoiler: Spoiler::default() }
+impl<'a, P: Problem> OnDevice<'a, P> {
+    pub fn new(
+        problem: Rc<P>,
+        operands: Operands<'a, P::Element>,
+        kernels: Kernels<P::Element>,
+        announce: Announce<'a, P::Element>,
+    ) -> Self {
+        Self {
+            problem,
+            operands,
+            kernels,
+            announce,
+            holds_input: false,
+            probe_s: Cell::default(),
+            perturber: Perturber::default(),
+        }
     }
 
-    fn poison(&self) -> Result<()> {
-        self.steps.scratch.iter().chain([&self.operands.c]).try_for_each(Buffer::poison)
+    fn multiply(&self, timeline: &mut Timeline) -> Result<()> {
+        self.kernels.enqueue(&self.operands.context.queue, timeline)
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &Buffer<P::Element>> {
+        self.kernels.scratch.iter().chain([&self.operands.c])
     }
 }
 
-impl<T: Real, J: Judge<T>> Workload for OnDevice<'_, T, J> {
+impl<P: Problem> Workload for OnDevice<'_, P> {
     fn reset(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.holds_input, true) {
-            for (name, buffer, values) in
-                [("A", &self.operands.a, &self.matrices.a), ("B", &self.operands.b, &self.matrices.b)]
+            for ((name, buffer), values) in
+                [("A", &self.operands.a), ("B", &self.operands.b)].into_iter().zip(self.problem.inputs())
             {
                 buffer.write(values)?;
                 self.operands.context.freeze(name, buffer)?;
             }
         }
-        self.poison()
+        self.outputs().try_for_each(Buffer::poison)
     }
 
-    /// The second product finds what the first left in C and in the scratch buffers.
     fn probe(&mut self) -> Result<Option<Worst>> {
         self.holds_input = false;
-        self.poison()?;
+        self.outputs().try_for_each(Buffer::poison)?;
         let multiply = || {
-            self.steps
-                .launches
-                .iter()
-                .try_for_each(|launch| launch.enqueue(&self.operands.context.queue).map(drop))
+            self.probe_s.set(Timeline::kernel_seconds(|timeline| self.multiply(timeline))?);
+            Ok(())
         };
-        Ok(Some(
-            probe::single_terms(&self.operands, &multiply)?
-                .merge(probe::all_terms(&self.operands, &multiply)?),
-        ))
+        self.problem.probe(&self.operands, &multiply).map(Some)
     }
 
-    /// Scratch is spoiled too, so that no step can keep its work from an earlier product.
+    /// Scratch is perturbed too, so that no step can keep its work from an earlier product.
     fn before_sample(&mut self) -> Result<()> {
-        for buffer in self.steps.scratch.iter().chain([&self.operands.c]) {
-            self.spoiler
-                .next_indices(buffer.length())
-                .into_iter()
-                .try_for_each(|index| buffer.poke(index, T::nearest(Spoiler::VALUE.into())))?;
+        for buffer in &self.kernels.scratch {
+            let indices = self.perturber.next_indices(buffer.length());
+            indices.into_iter().try_for_each(|index| buffer.poke(index, P::Element::WILD))?;
         }
-        Ok(())
+        self.perturber.perturb(&self.operands.c, self.operands.c.length())
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
-        let queue = &self.operands.context.queue;
-        self.steps.launches.iter().try_for_each(|launch| timeline.launch(launch, queue))
+        self.multiply(timeline)
+    }
+
+    fn after_sample(&mut self) -> Result<()> {
+        self.perturber.look(&self.operands.c)
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {
@@ -126,39 +119,52 @@ impl<T: Real, J: Judge<T>> Workload for OnDevice<'_, T, J> {
     }
 
     fn check(&mut self) -> Result<Verdict> {
-        Ok(self.judge.judge(&self.operands.c.to_vec()?))
+        Ok(self.perturber.judge(self.problem.judge(&self.operands.c.to_vec()?, self.kernels.summation)))
+    }
+
+    fn rough_times(&mut self, sampled_s: f64) -> Result<Option<[f64; 2]>> {
+        Ok(Some([self.probe_s.get(), sampled_s]))
+    }
+
+    fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
+        self.outputs().try_for_each(|buffer| rewrite(buffer, values))?;
+        Timeline::kernel_seconds(|timeline| self.multiply(timeline)).map(Some)
     }
 
     fn conclude(&mut self, measurements: &[Measurement], config: &mut Config) -> Result<()> {
-        if let Some(use_tf32) = &self.steps.use_tf32 {
-            config.note("parts", if use_tf32.to_vec()?[0] == 0 { "scaled f16" } else { "tf32" });
+        if let Some(uses_tf32) = &self.kernels.uses_tf32 {
+            config.note("parts", if uses_tf32.to_vec()?[0] == 0 { "scaled f16" } else { "tf32" });
         }
-        self.judge.announce(&measurements[0].verdict, &|| self.operands.c.to_vec())
+        (self.announce)(&measurements[0].verdict, &|| self.operands.c.to_vec())
     }
 }
 
-pub struct OnHost<'a, T, J> {
-    pub matrices: &'a Matrices<T>,
-    pub c: Vec<T>,
-    pub judge: J,
+pub struct OnHost<'a, P: Problem> {
+    problem: Rc<P>,
+    c: Vec<P::Element>,
+    summation: Summation,
+    announce: Announce<'a, P::Element>,
 }
 
-impl<T: Real, J: Judge<T>> Workload for OnHost<'_, T, J> {
+impl<'a, P: Problem> OnHost<'a, P> {
+    pub fn new(problem: Rc<P>, announce: Announce<'a, P::Element>) -> Self {
+        Self {
+            c: vec![P::Element::zeroed(); problem.output_length()],
+            problem,
+            summation: Summation::of(0),
+            announce,
+        }
+    }
+}
+
+impl<P: Problem> Workload for OnHost<'_, P> {
     fn reset(&mut self) -> Result<()> {
-        self.c.clear();
-        self.c.resize(self.matrices.shape.m * self.matrices.shape.n, T::nearest(f64::NAN));
+        poison(&mut self.c);
         Ok(())
     }
 
     fn enqueue(&mut self, _: &mut Timeline) -> Result<()> {
-        let Matrices { shape: Shape { m, k, n }, a, b, .. } = self.matrices;
-        for i in 0..*m {
-            for j in 0..*n {
-                self.c[i * n + j] = (0..*k)
-                    .map(|depth| a[i * k + depth] * b[depth * n + j])
-                    .fold(T::zeroed(), |sum, term| sum + term);
-            }
-        }
+        self.summation = self.problem.multiply_on_host(&mut self.c)?;
         Ok(())
     }
 
@@ -167,10 +173,10 @@ impl<T: Real, J: Judge<T>> Workload for OnHost<'_, T, J> {
     }
 
     fn check(&mut self) -> Result<Verdict> {
-        Ok(self.judge.judge(&self.c))
+        Ok(self.problem.judge(&self.c, self.summation))
     }
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {
-        self.judge.announce(&measurements[0].verdict, &|| Ok(self.c.clone()))
+        (self.announce)(&measurements[0].verdict, &|| Ok(self.c.clone()))
     }
 }

@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import importlib
-import re
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-Shape = tuple[int, int, int]
+from peering import shapes
+from peering.shapes import Shape
+
 Timer = Callable[[], float]
 
-GROUPS = ["adam", "stream", "levels", "transfer", "transform", "gemm", "networks", "tensor", "f64"]
+GROUPS = ["adam", "stream", "levels", "transfer", "transform"]
+GROUPS += ["gemm", "networks", "drawn", "drawn-tensor", "tensor", "f64", "formats", "layers"]
 ODD_SHAPES = [(1000, 1000, 1000), (1023, 1023, 1023), (4097, 513, 2049), (64, 4096, 4096)]
 TENSOR_SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192)]
+# The least side of the shapes that are drawn for `tensor`.
+TENSOR_SIDE = 64
+# Both sides of a narrow format take so many samples, since a GPU slows down as it heats up.
+LAYER_SAMPLES = 15
+NARROW_FORMATS = ["bf16", "f16", "fp8", "int8", "tf32"]
 STREAM_KERNELS = ["copy", "mul", "add", "triad", "dot"]
 
 
@@ -24,14 +32,18 @@ class Match:
     # The start of our result's name, then its variant and its size if those are needed to find it.
     result: tuple[object, ...]
     peer: str
-    # The module and function that make the peer's timer, and its arguments.
+    # The module and function that make the peer's timer, and its arguments. With no maker, the peer is
+    # another result of our own run, and the arguments name it.
     maker: str
     arguments: tuple[object, ...]
+    # Whether the maker's first argument is a folder with our run's matrices.
+    shares_inputs: bool = False
 
-    def prepare(self) -> Timer:
+    def prepare(self, folder: Path) -> Timer:
         """Imports the peer only now, so that a missing one costs only its own rows."""
         module, function = self.maker.split(".")
-        timer: Timer = getattr(importlib.import_module(f"peering.{module}"), function)(*self.arguments)
+        arguments = (folder, *self.arguments) if self.shares_inputs else self.arguments
+        timer: Timer = getattr(importlib.import_module(f"peering.{module}"), function)(*arguments)
         return timer
 
 
@@ -110,14 +122,9 @@ def transform(device: Device) -> Iterator[list[Match]]:
     yield [Match(f"transform {size}", command, ("Runtime",), peer, maker, arguments)]
 
 
-def network_shapes() -> list[Shape]:
-    text = (Path(__file__).resolve().parents[2] / "clmark/profiles/networks.txt").read_text()
-    return [(int(m), int(k), int(n)) for m, k, n in re.findall(r"--m (\d+) --k (\d+) --n (\d+)", text)]
-
-
-def gemm(device: Device, variant: str, shapes: list[Shape], precision: str = "f32") -> Iterator[list[Match]]:
+def gemm(device: Device, variant: str, sides: list[Shape], precision: str = "f32") -> Iterator[list[Match]]:
     vendor, maker = ("cuBLAS", "gpu.gemm") if device.is_gpu else ("OpenBLAS", "cpu.gemm")
-    for shape in shapes:
+    for shape in sides:
         title, command = f"{variant} {'x'.join(map(str, shape))}", gemm_command(shape, variant)
         command.append(f"--precision={precision}")
         both = [
@@ -127,16 +134,55 @@ def gemm(device: Device, variant: str, shapes: list[Shape], precision: str = "f3
         yield both if (variant, precision) == ("tuned", "f32") else both[:1]
 
 
-def matches(group: str, device: Device, shapes: list[Shape] | None) -> Iterator[list[Match]]:
+def tensor_against_tuned(sides: list[Shape]) -> Iterator[list[Match]]:
+    for shape in sides:
+        title, command = f"tensor {'x'.join(map(str, shape))}", gemm_command(shape, "tuned,tensor")
+        yield [Match(title, command, ("gemm", "tensor"), "our tuned", "", ("gemm", "tuned"))]
+
+
+def narrow(device: Device, precisions: list[str], sides: list[Shape]) -> Iterator[list[Match]]:
+    has_matrix_units = device.is_gpu or "amx_int8" in Path("/proc/cpuinfo").read_text()
+    variant = "tensor" if has_matrix_units else "tuned"
+    for precision, shape in itertools.product(precisions, sides):
+        command = [*gemm_command(shape, variant), f"--precision={precision}", f"--repeat={LAYER_SAMPLES}"]
+        peer = f"{'cuBLAS' if device.is_gpu else 'oneDNN'} {precision}"
+        title, arguments = f"{variant} {'x'.join(map(str, shape))}", (device, shape, precision, variant)
+        yield [Match(title, command, ("gemm",), peer, "layers.linear", arguments, shares_inputs=True)]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the user asked for in place of a group's own."""
+
+    shapes: list[Shape] | None
+    precisions: list[str] | None
+    seed: int
+
+
+def matches(group: str, device: Device, choice: Choice) -> Iterator[list[Match]]:
     """Each list shares one command."""
+
+    def squares(on_gpu: list[int], on_cpu: list[int]) -> list[Shape]:
+        return [(n, n, n) for n in (on_gpu if device.is_gpu else on_cpu)]
+
     if group == "gemm":
-        squares = [(n, n, n) for n in ((512, 1024, 4096, 8192) if device.is_gpu else (512, 1024, 2048))]
-        return gemm(device, "tuned", shapes or squares + ODD_SHAPES)
+        usual = squares([512, 1024, 4096, 8192], [512, 1024, 2048]) + ODD_SHAPES
+        return gemm(device, "tuned", choice.shapes or usual)
     if group == "networks":
-        return gemm(device, "tuned", network_shapes())
+        return gemm(device, "tuned", shapes.listed("networks"))
+    if group == "drawn":
+        return gemm(device, "tuned", shapes.drawn(choice.seed, 2**37 if device.is_gpu else 2**33))
+    if group == "drawn-tensor":
+        return tensor_against_tuned(shapes.drawn(choice.seed, 2**37, TENSOR_SIDE) if device.is_gpu else [])
     if group == "f64":
-        variant, sizes = ("tensor", (4096, 8192)) if device.is_gpu else ("tuned", (1024, 2048))
-        return gemm(device, variant, shapes or [(n, n, n) for n in sizes], "f64")
+        variant = "tensor" if device.is_gpu else "tuned"
+        return gemm(device, variant, choice.shapes or squares([4096, 8192], [1024, 2048]), "f64")
     if group == "tensor":
-        return gemm(device, "tensor", (shapes or TENSOR_SHAPES) if device.is_gpu else [])
+        return gemm(device, "tensor", (choice.shapes or TENSOR_SHAPES) if device.is_gpu else [])
+    if group == "formats":
+        precisions = choice.precisions or (NARROW_FORMATS if device.is_gpu else ["bf16", "int8"])
+        return narrow(device, precisions, choice.shapes or squares([2048, 4096, 8192], [2048, 4096]))
+    if group == "layers":
+        precisions = choice.precisions or (["bf16", "fp8"] if device.is_gpu else ["bf16"])
+        return narrow(device, precisions, choice.shapes or shapes.listed("layers"))
     return {maker.__name__: maker for maker in (adam, stream, levels, transfer, transform)}[group](device)

@@ -7,8 +7,9 @@ from ctypes import byref, c_float, c_size_t, c_uint, c_ulong, c_void_p
 
 import numpy as np
 
-from peering.cases import Shape, Timer
+from peering.cases import Timer
 from peering.clock import wall_timer
+from peering.shapes import Shape
 
 BLAS = ctypes.CDLL("libclblast.so.1")
 CL = ctypes.CDLL("libOpenCL.so.1")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from peering.cases import Shape, Timer
+from peering.cases import Timer
 from peering.clock import queued_timer, wall_timer
+from peering.shapes import Shape
 
 RANDOM = np.random.default_rng(1)
 

@@ -7,33 +7,34 @@ from pathlib import Path
 
 import torch
 
-from peering.cases import Shape, Timer
+from peering.cases import Timer
 from peering.clock import batch_size, wall_timer
+from peering.shapes import Shape
 
 if not torch.cuda.is_available():
     raise ImportError("PyTorch sees no CUDA device")
 torch.backends.cuda.matmul.allow_tf32 = False
 
 
+def captured(work: Callable[[], object], calls: int) -> Callable[[], None]:
+    """Queues the calls as a graph, so that Python's time is not counted."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(calls):
+            work()
+
+    # Holding `work` keeps alive the tensors that the graph points into.
+    def replay(_held: object = work) -> None:
+        graph.replay()
+        torch.cuda.synchronize()
+
+    return replay
+
+
 def graph_timer(work: Callable[[], object]) -> Timer:
-    """Queues the calls as a graph, so that Python's time is not counted, and times it by the wall clock."""
-
-    def captured(calls: int) -> Callable[[], None]:
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            for _ in range(calls):
-                work()
-
-        # Holding `work` keeps alive the tensors that the graph points into.
-        def replay(_held: object = work) -> None:
-            graph.replay()
-            torch.cuda.synchronize()
-
-        return replay
-
     work()
-    count = batch_size(captured(1))
-    timer = wall_timer(captured(count))
+    count = batch_size(captured(work, 1))
+    timer = wall_timer(captured(work, count))
     return lambda: timer() / count
 
 

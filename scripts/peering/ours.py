@@ -11,7 +11,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from peering.cases import Device, Match, Shape, gemm_command
+from peering.cases import Device, gemm_command
+from peering.shapes import Shape
 
 Results = list[dict[str, Any]]
 
@@ -43,15 +44,15 @@ def build() -> Path:
     return checkout / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
 
 
-def seconds(results: Results, match: Match) -> float:
+def seconds(results: Results, title: str, wanted: tuple[object, ...]) -> float:
     """The median wall time, which has the gaps between launches in it, as each peer's time has."""
-    name, *rest = match.result
+    name, *rest = wanted
     for result in results:
         traits = [result["variant"], result["params"].get("size")]
         if result["name"].startswith(name) and traits[: len(rest)] == rest and result["status"] == "pass":
             return float(statistics.median(result["samples_s"]))
     reasons = "; ".join(result["reason"] for result in results if "reason" in result)
-    raise Failure(f"{match.title}: {reasons or 'it did not run'}; leave it out with --only")
+    raise Failure(f"{title}: {reasons or 'it did not run'}; leave it out with --only")
 
 
 class Suite:

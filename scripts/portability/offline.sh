@@ -1,7 +1,12 @@
 # shellcheck shell=bash disable=SC2154
 # Compiles for platforms that cannot be run here.
 
-# save_programs NAME TRAITS
+# drop_programs FOLDER OPTION
+drop_programs() {
+    { grep -l -e "$2" "$1"/*.cl || true; } | xargs -r rm
+}
+
+# save_programs NAME TRAITS [MORE_CASES]
 # Fills $work/NAME with each program that the benchmarks would build for a GPU with these traits.
 save_programs() {
     local folder=$work/$1 command
@@ -10,13 +15,14 @@ save_programs() {
     while read -ra command; do
         # Saving a program stands in for building it, so each of these ends with an error.
         DISGUISE_0="type=4,$2" DISGUISE_SAVE=$folder OPENCL_DYLIB_PATH=$work/disguise.so XDG_CACHE_HOME=$work \
-            "$built/${command[0]}" "${command[@]:1}" --device pocl >/dev/null 2>&1 || true
-    done < <(grep -v '^#' scripts/portability/gpu-cases.txt)
+            OCL_ICD_VENDORS=$(echo /etc/OpenCL/vendors/*pocl*.icd) \
+            "$built/${command[0]}" "${command[@]:1}" --device 0 >/dev/null 2>&1 || true
+    done < <(grep -v '^#' --no-filename scripts/portability/gpu-cases.txt "${@:3}")
     { echo "// -w" && cat common/kernels/digest.cl; } >"$folder/digest.cl"
     # These have optional features, and the benchmarks go on to an older language where they are refused.
-    grep -l -e -cl-std=CL3.0 "$folder"/*.cl | xargs -r rm
+    drop_programs "$folder" -cl-std=CL3.0
     cksum "$folder"/*.cl | awk 'seen[$1]++ { print $3 }' | xargs -r rm
-    grep -q tuned_gpu.cl "$folder"/*.cl || die 3 "the benchmarks built nothing for $1; is PoCL installed?"
+    grep -q tuned_ring.cl "$folder"/*.cl || die 3 "the benchmarks built nothing for $1; is PoCL installed?"
 }
 
 # compile_each NAME COMMAND...
@@ -33,7 +39,7 @@ compile_each() {
         echo "$name: $(grep -o '^#line 1 ".*"' "$file" | tail -n 1 | cut -d' ' -f3) with $options:"$'\n'"$complaint" >&2
     done
     ((failures == 0)) || die 1 "$failures of $count programs crash the compiler or spill on $name"
-    echo "$name: $count programs build without a spill"
+    echo "$name: $count programs build cleanly"
 }
 
 compile_for_amd() {
@@ -69,6 +75,32 @@ try_intel() {
     for model in dg2,units=512,eus=16,group=1024,f64=0 tgllp,units=96,eus=16,group=512,f64=0 skl,units=24,eus=8,group=256; do
         save_programs "${model%%,*}" "$traits,${model#*,}"
         compile_each "${model%%,*}" compile_for_intel "${model%%,*}"
+    done
+}
+
+# Clang's code is not the driver's, so its spills mean nothing. What ptxas judges is the inline PTX, and the local memory.
+compile_for_nvidia() {
+    local options
+    read -ra options <<<"$3"
+    LD_LIBRARY_PATH=$cache/clang/usr/lib/x86_64-linux-gnu "$cache/clang/usr/lib/llvm-19/bin/clang" -x cl -O3 -S \
+        -target nvptx64-nvidia-nvcl -march="$1" -Xclang -target-feature -Xclang +ptx84 -Dasm=__asm__ "${options[@]/-cl-nv-*/-w}" \
+        -Xclang -mlink-builtin-bitcode -Xclang "$cache/libclc/usr/lib/clc/nvptx64--nvidiacl.bc" "$2" -o "$2.ptx" || return
+    # As the host does for Hopper's own instructions. ptxas grants large local memory only to that target.
+    sed -i 's|\.target sm_90|&a|; s|//sm_90a ||' "$2.ptx"
+    "$cache/ptxas-13/nvidia/cu13/bin/ptxas" --gpu-name "${1/90/90a}" "$2.ptx" -o "$2.cubin" 2>&1 | { grep -v '^ptxas info' || true; }
+}
+
+try_nvidia() {
+    unpack clang bookworm amd64 missing clang-19
+    unpack libclc bookworm amd64 missing libclc-19
+    [[ -d $cache/ptxas-13 ]] || PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-deps --target "$cache/ptxas-13" nvidia-cuda-nvcc==13.0.88
+    local capability traits="vendor=NVIDIA,units=132,group=1024,local=49152,driver=580.1,language=OpenCL C 1.2"
+    for capability in 80 89 90; do
+        DISGUISE_PLATFORM="NVIDIA CUDA" save_programs "sm_$capability" \
+            "$traits,major=${capability:0:1},minor=${capability:1}" scripts/portability/nvidia-cases.txt
+        # NVIDIA's work-group broadcast is the driver's own, and libclc lacks it.
+        drop_programs "$work/sm_$capability" -DWORK_GROUP=1
+        compile_each "sm_$capability" compile_for_nvidia "sm_$capability"
     done
 }
 

@@ -15,13 +15,8 @@ os.environ["POCL_CACHE_DIR"] = str(BUILT.parent / "tmp/pocl")
 SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())
 
 
-def run(*command, **options):
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, check=False, **options)
-
-
-def is_about(comparison, machine):
-    """Whether its first sentence has this subject. On a busy machine, noise may leave no row to judge."""
-    return comparison.removeprefix("No row on the device of ").startswith(f"{machine} ")
+def run(*command, timeout=600, **options):
+    return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
 
 
 def wait_until(condition):
@@ -32,10 +27,10 @@ def wait_until(condition):
 
 
 def wrap(kit, script):
-    """Puts a shell script in front of the kit's adam."""
+    """Puts a shell script in front of the runs of the kit's adam."""
     real = f'exec "{BUILT}/adam" "$@"'
     (kit / "adam").unlink()
-    (kit / "adam").write_text(f"#!/bin/bash\n[[ $1 == --list ]] && {real}\n{script}\n{real}\n")
+    (kit / "adam").write_text(f"#!/bin/bash\n[[ $* == *--dry-run ]] && {real}\n{script}\n{real}\n")
     (kit / "adam").chmod(0o755)
 
 

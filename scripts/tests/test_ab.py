@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from conftest import BUILT, ROOT, SCHEMA, is_about, run, wait_until, wrap
+from conftest import ROOT, SCHEMA, run, wait_until, wrap
 
 SMALL = "adam 1000 20 4 --variant tuned"
 
@@ -38,16 +38,15 @@ def rows(kit):
 
 
 def has_its_pairs(kit, row):
-    """Three pairs ran, and each counts unless the machine made it too noisy."""
-    sides = [[result for file in files(kit, side) for result in file["results"]] for side in "ab"]
-    pairs = [
-        (a, b)
-        for a, b in zip(*sides, strict=True)
-        if (a["name"], a["params"]) == (row["name"], row["params"])
-        and row["variant"] in (a["variant"], b["variant"], a["pairing"].get("variants"))
+    """Three pairs ran, and each counts."""
+    ran = [
+        result
+        for file in files(kit, "b")
+        for result in file["results"]
+        if (result["name"], result["params"]) == (row["name"], row["params"])
+        and row["variant"] == result["pairing"].get("variants", result["variant"])
     ]
-    quiet = sum(not any("too-noisy" in result.get("flags", []) for result in pair) for pair in pairs)
-    return len(pairs) >= 3 and (quiet < 2 or row["pairs"] >= quiet)
+    return row["pairs"] == len(ran) >= 3
 
 
 def processes_of(kit):
@@ -82,23 +81,37 @@ def test_every_benchmark_takes_checked_turns_that_compare_pairs_again(kit):
     assert done.stdout.startswith(again.stdout)
 
 
-def test_a_wrong_kernel_fails_and_editing_it_again_is_no_resumption(kit):
+def test_each_edit_gets_its_own_verdict_even_in_an_included_file(kit):
     source = (ROOT / "adam/kernels/tuned.cl").read_text()
-    (kit / "tuned.cl").write_text(source.replace("t < steps", "t + 1 < steps"))
-    line = command(kit, SMALL, "--b-args", f"--kernel-dir '{kit}'", "--fail-slower=5")
-    done = run(*line)
-    assert done.returncode == 1 and "edited kernels: adam tuned" in done.stderr and "now fail" in done.stderr
-    (kit / "tuned.cl").write_text(source)
-    assert run(*line).returncode == 2
+    (kit / "tuned.cl").write_text('#include "steps.h"\n' + source.replace("t < steps", "t < STEPS"))
+    line = command(kit, SMALL, "--b-args", f"--kernel-dir '{kit}'")
+    for steps, status, words in [
+        ("steps - 1", 1, "(tolerance "),
+        ("oops", 3, "oops"),
+        ("steps", 0, ""),
+    ]:
+        (kit / "steps.h").write_text(f"#define STEPS {steps}\n")
+        done = run(*line)
+        assert done.returncode == status and words in done.stdout, done.stderr
+    assert done.stdout.startswith("b (edited kernels) ") and len(list(kit.glob("out/earlier-runs/*/b"))) == 2
 
 
-def test_an_executable_that_cannot_take_turns_alternates_whole(kit):
-    wrap(kit, f'[[ $1 == --help ]] && {{ "{BUILT}/adam" --help | grep -v take-turns; exit; }}')
-    done = run(*command(kit, SMALL, "--a-bin", kit))
-    assert done.returncode == 0 and "side a cannot take turns" in done.stderr
-    [row] = rows(kit)
-    assert has_its_pairs(kit, row) and not files(kit, "a")[0]["results"][0]["pairing"]["by_turns"]
-    assert ("whole processes" in done.stdout) == (row["pairs"] > 0)
+def test_a_kernel_that_is_far_slower_fails_the_gate(kit):
+    source = (ROOT / "matrix-mul/kernels/naive.cl").read_text()
+    again = "for (volatile int again = 0; again < 50; again++)"
+    (kit / "naive.cl").write_text(source.replace("sum += a", f"{again} sum += (again == 0) * a"))
+    case = "matrix-mul --size 96 --variant naive"
+    done = run(*command(kit, case, "--b-args", f"--kernel-dir '{kit}'", "--fail-slower=10"))
+    assert done.returncode == 1 and "times as long" in done.stderr, done.stderr
+    assert [row["verdict"] for row in rows(kit)] == ["slower"]
+
+
+@pytest.mark.parametrize("change", ["--kernel-dir '{kit}'", "--set step_unroll=1"])
+def test_a_change_that_had_no_effect_is_refused(kit, change):
+    (kit / "baseline.cl").write_text("garbage")
+    (kit / "tuned.cl").write_text((ROOT / "adam/kernels/tuned.cl").read_text())
+    done = run(*command(kit, SMALL, "--b-args", change.format(kit=kit), "--fail-slower=10"))
+    assert done.returncode == 2 and "had no effect" in done.stderr, done.stderr
 
 
 def test_two_that_do_not_fit_together_alternate_whole(kit):
@@ -107,6 +120,7 @@ def test_two_that_do_not_fit_together_alternate_whole(kit):
     done = run(*command(kit, case), env={**os.environ, "POCL_MEMORY_LIMIT": "1"})
     assert done.returncode == 0 and "do not fit in memory together" in done.stderr
     assert not files(kit, "a")[0]["results"][0]["pairing"]["by_turns"]
+    assert "whole processes" in done.stdout and rows(kit)[0]["pairs"] >= 3
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("kill -KILL $$", "crashed"), ("exec sleep 60", "timed out")])
@@ -143,7 +157,15 @@ def test_bad_sides_are_refused_before_anything_runs(kit, arguments):
     assert done.returncode == 2 and done.stderr.startswith("error: ") and not (kit / "out").exists()
 
 
-def test_two_variants_can_be_the_two_sides(kit):
-    done = run(*command(kit, SMALL, "--a-args=--variant baseline", "--b-args=--variant=tuned"))
-    assert done.returncode == 0 and is_about(done.stdout, "tuned"), done.stderr
+def test_two_variants_can_be_the_two_sides_of_the_cases_that_have_them(kit):
+    cases = f"{SMALL}\nbabelstream --levels\nblocked-transform --floors"
+    done = run(*command(kit, cases, "--a-args=--variant baseline", "--b-args=--variant=tuned"))
+    assert done.returncode == 0 and done.stdout.startswith("b (tuned) "), done.stderr
+    assert done.stderr.count("leaving out") == 2
     assert [(row["variant"], has_its_pairs(kit, row)) for row in rows(kit)] == [("baseline:tuned", True)]
+
+
+def test_a_row_that_both_variants_share_keeps_its_name(kit):
+    case = "matrix-mul --size 17 --peak 99"
+    assert run(*command(kit, case, "--a-args=--variant naive", "--b-args=--variant tuned")).returncode == 0
+    assert sorted(row["variant"] for row in rows(kit)) == ["naive:tuned", "tuned"]

@@ -12,6 +12,7 @@ CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against 
 PROBE = """<iframe src="report.html" width="WIDTH" height="900"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document, box = element => element.getBoundingClientRect();
+  page.querySelectorAll("details").forEach(fold => fold.open = true);
   const clipped = [...page.querySelectorAll("figure svg text")].filter(text => {
     const own = box(text), frame = box(text.closest("svg"));
     return own.left < frame.left - 1 || own.right > frame.right + 1;
@@ -20,6 +21,7 @@ onload = () => {
     captions: [...page.querySelectorAll("figcaption")].map(caption => caption.textContent),
     marks: [...page.querySelectorAll("figure")].map(figure => figure.querySelectorAll("title").length),
     clipped: clipped.map(text => text.textContent),
+    text: page.body.innerText.slice(0, 200),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     fetching: page.querySelectorAll("script, link, img, [src], [href]").length,
   });
@@ -42,23 +44,38 @@ def render(folder, width):
     return json.loads(re.search("<pre>(.*?)</pre>", done.stdout)[1])
 
 
-def make_rack(folder, nodes):
-    for node in range(nodes):
-        for path in (SAMPLES / "pocl").glob("round-1/*.json"):
-            file = json.loads(path.read_text())
-            file["host"]["label"] = f"<img src=x>node{node}"
-            for result in file["results"]:
-                result["samples_s"] = [sample * (1 + node / 100) for sample in result["samples_s"]]
-            (folder / f"{node}-{path.name}").write_text(json.dumps(file))
+def copy_sample(folder, label, started, slowness):
+    (folder / "round-1").mkdir(parents=True)
+    for path in (SAMPLES / "pocl").glob("round-1/*.json"):
+        file = json.loads(path.read_text())
+        file["host"]["label"], file["started"] = f"<img src=x>{label}", started
+        for result in file["results"]:
+            result["samples_s"] = [sample * slowness for sample in result["samples_s"]]
+        (folder / "round-1" / path.name).write_text(json.dumps(file))
 
 
-@pytest.mark.parametrize(("machines", "width"), [(1, 1280), (2, 1280), (2, 375), (20, 1280)])
-def test_the_page_lays_out_in_a_browser(tmp_path, machines, width):
-    if machines == 20:
-        make_rack(tmp_path, machines)
-    source = {1: SAMPLES / "pocl", 2: SAMPLES, 20: tmp_path}[machines]
-    assert run(BUILT / "compare", source, "--html", tmp_path / "report.html").returncode == 0
-    page = render(tmp_path, width)
+def laid_out(folder, width, *command):
+    assert run(BUILT / "clmark", *command, "--html", folder / "report.html").returncode == 0
+    page = render(folder, width)
+    assert (page["clipped"], page["overflow"], page["fetching"]) == ([], 0, 0)
+    return page
+
+
+@pytest.mark.parametrize(("machines", "width"), [(1, 1280), (2, 1280), (2, 375)])
+def test_a_comparison_lays_out_in_a_browser(tmp_path, machines, width):
+    page = laid_out(tmp_path, width, "compare", SAMPLES / "pocl" if machines == 1 else SAMPLES)
     assert all(any(chart in caption for caption in page["captions"]) for chart in CHARTS)
     assert len(page["captions"]) == (5 if machines == 1 else 9) and min(page["marks"]) >= machines
-    assert (page["clipped"], page["overflow"], page["fetching"]) == ([], 0, 0)
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_a_fleet_and_a_history_lay_out_in_a_browser(tmp_path, width):
+    for index in range(12):
+        slowness = (1.5 if index >= 8 else 1) + index % 3 / 200
+        copy_sample(tmp_path / f"rack/{index}", f"node{index}", "2026-03-01T02:00:00Z", slowness)
+        copy_sample(tmp_path / f"nights/{index}", "box", f"2026-03-{index + 1:02}T02:00:00Z", slowness)
+    page = laid_out(tmp_path, width, "compare", tmp_path / "rack")
+    assert "4 of 12 nodes" in page["text"] and page["marks"][:10] == [4] * 10
+    (tmp_path / "report.html").unlink()
+    page = laid_out(tmp_path, width, "history", tmp_path / "nights")
+    assert "From 2026-03-09" in page["text"] and len(page["captions"]) == 6

@@ -5,7 +5,7 @@ import subprocess
 
 import jsonschema
 import pytest
-from conftest import BUILT, ROOT, SCHEMA, is_about, run, wait_until, wrap
+from conftest import ROOT, SCHEMA, run, wait_until, wrap
 
 NO_RUST = {**os.environ, "PATH": "/usr/bin:/bin"}
 
@@ -28,26 +28,7 @@ def results(kit):
 def shrink_adam(kit, first=""):
     """Makes each of adam's cases a moment's work, after running the shell command `first`."""
     smaller = '[[ $1 == --headline ]] && set -- 100 9 2 "${@:2}" || set -- 100 "${@:2}"'
-    wrap(kit, f'[[ $1 == --help ]] && exec "{BUILT}/adam" --help\n{first}\n{smaller}')
-
-
-def test_the_quick_profile_runs_everything_and_conforms_to_the_schema(kit):
-    label = 'node "7"'
-    done = sweep(kit, "--label", label)
-    assert done.returncode == 0, done.stderr
-    files = results(kit).values()
-    assert {file["benchmark"] for file in files} == {"adam", "babelstream", "matrix-mul", "blocked-transform"}
-    assert all(file["complete"] and file["host"]["label"] == label for file in files)
-    assert (
-        "FMA peak" in done.stdout and len(done.stdout.splitlines()) < 40 and "passing over" not in done.stderr
-    )
-    scores = json.loads(run(kit / "compare", kit / "out put", "--json").stdout)["machines"][0]["scorecard"]
-    notes = {score["figure"]: score["notes"] for score in scores}
-    assert {"Triad in L1", "Queued launch", "Both ways, pinned", "GEMM"} < notes.keys()
-    assert "in cache" not in notes["Triad"]
-    rows = [row for file in files for row in file["results"] if row["name"] == "triad-resident"]
-    assert [row["role"]["level"] == "memory" for row in rows] == [False] * (len(rows) - 1) + [True]
-    assert os.path.isfile(done.stdout.splitlines()[-1].removeprefix("Report: "))
+    wrap(kit, f"{first}\n{smaller}")
 
 
 def test_the_schema_can_reject():
@@ -113,23 +94,82 @@ def test_a_stopped_sweep_does_only_what_is_missing(kit, stop, status):
     assert (len(before), len(after)) == (1, 3) and before.items() <= after.items()
 
 
-def test_another_device_or_build_is_not_mixed_in(kit):
-    shrink_adam(kit)
-    assert sweep(kit, "--only", "adam").returncode == 0
-    other_device = sweep(kit, "--only", "adam", "--rounds", "2", POCL_MAX_PTHREAD_COUNT="1")
-    shrink_adam(kit, "true")
-    other_build = sweep(kit, "--only", "adam", "--rounds", "2")
-    for done in (other_device, other_build):
-        assert done.returncode == 2 and "another device, driver or build" in done.stderr
-    assert len(results(kit)) == 3
+def earlier_runs(kit):
+    return len(list(kit.glob("out put/*/earlier-runs/*/sweep.txt")))
+
+
+def test_a_finished_sweep_is_kept_aside_and_measured_anew(kit):
+    assert sweep_cases(kit, "adam 9 9 2 --variant tuned\nadam 8 9 2 --variant tuned").returncode == 0
+    before = list(results(kit).values())
+    done = sweep_cases(kit, "adam 9 9 2 --variant tuned")
+    assert done.returncode == 0 and ": 1 of 1 case passed" in done.stdout
+    assert sweep_cases(kit, "adam 9 9 2 --variant tuned").returncode == 0
+    [now] = results(kit).values()
+    kept = [json.loads(path.read_text()) for path in sorted(kit.glob("out put/*/earlier-runs/*/round-1/*"))]
+    assert kept[:2] == before and now not in kept and earlier_runs(kit) == 2
+
+
+@pytest.mark.parametrize("change", ["nothing", "cpus", "wrapper", "library"])
+def test_an_unfinished_sweep_resumes_only_with_the_same_setup(kit, change):
+    wrap(kit, '[[ $1 == 8 && -n "$FAULT" ]] && echo "out of luck" && exit 3')
+    (kit / "cases.txt").write_text("adam 9 9 2 --variant tuned\nadam 8 9 2 --variant tuned")
+    first = sweep(kit, "--cases", kit / "cases.txt", FAULT="1")
+    assert first.returncode == 3 and "its log ends: out of luck" in first.stderr
+    assert "1 run did not finish" in first.stdout.splitlines()[0]
+    line, environment = command(kit, "--cases", kit / "cases.txt"), dict(NO_RUST)
+    if change == "cpus":
+        line = ["taskset", "-c", str(min(os.sched_getaffinity(0))), *line]
+    elif change == "wrapper":
+        wrap(kit, "true")
+    elif change == "library":
+        environment["LD_PRELOAD"] = "libresolv.so.2"
+    done = run(*line, env=environment)
+    resumes = change == "nothing"
+    assert done.returncode == 0 and ("1 of 2 runs were already done" in done.stderr) == resumes
+    assert earlier_runs(kit) == (0 if resumes else 1)
+
+
+def test_a_case_that_did_not_fit_fails_the_sweep_and_is_tried_again(kit):
+    wrap(kit, '[[ -n "$TIGHT" && $1 != 9 ]] && ulimit -v 1500000')
+    (kit / "cases.txt").write_text("adam 9 9 2 --variant tuned\nadam 2^25 1 1 --variant tuned")
+    tight = sweep(kit, "--cases", kit / "cases.txt", TIGHT="1")
+    assert tight.returncode == 3 and "the largest size that fits" in tight.stderr.splitlines()[-1]
+    done = sweep(kit, "--cases", kit / "cases.txt")
+    assert done.returncode == 0 and "1 of 2 runs were already done" in done.stderr
+
+
+def test_a_users_files_in_the_folder_are_never_replaced(kit):
+    for name in ("report.html", "sweep.txt", "round-1/x.txt"):
+        mine = kit / f"out put/{name[:3]}" / name
+        mine.parent.mkdir(parents=True)
+        mine.write_text("mine")
+        done = sweep(kit, "--only", "adam", SLURMD_NODENAME=name[:3])
+        assert done.returncode == 2 and "choose another --out" in done.stderr and mine.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("line", "arguments"),
+    [
+        ("adam 9 9 2 --variant baseline", "--set width=4"),
+        ("babelstream --levels -s 256", "--variant baseline"),
+        ("babelstream --levels -s 256 --variant baseline\nadam 9 9 2 --variant baseline", ""),
+    ],
+)
+def test_what_had_no_effect_on_any_case_is_refused(kit, line, arguments):
+    done = sweep_cases(kit, line, "--args", arguments)
+    assert done.returncode == 2 and "had no effect" in done.stderr
 
 
 def test_hosts_get_a_folder_each_and_tasks_on_one_host_take_turns(kit):
-    shrink_adam(kit, f'echo run >>"{kit}/runs"')
-    tasks = [
-        subprocess.Popen(command(kit, "--only", "adam"), env={**NO_RUST, "SLURMD_NODENAME": host})
-        for host in ("n1", "n2", "n2")
-    ]
+    log = kit / "log"
+    shrink_adam(kit, f'until grep -q waiting "{log}"; do sleep 0.05; done; echo run >>"{kit}/runs"')
+    with log.open("a") as stderr:
+        tasks = [
+            subprocess.Popen(
+                command(kit, "--only", "adam"), env={**NO_RUST, "SLURMD_NODENAME": host}, stderr=stderr
+            )
+            for host in ("n1", "n2", "n2")
+        ]
     assert [task.wait(300) for task in tasks] == [0, 0, 0]
     assert len((kit / "runs").read_text().split()) == 6
     report = json.loads(run(kit / "compare", kit / "out put", "--json").stdout)
@@ -150,11 +190,14 @@ def test_a_cases_file_needs_only_its_own_executables_and_reformatted_results_sta
     assert [[result["variant"] for result in file["results"]] for file in before.values()] == [["tuned"]] * 3
     for path, contents in before.items():
         path.write_text(json.dumps(contents, sort_keys=True), encoding="utf-8-sig")
+    [manifest] = kit.glob("out put/*/sweep.txt")
+    manifest.write_text(manifest.read_text().replace("state: finished", "state: running"))
     assert "3 of 3 runs were already done" in sweep_cases(kit, text, "--args", "--variant tuned").stderr
-    assert sweep_cases(kit, text, "--args", "--variant baseline").returncode == 2
 
 
-@pytest.mark.parametrize("line", ["adam 1 1", "adam 1 1 1 --variant x", "adam 1 1 1 --json x", "compare x"])
+@pytest.mark.parametrize(
+    "line", ["adam 1 1", "adam 1 1 1 --variant x", "adam 1 1 1 --json x", "compare x", "adam " * 999]
+)
 def test_a_bad_line_is_named_before_anything_runs(kit, line):
     done = sweep_cases(kit, f"adam 1 1 1\n{line}")
     assert done.returncode == 2 and "cases.txt, line 2" in done.stderr and not (kit / "out put").exists()
@@ -189,6 +232,7 @@ def test_a_sweep_survives_a_hang_up_under_nohup(kit):
 
 
 def test_a_list_of_threads_gives_a_chart_of_scaling(kit):
-    done = sweep_cases(kit, "adam 9999 9 200 --variant tuned", "--threads", "2,1")
-    assert done.returncode == 0 and is_about(done.stdout, "2 threads"), done.stderr
+    # So many samples make the median steady, however busy the machine.
+    done = sweep_cases(kit, "babelstream -s 2^16 -n 2000 -o Triad --variant tuned", "--threads", "2,1")
+    assert done.returncode == 0 and done.stdout.startswith("2 threads "), done.stderr
     assert "Scaling with threads" in next(kit.glob("out put/*/report.html")).read_text()

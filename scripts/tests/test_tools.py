@@ -1,6 +1,8 @@
 import os
 import sys
 
+import numpy as np
+import pytest
 from conftest import BUILT, ROOT, run
 
 
@@ -51,3 +53,25 @@ def test_nothing_is_installed_without_the_flag(tmp_path):
     allowed = run(ROOT / "scripts/install.sh", "--install", "opencl", env=environment)
     assert allowed.returncode == 0 and "Installing" in allowed.stderr
     assert "install -y -qq ocl-icd-libopencl1" in (tmp_path / "calls").read_text()
+
+
+def test_drawn_shapes_are_seeded_bounded_and_as_often_odd_as_round(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from peering.shapes import drawn
+
+    assert drawn(1, 2**33) == drawn(1, 2**33) != drawn(2, 2**33)
+    shapes = [shape for seed in range(40) for shape in drawn(seed, 2**33)]
+    assert all(m * k * n <= 2**33 for m, k, n in shapes)
+    sides = [side for shape in shapes for side in shape]
+    long = [side for side in sides if side >= 64]
+    assert (min(sides), max(sides)) == (1, 16384) and all(side % 2 or side % 16 == 0 for side in long)
+    assert 0.45 < sum(side % 2 for side in long) / len(long) < 0.55 and 0.5 < len(long) / len(sides) < 0.6
+
+
+@pytest.mark.parametrize(("precision", "rounding"), [("bf16", 2**-8), ("fp8", 2**-8), ("int8", 0)])
+def test_numpy_can_check_saved_matrices(tmp_path, precision, rounding):
+    shape = ["--m=13", "--k=71", "--n=5", "--variant=naive", "--repeat=1", "--device=cpu"]
+    done = run(BUILT / "matrix-mul", *shape, f"--precision={precision}", f"--save-matrices={tmp_path}")
+    assert done.returncode == 0, done.stderr
+    a, b, c = (np.load(tmp_path / f"{name}.npy").astype(float) for name in ("a", "b", "c-naive"))
+    assert a.min() < 0 < a.max() and (abs(c - a @ b.T) <= rounding * (abs(a @ b.T) + 1e-2)).all()

@@ -1,22 +1,52 @@
 //! What the pairs of one case have shown so far, and whether it needs another.
 
-use super::Side;
-use crate::cases::Case;
-use common::record::{Identity, Record, Status};
+use common::results::record::{Identity, Record, Status};
 use compare::args::Judging;
-use compare::{Change, MOST_PAIRS, Ratio, paired_log_ratio};
-use std::collections::BTreeMap;
+use compare::{LEAST_PAIRS, MOST_PAIRS, Pairs, Question};
+use std::collections::{BTreeMap, BTreeSet};
 
-/// Fewer say too little about how much processes differ.
-const LEAST_PAIRS: u64 = 3;
+/// A row that would leave the gate undecided gets this many pairs, whatever the time.
+const PAIRS_FOR_THE_GATE: usize = 10;
 
+#[derive(Default)]
 pub struct Evidence {
-    judging: Judging,
-    pairs: u64,
+    pairs: usize,
     spent_s: f64,
-    /// Each pair's log ratio, by row. `None` for a row that a side lacks or did not pass.
-    rows: BTreeMap<Identity, Option<Vec<f64>>>,
+    /// `None` for a row that a side lacks or did not pass.
+    rows: BTreeMap<Identity, Option<Pairs>>,
     is_closed: bool,
+}
+
+/// What all the cases have used and found between them.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    judging: Judging,
+    each_s: f64,
+    /// What they have left together.
+    pub left_s: f64,
+    rows: usize,
+}
+
+/// The rows that a pair is to measure.
+pub enum Wanted {
+    All,
+    Only(BTreeSet<Identity>),
+}
+
+impl Budget {
+    pub fn new(judging: Judging, each_s: f64, all: &[Evidence]) -> Self {
+        let left_s = all.iter().map(|evidence| each_s - evidence.spent_s).sum();
+        Self { judging, each_s, left_s, rows: all.iter().map(|evidence| evidence.rows.len()).sum() }
+    }
+}
+
+impl Wanted {
+    pub fn has(&self, row: &Identity) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(rows) => rows.contains(row),
+        }
+    }
 }
 
 fn identify(record: &Record) -> Identity {
@@ -24,38 +54,32 @@ fn identify(record: &Record) -> Identity {
 }
 
 impl Evidence {
-    /// Takes in the pairs that the folders already hold.
-    pub fn read(sides: &[Side; 2], case: &Case, judging: Judging) -> Self {
-        let mut evidence = Self { judging, pairs: 0, spent_s: 0.0, rows: BTreeMap::new(), is_closed: false };
-        while evidence.add(sides, case).is_some() {}
-        evidence
-    }
-
-    fn add(&mut self, sides: &[Side; 2], case: &Case) -> Option<()> {
-        let [a, b] = sides.each_ref().map(|side| side.folder.slot(self.pairs + 1, case).finished());
-        let (a, b) = (a?.results, b?.results);
-        let pairing = a
-            .first()?
-            .pairing
-            .as_ref()
-            .filter(|_| b.first().is_some_and(|first| first.pairing == a[0].pairing))?;
-        for row in a.iter().chain(&b).map(identify).collect::<std::collections::BTreeSet<_>>() {
-            let [base, other] = [&a, &b].map(|side| {
-                side.iter().find(|record| identify(record) == row && record.status == Status::Pass)
-            });
-            let log_ratio = base
-                .zip(other)
-                .map(|(base, other)| paired_log_ratio(&base.samples_s, &other.samples_s, pairing.by_turns));
-            let logs = self.rows.entry(row).or_insert_with(|| Some(Vec::new()));
-            *logs = logs.take().zip(log_ratio).map(|(earlier, latest)| [earlier, vec![latest]].concat());
+    /// Takes in the results of both sides of one pair, and says whether they are one.
+    pub fn add(&mut self, [a, b]: &[Vec<Record>; 2]) -> bool {
+        let [Some(pairing), Some(partner)] = [a, b].map(|side| side.first()?.pairing.as_ref()) else {
+            return false;
+        };
+        if pairing.id != partner.id {
+            return false;
+        }
+        for row in a.iter().chain(b).map(identify).collect::<BTreeSet<_>>() {
+            let passed = |record: &&Record| identify(record) == row && record.status == Status::Pass;
+            let both = a
+                .iter()
+                .find(passed)
+                .zip(b.iter().find(passed))
+                .filter(|(base, other)| base.work == other.work);
+            let pairs = self.rows.entry(row).or_insert_with(|| Some(Pairs::default()));
+            match pairs.as_mut().zip(both) {
+                Some((pairs, (base, other))) => {
+                    pairs.push(&base.samples_s, &other.samples_s, pairing.by_turns)
+                }
+                None => *pairs = None,
+            }
         }
         self.pairs += 1;
         self.spent_s += pairing.elapsed_s;
-        Some(())
-    }
-
-    pub fn read_next_pair(&mut self, sides: &[Side; 2], case: &Case) {
-        self.is_closed = self.add(sides, case).is_none();
+        true
     }
 
     pub fn close(&mut self) {
@@ -63,43 +87,39 @@ impl Evidence {
     }
 
     pub fn pairs(&self) -> u64 {
-        self.pairs
+        self.pairs as u64
     }
 
-    fn is_clear(&self, logs: &[f64]) -> bool {
-        let Judging { least_effect, fail_slower, .. } = self.judging;
-        Ratio::paired(logs).is_some_and(|ratio| {
-            logs.len() as u64 >= LEAST_PAIRS
-                && ratio.verdict(least_effect / 100.0) != Change::Inconclusive
-                && fail_slower.is_none_or(|percent| ratio.is_slower_than(percent / 100.0).is_some())
-        })
+    fn questions(&self, Budget { judging, rows, .. }: Budget) -> impl Iterator<Item = (&Identity, Question)> {
+        let question =
+            move |pairs: &Pairs| pairs.question(judging.least_effect / 100.0, judging.limit(), rows);
+        self.rows.iter().filter_map(move |(row, pairs)| Some((row, question(pairs.as_ref()?)?)))
     }
 
-    /// Whether another pair could tell more about this row.
-    pub fn is_open(&self, row: &Identity) -> bool {
-        self.rows.get(row).is_none_or(|logs| logs.as_ref().is_some_and(|logs| !self.is_clear(logs)))
+    /// Past its own time, a case goes on only for the gate, and on the time that settled cases left.
+    pub fn wanted(&self, budget: Budget) -> Option<Wanted> {
+        let least = match self.pairs {
+            _ if self.is_closed || self.pairs >= MOST_PAIRS => return None,
+            0 => return Some(Wanted::All),
+            pairs if pairs < LEAST_PAIRS || self.spent_s < budget.each_s => Question::Verdict,
+            _ if budget.left_s > 0.0 => Question::Limit,
+            pairs if pairs < PAIRS_FOR_THE_GATE => Question::Gate,
+            _ => return None,
+        };
+        let open = self.questions(budget).filter(|(_, question)| *question >= least);
+        let open: BTreeSet<_> = open.map(|(row, _)| row.clone()).collect();
+        (!open.is_empty()).then_some(Wanted::Only(open))
     }
 
-    fn open_rows(&self) -> usize {
-        self.rows.keys().filter(|row| self.is_open(row)).count()
-    }
-
-    pub fn wants_more(&self, limit_s: f64) -> bool {
-        let can_afford =
-            self.pairs < LEAST_PAIRS || (self.spent_s < limit_s && self.pairs < MOST_PAIRS as u64);
-        !self.is_closed && can_afford && (self.pairs == 0 || self.open_rows() > 0)
-    }
-
-    pub fn seconds_left(&self, limit_s: f64) -> f64 {
-        if self.wants_more(limit_s) { (limit_s - self.spent_s).max(0.0) } else { 0.0 }
-    }
-
-    pub fn state(&self, limit_s: f64) -> String {
-        let state = match self.open_rows() {
+    pub fn state(&self, budget: Budget) -> String {
+        let state = match self.questions(budget).count() {
             0 => "settled".into(),
-            open if self.wants_more(limit_s) => format!("{open} of {} rows open", self.rows.len()),
+            open if self.wanted(budget).is_some() => format!("{open} of {} rows open", self.rows.len()),
             open => format!("at its limit, with {open} of {} rows open", self.rows.len()),
         };
         format!("{state} after {:.0} s", self.spent_s)
     }
 }
+
+#[cfg(test)]
+mod simulation;

@@ -2,94 +2,109 @@
 
 mod evidence;
 mod pair;
-mod player;
+mod side;
+mod side_process;
 mod turns;
 
 use crate::args::Ab;
-use crate::cases::{self, Case};
-use crate::folder::{Folder, Tally};
-use crate::process;
-use crate::progress::Progress;
-use crate::setup::{self, Setup};
+use crate::cases::list::{self, CaseLine};
+use crate::run::process;
+use crate::run::progress::Progress;
+use crate::store::tally::Tally;
+use crate::store::workspace::Workspace;
 use anyhow::{Result, bail};
-use common::exit::{self, BadInput};
+use common::base::error::BadInput;
 use common::output::console;
+use common::program::{effect, exit};
+use common::results::preview::Change;
+use common::results::record::Record;
 use common::say;
-use evidence::Evidence;
-use pair::Referee;
+use evidence::{Budget, Evidence};
+use pair::PairRunner;
+use side::{Side, sides};
 
-/// Unpinned, one of two processes on Intel's CPU runtime often keeps both its threads on one core, and
-/// takes twice as long in every turn.
-const INTEL_PINNING: [(&str, &str); 2] =
-    [("DPCPP_CPU_CU_AFFINITY", "spread"), ("DPCPP_CPU_PLACES", "threads")];
-
-pub struct Side {
-    name: &'static str,
-    setup: Setup,
-    folder: Folder,
+fn records_of(sides: &[Side; 2], round: u64, case: &CaseLine) -> [Vec<Record>; 2] {
+    sides.each_ref().map(|side| side.folder.slot(round, case).records())
 }
 
-fn sides(args: &Ab, cases: &[Case]) -> Result<[Side; 2]> {
-    let [a, b] = [
-        ("a", &args.a_bin, &args.a_args, &args.a_env, &args.a_device),
-        ("b", &args.b_bin, &args.b_args, &args.b_env, &args.b_device),
-    ]
-    .map(|(name, bin, words, environment, device)| {
-        let mut setup = Setup::new(&args.shared, bin.as_deref(), cases)?;
-        setup.arguments.0.extend(words.iter().flat_map(|words| words.0.clone()));
-        setup.environment.clone_from(environment);
-        setup.device = device.clone().unwrap_or(setup.device);
-        if setup.device.trim().eq_ignore_ascii_case("all") {
-            bail!(BadInput("a side is one device, so it cannot be all; name one".into()));
-        }
-        let listed = setup.devices(cases[0].benchmark())?;
-        if listed.contains("(cpu,") && listed.contains("; Intel(R) OpenCL") {
-            let unset = INTEL_PINNING.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
-            // The side's own variables come later, and so win.
-            setup.environment.splice(..0, unset.map(|(name, value)| (name.into(), value.into())));
-        }
-        Ok(Side { name, setup, folder: Folder(args.out.join(name)) })
-    });
-    Ok([a.map_err(|error| error.context("side a"))?, b.map_err(|error| error.context("side b"))?])
-}
-
-/// Each pass gives every open case one more pair, so that a slow spell touches few pairs of any case.
-fn gather(args: &Ab, sides: &[Side; 2], cases: &[Case], evidence: &mut [Evidence]) -> Result<()> {
-    let (progress, limit_s) = (Progress::new(), args.time_limit as f64);
-    let mut referee = Referee::new(sides, &progress);
-    while evidence.iter().any(|evidence| evidence.wants_more(limit_s)) {
-        for (index, case) in cases.iter().enumerate() {
-            if !evidence[index].wants_more(limit_s) {
-                continue;
-            }
-            let left_s: f64 = evidence.iter().map(|evidence| evidence.seconds_left(limit_s)).sum();
-            progress.show(
-                case.benchmark(),
-                1.0 - left_s / (limit_s * cases.len() as f64),
-                "at most",
-                Some(left_s),
-            );
-            let own = &mut evidence[index];
-            let round = own.pairs() + 1;
-            let ending = match referee.run_pair(case, round, own)? {
-                Some(death) => {
-                    own.close();
-                    death
-                }
-                None => {
-                    own.read_next_pair(sides, case);
-                    own.state(limit_s)
-                }
-            };
-            progress.line(&format!("pair {round}: {} ... {ending}", case.words));
-        }
-        sides.iter().try_for_each(|side| side.folder.require_same_setup(&side.setup, cases))?;
+/// Takes in the pairs that the folders hold, and discards those from the first that must run again.
+fn resume(sides: &[Side; 2], case: &CaseLine) -> Result<Evidence> {
+    let mut evidence = Evidence::default();
+    let is_done = |round| sides.iter().all(|side| side.folder.slot(round, case).is_done());
+    while is_done(evidence.pairs() + 1) && evidence.add(&records_of(sides, evidence.pairs() + 1, case)) {}
+    for round in evidence.pairs() + 1..=compare::MOST_PAIRS as u64 {
+        sides.iter().try_for_each(|side| side.folder.slot(round, case).discard())?;
     }
-    Ok(())
+    Ok(evidence)
+}
+
+/// Fails if something that one side alone was given made no difference between their first results.
+fn require_effect(sides: &[Side; 2], cases: &[CaseLine]) -> Result<()> {
+    let slots = || cases.iter().flat_map(|case| sides.iter().map(|side| side.folder.slot(1, case)));
+    if slots().any(|slot| slot.death().is_some() || slot.records().iter().any(|record| record.does_not_fit)) {
+        return Ok(());
+    }
+    let records = sides
+        .each_ref()
+        .map(|side| cases.iter().flat_map(|case| side.folder.slot(1, case).records()).collect::<Vec<_>>());
+    for (own, other) in [(0, 1), (1, 0)] {
+        let showing = |side: usize, change: &Change| {
+            records[side].iter().filter(|record| change.shows_in(record)).count()
+        };
+        // Naming a variant on one side only narrows its rows.
+        let is_idle = |change: &&Change| {
+            showing(own, change)
+                <= if matches!(change, Change::Variant(_)) { 0 } else { showing(other, change) }
+        };
+        let (changes, shared) = (&sides[own].manifest.changes, &sides[other].manifest.changes);
+        if let Some(change) = changes.difference(shared).find(is_idle) {
+            bail!(BadInput(format!("side {}: {change}", sides[own].name)));
+        }
+    }
+    effect::require(&sides[0].manifest.changes, &records[0], true)
+}
+
+/// Gives every open case one more pair, and says whether there was one.
+fn pass(args: &Ab, runner: &mut PairRunner, cases: &[CaseLine], evidence: &mut [Evidence]) -> Result<bool> {
+    let (mut has_run, each_s) = (false, args.time_limit as f64);
+    for (index, case) in cases.iter().enumerate() {
+        let budget = Budget::new(args.judging, each_s, evidence);
+        let Some(wanted) = evidence[index].wanted(budget) else { continue };
+        let share_left = budget.left_s / (each_s * cases.len() as f64);
+        runner.progress.show(case.benchmark(), 1.0 - share_left, "at most", Some(budget.left_s));
+        let round = evidence[index].pairs() + 1;
+        let death = runner.run_pair(case, round, &wanted)?;
+        if death.is_some() || !evidence[index].add(&records_of(runner.sides, round, case)) {
+            evidence[index].close();
+        }
+        let ending =
+            death.unwrap_or_else(|| evidence[index].state(Budget::new(args.judging, each_s, evidence)));
+        runner.progress.line(&format!("pair {round}: {} ... {ending}", case.words));
+        has_run = true;
+    }
+    Ok(has_run)
+}
+
+/// Pairs come in passes over the cases, so that a slow spell touches few pairs of any one.
+fn gather(args: &Ab, sides: &[Side; 2], cases: &[CaseLine]) -> Result<Vec<Evidence>> {
+    let mut evidence = cases.iter().map(|case| resume(sides, case)).collect::<Result<Vec<_>>>()?;
+    let kept: u64 = evidence.iter().map(Evidence::pairs).sum();
+    if kept > 0 {
+        console::to_stderr(format_args!("resuming: {kept} pairs were already done"));
+    }
+    let progress = Progress::new();
+    let mut runner = PairRunner::new(sides, &progress);
+    let mut has_run = pass(args, &mut runner, cases, &mut evidence)?;
+    require_effect(sides, cases)?;
+    while has_run {
+        sides.iter().try_for_each(|side| side.manifest.require_unchanged(&side.launcher))?;
+        has_run = pass(args, &mut runner, cases, &mut evidence)?;
+    }
+    Ok(evidence)
 }
 
 pub fn run(args: &Ab) -> Result<u8> {
-    let mut cases = cases::chosen(&args.shared).map_err(BadInput::from_error)?;
+    let mut cases = list::chosen(&args.shared).map_err(BadInput::from_error)?;
     if let Some(case) = cases.iter().find(|case| case.climbs() && args.shared.cases.is_some()) {
         bail!(BadInput(format!(
             "{}: each side would choose its own sizes under --headline; name a size",
@@ -98,42 +113,25 @@ pub fn run(args: &Ab) -> Result<u8> {
     }
     cases.retain(|case| !case.climbs());
     process::watch_for_interruption()?;
-    let sides = sides(args, &cases)?;
-    if args.shared.cases.is_none() {
-        cases = setup::supported(cases, &[&sides[0].setup, &sides[1].setup])?;
-    }
-    sides.iter().try_for_each(|side| {
-        side.setup.check(&cases).map_err(|error| error.context(format!("side {}", side.name)))
-    })?;
-    let _lock = Folder(args.out.clone()).lock()?;
-    sides.iter().try_for_each(|side| side.folder.require_same_setup(&side.setup, &cases))?;
-
-    let mut evidence: Vec<_> = cases.iter().map(|case| Evidence::read(&sides, case, args.judging)).collect();
-    let kept: u64 = evidence.iter().map(Evidence::pairs).sum();
-    if kept > 0 {
-        console::to_stderr(format_args!(
-            "{kept} pairs were already done; choose another --out to measure afresh"
-        ));
-    }
-    gather(args, &sides, &cases, &mut evidence)?;
-
-    let (page, folders) =
-        (args.out.join("report.html"), sides.iter().map(|side| side.folder.0.clone()).collect());
-    let gate = compare::run("clmark compare", &compare::Args::summary(folders, args.judging, page.clone()));
-    if gate.is_ok() {
-        say!(
-            "\nEvery row: clmark compare {} {}\nReport: {}",
-            sides[0].folder.0.display(),
-            sides[1].folder.0.display(),
-            page.display()
-        );
-    }
-    let mut tally = Tally::default();
+    let sides = sides(args, &mut cases)?;
+    let workspace =
+        Workspace::open(&args.out, sides.iter().map(|side| (&side.folder, &side.manifest)).collect(), false)?;
+    let evidence = workspace.end_if_refused(gather(args, &sides, &cases))?;
+    let mut tally = Tally::new(args.shared.cases.is_some());
     for (case, evidence) in cases.iter().zip(&evidence) {
         (1..=evidence.pairs() + 1)
             .for_each(|round| sides.iter().for_each(|side| tally.add(&side.folder.slot(round, case))));
     }
-    match (gate, tally.conclude(&args.out)) {
+    workspace.close(tally.has_errors())?;
+
+    let (page, [a, b]) = (args.out.join(compare::REPORT), sides.each_ref().map(|side| side.folder.0.clone()));
+    let places =
+        format!("\nEvery row: clmark compare {} {}\nReport: {}", a.display(), b.display(), page.display());
+    let gate = compare::run("clmark compare", &compare::Args::summary(vec![a, b], args.judging, page));
+    if gate.is_ok() {
+        say!("{places}");
+    }
+    match (gate, tally.conclude()) {
         (gate, exit::PASSED) | (gate @ Ok(exit::WRONG_RESULT), _) => gate,
         (_, status) => Ok(status),
     }

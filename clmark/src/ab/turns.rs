@@ -1,9 +1,9 @@
 //! One job on two live processes, which are released one at a time in random order.
 
-use super::player::Player;
+use crate::ab::side_process::SideProcess;
 use anyhow::Result;
-use common::stats;
-use common::turns::{Reply, Request, Turn};
+use common::measure::protocol::{Reply, Request, Turn};
+use common::results::stats;
 use rand::Rng;
 use std::time::Instant;
 
@@ -17,9 +17,9 @@ const MOST_TURNS_S: f64 = 2.0;
 /// Up to this length a pass feels what the other side did to the caches, and a lead-in costs little.
 const SHORT_PASS_S: f64 = 0.02;
 
-/// A player with a job under way.
-struct Entrant<'a> {
-    player: &'a mut Player,
+/// A side with a job under way.
+struct OpenJob<'a> {
+    side: &'a mut SideProcess,
     /// Together these take one sample of every case.
     turns: Vec<Turn>,
     /// By case.
@@ -39,31 +39,31 @@ fn turns(cases: usize, own_s: f64, [quickest_s, slowest_s]: [f64; 2]) -> Vec<Tur
 }
 
 /// Both prepare at once, and then warm up alone.
-fn enter(mut players: Vec<(&mut Player, usize)>, cases: usize) -> Result<Vec<Entrant<'_>>> {
-    players.iter_mut().try_for_each(|(player, job)| player.send(&Request::Prepare(*job)))?;
+fn enter(mut sides: Vec<(&mut SideProcess, usize)>, cases: usize) -> Result<Vec<OpenJob<'_>>> {
+    sides.iter_mut().try_for_each(|(side, job)| side.send(&Request::Prepare(*job)))?;
     let mut prepared = Vec::new();
-    for (player, _) in players {
-        prepared.extend((player.receive()? == Some(Reply::Prepared)).then_some(player));
+    for (side, _) in sides {
+        prepared.extend((side.receive()? == Some(Reply::Prepared)).then_some(side));
     }
     let (mut warm, mut passes_s) = (Vec::new(), Vec::new());
-    for player in prepared {
-        if let Some(Reply::Warm { pass_s, .. }) = player.ask(&Request::WarmUp)? {
-            warm.push(player);
+    for side in prepared {
+        if let Some(Reply::Warm { pass_s, .. }) = side.ask(&Request::WarmUp)? {
+            warm.push(side);
             passes_s.push(pass_s);
         }
     }
     let range_s = [0.0, 1.0].map(|share| stats::quantile(&passes_s, share));
-    let entrant = |(player, own_s)| Entrant {
-        player,
+    let job = |(side, own_s)| OpenJob {
+        side,
         turns: turns(cases, own_s, range_s),
         samples_s: vec![Vec::new(); cases],
     };
-    Ok(warm.into_iter().zip(passes_s).map(entrant).collect())
+    Ok(warm.into_iter().zip(passes_s).map(job).collect())
 }
 
 /// It goes by the scatter of the ratios and never by their size, so stopping favours neither side.
-fn is_precise(entrants: &[Entrant], open: &[bool]) -> bool {
-    let [first, second] = entrants else { return true };
+fn is_precise(jobs: &[OpenJob], open: &[bool]) -> bool {
+    let [first, second] = jobs else { return true };
     (0..open.len()).filter(|&case| open[case]).all(|case| {
         let ratios: Vec<f64> =
             first.samples_s[case].iter().zip(&second.samples_s[case]).map(|(a, b)| a / b).collect();
@@ -71,18 +71,18 @@ fn is_precise(entrants: &[Entrant], open: &[bool]) -> bool {
     })
 }
 
-/// Each player comes with its own number for the job, and `open` tells which cases still lack a verdict.
-/// A player that fails drops out, and the other goes on.
-pub fn play(mut players: Vec<(&mut Player, usize)>, open: &[bool], random: &mut impl Rng) -> Result<()> {
+/// Each side comes with its own number for the job, and `open` tells which cases still lack a verdict.
+/// A side that fails drops out, and the other goes on.
+pub fn take(mut sides: Vec<(&mut SideProcess, usize)>, open: &[bool], random: &mut impl Rng) -> Result<()> {
     if random.random() {
-        players.reverse();
+        sides.reverse();
     }
     let mut start = Instant::now();
-    let mut entrants = enter(players, open.len())?;
+    let mut jobs = enter(sides, open.len())?;
     let allowed_s = start.elapsed().as_secs_f64().clamp(LEAST_TURNS_S, MOST_TURNS_S);
     for taken in 0..MOST_TURNS {
         let is_late = start.elapsed().as_secs_f64() > allowed_s;
-        if taken >= LEAST_TURNS && (is_late || is_precise(&entrants, open)) {
+        if taken >= LEAST_TURNS && (is_late || is_precise(&jobs, open)) {
             break;
         }
         // The first turns may include a full check, which later ones are spared.
@@ -91,23 +91,21 @@ pub fn play(mut players: Vec<(&mut Player, usize)>, open: &[bool], random: &mut 
         }
         // In every two turns, each side goes first once.
         if taken % 2 == 1 || random.random() {
-            entrants.reverse();
+            jobs.reverse();
         }
-        for step in 0..entrants.first().map_or(0, |entrant| entrant.turns.len()) {
-            for mut entrant in std::mem::take(&mut entrants) {
-                let turn = entrant.turns[step].clone();
-                if let Some(Reply::Taken { samples_s, .. }) =
-                    entrant.player.ask(&Request::Take(turn.clone()))?
-                {
-                    entrant.samples_s[turn.cases]
+        for step in 0..jobs.first().map_or(0, |job| job.turns.len()) {
+            for mut job in std::mem::take(&mut jobs) {
+                let turn = job.turns[step].clone();
+                if let Some(Reply::Taken { samples_s, .. }) = job.side.ask(&Request::Take(turn.clone()))? {
+                    job.samples_s[turn.cases]
                         .iter_mut()
                         .zip(samples_s)
                         .for_each(|(kept, sample)| kept.push(sample));
-                    entrants.push(entrant);
+                    jobs.push(job);
                 }
             }
         }
     }
-    entrants.iter_mut().try_for_each(|entrant| entrant.player.send(&Request::Finish))?;
-    entrants.iter_mut().try_for_each(|entrant| entrant.player.receive().map(drop))
+    jobs.iter_mut().try_for_each(|job| job.side.send(&Request::Finish))?;
+    jobs.iter_mut().try_for_each(|job| job.side.receive().map(drop))
 }

@@ -1,16 +1,20 @@
-//! Contexts, queues and programs.
+//! An open device, which makes queues, buffers and programs.
 
-use super::digest::Digester;
-use super::memory::Memory;
+use crate::cl::buffer::Buffer;
+use crate::cl::digest::Digester;
+use crate::cl::mapped::Mapped;
+use crate::cl::memory::Memory;
+use crate::cl::program::Program;
+use crate::cl::queue::Queue;
 use crate::device::Device;
 use anyhow::{Context as _, Result, anyhow};
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+use bytemuck::Pod;
 use opencl3::program::Program as RawProgram;
 use std::cell::{Cell, RefCell};
 use std::rc::{Rc, Weak};
 
 pub struct Context {
-    pub(super) raw: opencl3::context::Context,
+    raw: opencl3::context::Context,
     pub device: &'static Device,
     /// The queue for work that needs no other.
     pub queue: Queue,
@@ -19,37 +23,6 @@ pub struct Context {
     serial: Cell<u64>,
     /// With its options and source. Cases that differ only in size build one program again and again.
     latest_program: RefCell<Option<(String, Rc<RawProgram>)>>,
-}
-
-/// An in-order queue with profiling.
-#[derive(Clone)]
-pub struct Queue {
-    pub(super) raw: Rc<CommandQueue>,
-    may_flush: bool,
-}
-
-pub struct Program {
-    pub(super) raw: Rc<RawProgram>,
-    /// What a rebuilt program was made from, since only a program with source describes its arguments.
-    pub(super) origin: Option<Rc<RawProgram>>,
-    pub(super) device: &'static Device,
-}
-
-impl Queue {
-    fn new(context: &opencl3::context::Context, device: &Device) -> Result<Self> {
-        let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE);
-        // On Mesa 22, finishing a queue does not wait for commands that were already flushed.
-        let may_flush = !(device.record.platform == "rusticl" && device.record.driver.starts_with("22."));
-        Ok(Self { raw: Rc::new(queue.context("cannot create a command queue")?), may_flush })
-    }
-
-    pub fn flush(&self) -> Result<()> {
-        if self.may_flush { self.raw.flush().context("the device refused its commands") } else { Ok(()) }
-    }
-
-    pub fn finish(&self) -> Result<()> {
-        self.raw.finish().context("the device failed while running")
-    }
 }
 
 impl Context {
@@ -71,12 +44,42 @@ impl Context {
         })
     }
 
-    pub(super) fn next_serial(&self) -> u64 {
-        self.serial.replace(self.serial.get() + 1)
-    }
-
     pub fn new_queue(&self) -> Result<Queue> {
         Queue::new(&self.raw, self.device)
+    }
+
+    pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        // Otherwise PoCL allocates at first use, and aborts there if memory is short.
+        self.allocate(length, self.device.is_cpu())
+    }
+
+    /// A buffer on the largest pages that the system grants, which spare a CPU its address translations.
+    pub fn fast_buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        if !self.device.is_cpu() {
+            return self.buffer(length);
+        }
+        Ok(self.mapped(length, &self.queue)?.into_buffer())
+    }
+
+    pub fn buffer_from<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let buffer = self.buffer(values.len())?;
+        buffer.write(values)?;
+        Ok(buffer)
+    }
+
+    /// Zeroed memory, which will be lent to and reclaimed from `queue`.
+    pub fn mapped<T: Pod>(&self, length: usize, queue: &Queue) -> Result<Mapped<T>> {
+        Mapped::new(self.allocate(length, true)?, queue, self.device.is_cpu())
+    }
+
+    fn allocate<T: Pod>(&self, length: usize, on_host: bool) -> Result<Buffer<T>> {
+        let bytes = length.checked_mul(size_of::<T>()).context("a buffer's size overflows")?;
+        let serial = self.serial.replace(self.serial.get() + 1);
+        let memory = Memory::allocate(&self.raw, self.device, &self.queue, serial, bytes, on_host)?;
+        let mut allocations = self.allocations.borrow_mut();
+        allocations.retain(|earlier| earlier.strong_count() > 0);
+        allocations.push(Rc::downgrade(&memory));
+        Ok(Buffer::new(memory, self.queue.clone()))
     }
 
     pub fn build(&self, source: &str, options: &str) -> Result<Program> {
@@ -85,7 +88,7 @@ impl Context {
             return Ok(Program { raw: Rc::clone(raw), origin: None, device: self.device });
         }
         let raw = RawProgram::create_from_source(&self.raw, source).context("cannot load a kernel")?;
-        let program = self.compile(raw, options)?;
+        let program = Program::compile(self.device, raw, options)?;
         self.latest_program.replace(Some((text, Rc::clone(&program.raw))));
         Ok(program)
     }
@@ -103,21 +106,8 @@ impl Context {
         let raw = unsafe {
             RawProgram::create_from_binary(&self.raw, &[self.device.handle.id()], &[text.as_bytes()])
         };
-        let rebuilt = self.compile(raw.context("the driver refused the edited program")?, options)?;
+        let rebuilt =
+            Program::compile(self.device, raw.context("the driver refused the edited program")?, options)?;
         Ok(Program { origin: Some(Rc::clone(&program.raw)), ..rebuilt })
-    }
-
-    fn compile(&self, mut raw: RawProgram, options: &str) -> Result<Program> {
-        let id = self.device.handle.id();
-        raw.build(&[id], &format!("{options} -cl-kernel-arg-info")).map_err(|error| {
-            let log = raw.get_build_log(id).unwrap_or_default();
-            let cause = if log.contains("unknown target CPU") {
-                "this driver is older than the CPU; install a newer one, or use run_all.sh".into()
-            } else {
-                error.to_string()
-            };
-            anyhow!("the kernel did not build ({cause})\noptions: {options}\ncompiler log:\n{}", log.trim())
-        })?;
-        Ok(Program { raw: Rc::new(raw), origin: None, device: self.device })
     }
 }

@@ -1,9 +1,11 @@
 //! A kernel with its arguments and its grid.
 
-use super::memory::Memory;
-use super::{Buffer, Event, Program, Queue};
-use crate::exit::Unsupported;
-use crate::record::{DAMAGED_CACHE, POCL};
+use crate::base::error::Unsupported;
+use crate::cl::buffer::Buffer;
+use crate::cl::memory::Memory;
+use crate::cl::program::Program;
+use crate::cl::queue::{Event, Queue};
+use crate::results::record::POCL;
 use anyhow::{Context as _, Result, ensure};
 use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS, ClError};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
@@ -108,9 +110,17 @@ pub struct Launch {
 
 impl Program {
     fn kernel(&self, name: &str) -> Result<Kernel> {
-        Kernel::create(&self.raw, name).with_context(|| match self.device.record.platform.as_str() {
-            POCL => format!("cannot create the kernel {name} (unless it was renamed, {DAMAGED_CACHE})"),
-            _ => format!("cannot create the kernel {name}"),
+        Kernel::create(&self.raw, name).with_context(|| {
+            // PoCL builds an empty program from a cached file that was cut short.
+            let is_empty = self.raw.get_num_kernels().is_ok_and(|count| count == 0);
+            let is_written = self.raw.get_source().is_ok_and(|source| source.contains("kernel "));
+            if self.device.record.platform == POCL && is_empty && is_written {
+                "the built program is empty; PoCL's kernel cache may be damaged: delete ~/.cache/pocl, or \
+                 $POCL_CACHE_DIR"
+                    .into()
+            } else {
+                format!("cannot create the kernel {name}; keep its name and its arguments")
+            }
         })
     }
 

@@ -1,8 +1,9 @@
 //! Host memory that the driver allocated: pinned for a GPU, and usable in place by a CPU device.
 
-use super::memory::Owner;
-use super::{Buffer, Context, Queue};
-use anyhow::{Context as _, Result};
+use crate::cl::buffer::Buffer;
+use crate::cl::memory::Owner;
+use crate::cl::queue::Queue;
+use anyhow::{Context as _, Result, ensure};
 use bytemuck::Pod;
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
@@ -13,22 +14,6 @@ pub struct Mapped<T: Pod> {
     buffer: Buffer<T>,
     queue: Queue,
     pointer: Option<NonNull<T>>,
-}
-
-impl Context {
-    /// Zeroed memory, which will be lent to and reclaimed from `queue`.
-    pub fn mapped<T: Pod>(&self, length: usize, queue: &Queue) -> Result<Mapped<T>> {
-        let mut mapped = Mapped { buffer: self.allocate(length, true)?, queue: queue.clone(), pointer: None };
-        mapped.reclaim()?;
-        if let Some(pointer) = mapped.pointer {
-            if self.device.is_cpu() {
-                ask_for_huge_pages(pointer.as_ptr() as usize, length * size_of::<T>());
-            }
-            // SAFETY: the mapping holds `length` elements, and zeros are a valid `Pod`.
-            unsafe { pointer.write_bytes(0, length) };
-        }
-        Ok(mapped)
-    }
 }
 
 #[cfg(target_os = "linux")]
@@ -44,6 +29,19 @@ fn ask_for_huge_pages(address: usize, bytes: usize) {
 fn ask_for_huge_pages(_address: usize, _bytes: usize) {}
 
 impl<T: Pod> Mapped<T> {
+    pub(super) fn new(buffer: Buffer<T>, queue: &Queue, wants_huge_pages: bool) -> Result<Self> {
+        let (length, mut mapped) = (buffer.length(), Self { buffer, queue: queue.clone(), pointer: None });
+        mapped.reclaim()?;
+        if let Some(pointer) = mapped.pointer {
+            if wants_huge_pages {
+                ask_for_huge_pages(pointer.as_ptr() as usize, length * size_of::<T>());
+            }
+            // SAFETY: the mapping holds `length` elements, and zeros are a valid `Pod`.
+            unsafe { pointer.write_bytes(0, length) };
+        }
+        Ok(mapped)
+    }
+
     /// The contents; empty while lent.
     pub fn values(&self) -> &[T] {
         // SAFETY: the pointer maps the whole initialised buffer until `lend`, which needs `&mut self`.
@@ -71,6 +69,7 @@ impl<T: Pod> Mapped<T> {
             }
             .context("cannot hand memory to the device")?;
             self.buffer.memory.owner.replace(Owner::Queue(self.queue.clone()));
+            self.buffer.memory.was_lent.set(true);
         }
         Ok(&self.buffer)
     }
@@ -78,6 +77,10 @@ impl<T: Pod> Mapped<T> {
     /// Waits for the queue's work and takes the buffer back.
     pub fn reclaim(&mut self) -> Result<()> {
         if self.pointer.is_none() {
+            ensure!(
+                !self.buffer.memory.is_viewed.get(),
+                "a buffer cannot be reclaimed while it is inspected"
+            );
             self.buffer.memory.owner.replace(Owner::Host);
             let (mut pointer, bytes) = (std::ptr::null_mut(), self.buffer.length() * size_of::<T>());
             let (queue, access) = (&self.queue.raw, CL_MAP_READ | CL_MAP_WRITE);

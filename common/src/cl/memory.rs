@@ -1,7 +1,8 @@
 //! One allocation on a device: its guard bands, and who may touch it now.
 
-use super::{Context, Queue};
-use crate::output::format;
+use crate::base::text;
+use crate::cl::queue::{CANNOT_WRITE, Queue};
+use crate::device::Device;
 use anyhow::{Context as _, Result, anyhow, ensure};
 use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
@@ -12,7 +13,7 @@ use std::rc::Rc;
 pub(super) type RawBuffer = opencl3::memory::Buffer<u8>;
 
 /// The length of each guard band. A page keeps the alignment that the allocation has.
-pub const GUARD_BYTES: usize = 4096;
+pub(super) const GUARD_BYTES: usize = 4096;
 
 pub(super) enum Owner {
     AnyQueue,
@@ -42,6 +43,10 @@ pub struct Memory {
     /// The queue that it was made with, and whether any other has had a command on it.
     home: Queue,
     pub(super) left_home: Cell<bool>,
+    /// The host is reading it in place.
+    pub(super) is_viewed: Cell<bool>,
+    /// It is mapped memory that kernels have had.
+    pub(super) was_lent: Cell<bool>,
     /// The name and digest of an input that must stay as it is.
     pub(super) frozen: Cell<Option<(&'static str, u64)>>,
     guards: Option<Guards>,
@@ -55,17 +60,24 @@ fn guard_words(seed: u64) -> Vec<u32> {
 }
 
 impl Memory {
-    pub(super) fn allocate(context: &Context, bytes: usize, on_host: bool) -> Result<Rc<Self>> {
+    pub(super) fn allocate(
+        context: &opencl3::context::Context,
+        device: &Device,
+        home: &Queue,
+        serial: u64,
+        bytes: usize,
+        on_host: bool,
+    ) -> Result<Rc<Self>> {
         let cannot =
-            |error| anyhow!("cannot allocate {}: {error}; use a smaller size", format::bytes(bytes as u128));
+            |error| anyhow!("cannot allocate {}: {error}; use a smaller size", text::bytes(bytes as u128));
         // Oclgrind reports a stray access by itself, but not one that stays within an allocation.
-        let margin = if context.device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
+        let margin = if device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
         // PoCL 1.6 gives a kernel the start of the whole in place of the part's.
-        let lead = if context.device.is_pocl_1() { 0 } else { margin };
+        let lead = if device.is_pocl_1() { 0 } else { margin };
         let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
         // SAFETY: these flags take no host pointer.
         let whole = unsafe {
-            RawBuffer::create(&context.raw, flags, bytes.saturating_add(lead + margin), std::ptr::null_mut())
+            RawBuffer::create(context, flags, bytes.saturating_add(lead + margin), std::ptr::null_mut())
         }
         .map_err(cannot)?;
         let part = |first, length| {
@@ -82,18 +94,20 @@ impl Memory {
             }
             let buffer = part(lead + bytes - tail, tail + margin)?;
             bands.push(Band { buffer, offset: tail, place: "past the end" });
-            (raw, Some(Guards { bands, seed: 2 * context.next_serial(), _whole: whole }))
+            (raw, Some(Guards { bands, seed: 2 * serial, _whole: whole }))
         };
         let mut memory = Self {
             raw,
             bytes,
             owner: Owner::AnyQueue.into(),
-            home: context.queue.clone(),
+            home: home.clone(),
             left_home: Cell::new(false),
+            is_viewed: Cell::new(false),
+            was_lent: Cell::new(false),
             frozen: Cell::new(None),
             guards,
         };
-        memory.paint_guards(&context.queue)?;
+        memory.paint_guards(home)?;
         Ok(Rc::new(memory))
     }
 
@@ -110,13 +124,20 @@ impl Memory {
                     &[],
                 )
             }
-            .context(super::buffer::CANNOT_WRITE)?;
+            .context(CANNOT_WRITE)?;
         }
         Ok(())
     }
 
     /// Says where something wrote outside the buffer, if it did.
-    pub(super) fn breach(&self, queue: &Queue) -> Result<Option<String>> {
+    pub(super) fn breach(&self) -> Result<Option<String>> {
+        // The last band shares a page with the data, so it is read only when the data could be.
+        let queue = match &*self.owner.borrow() {
+            Owner::Host if !self.was_lent.get() => return Ok(None),
+            Owner::Queue(own) => own.clone(),
+            _ => self.home.clone(),
+        };
+        self.admit(&queue)?;
         let Some(Guards { bands, seed, .. }) = &self.guards else { return Ok(None) };
         for (Band { buffer, offset, place }, seed) in bands.iter().zip(*seed..) {
             let mut found = vec![0u32; GUARD_BYTES / 4];
@@ -160,6 +181,7 @@ impl Memory {
             Owner::Host => false,
             Owner::Queue(own) => Rc::ptr_eq(&own.raw, &queue.raw),
         };
+        ensure!(!self.is_viewed.get(), "a buffer can take no command while it is inspected");
         ensure!(allowed, "a mapped buffer can be used only while it is lent, and only on its own queue");
         self.left_home.set(self.left_home.get() || !Rc::ptr_eq(&self.home.raw, &queue.raw));
         Ok(())

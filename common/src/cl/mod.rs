@@ -3,21 +3,26 @@
 //! It keeps host memory and handles valid. It cannot vouch for a kernel's own indexing, which the
 //! Oclgrind tests check.
 
+pub mod admission;
 mod buffer;
 mod context;
 mod digest;
+mod inspection;
 mod integrity;
 mod launch;
 mod mapped;
 mod memory;
+mod program;
+mod queue;
 mod timeline;
 mod transfer;
 
 pub use buffer::Buffer;
-pub use context::{Context, Program, Queue};
+pub use context::Context;
 pub(crate) use launch::GroupLimit;
 pub use launch::{Arg, Grid, Launch};
 pub use mapped::Mapped;
-pub use memory::GUARD_BYTES;
-pub use timeline::{DeviceTime, Event, Timeline};
+pub use program::Program;
+pub use queue::{Event, Queue};
+pub use timeline::{DeviceTime, Timeline};
 pub use transfer::{Transfers, transfer};

@@ -1,13 +1,12 @@
 //! The device's own account of some work.
 
-use super::{Launch, Queue};
+use crate::cl::launch::Launch;
+use crate::cl::queue::{Event, Queue};
 use anyhow::{Context as _, Result};
 use std::collections::VecDeque;
 
 /// More commands in flight than this gain nothing, and each holds memory in the driver.
 const MOST_IN_FLIGHT: usize = 4096;
-
-pub struct Event(pub(super) opencl3::event::Event);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeviceTime {
@@ -29,6 +28,13 @@ pub struct Timeline {
 }
 
 impl Timeline {
+    /// Waits for some work, and gives the time that its kernels took.
+    pub fn kernel_seconds(work: impl FnOnce(&mut Self) -> Result<()>) -> Result<f64> {
+        let mut timeline = Self::default();
+        work(&mut timeline)?;
+        Ok(timeline.close()?.unwrap_or_default().kernels_s)
+    }
+
     /// Launches on the one queue that a workload uses. Only a batch's last iteration gets events, since
     /// each costs an NVIDIA GPU several times what the launch does.
     pub fn launch(&mut self, launch: &Launch, queue: &Queue) -> Result<()> {

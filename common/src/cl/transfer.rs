@@ -1,6 +1,7 @@
 //! Transfers that run while the host goes on.
 
-use super::{Buffer, Event, Queue};
+use crate::cl::buffer::Buffer;
+use crate::cl::queue::{Event, Queue};
 use anyhow::{Context as _, Result};
 use bytemuck::Pod;
 use std::cell::Cell;
@@ -48,7 +49,7 @@ impl<'host> Transfers<'host> {
             )
         }
         .map(Event)
-        .context(super::buffer::CANNOT_WRITE)
+        .context(crate::cl::queue::CANNOT_WRITE)
     }
 
     /// Fills `values` from the start of `buffer`, on the queue with this index.

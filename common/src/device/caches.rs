@@ -1,8 +1,8 @@
 //! Which level of a device's memory holds some arrays.
 
-use super::Device;
-use crate::role::MEMORY;
-use crate::{affinity, host};
+use crate::device::description::Device;
+use crate::results::role::MEMORY;
+use crate::system::{affinity, host};
 use std::collections::BTreeMap;
 
 /// From this many times the last cache on, its hits no longer lift a rate.

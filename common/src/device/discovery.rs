@@ -1,7 +1,8 @@
 //! Finding the devices of every platform.
 
-use super::Device;
-use crate::record::DeviceRecord;
+use crate::device::description::Device;
+use crate::device::workers;
+use crate::results::record::{DeviceRecord, INTEL_RUNTIME};
 use crate::warn;
 use anyhow::{Result, anyhow};
 use opencl3::device::{self as raw, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_FMA};
@@ -106,9 +107,13 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
             || handle.opencl_c_version().is_ok_and(|version| version.starts_with("OpenCL C 2.")),
         nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
         extensions,
-        tenants: 1,
+        processes: 1,
         units_per_core: 1,
     };
+    if device.is_cpu() && device.record.platform == INTEL_RUNTIME {
+        device.record.compute_units =
+            device.record.compute_units.min(workers::intel_limit().unwrap_or(u32::MAX));
+    }
     if device.is_intel_gpu() {
         // Drivers too old to say are for GPUs that have eight.
         let reported = handle.get_data(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL).ok();

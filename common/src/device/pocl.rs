@@ -1,9 +1,19 @@
 //! The environment that PoCL needs to work, and to time steadily.
 
-use super::workers;
-use crate::{host, warn};
+use crate::device::workers;
+use crate::system::host;
+use crate::warn;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{env, fs};
+
+static USERS_ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> = LazyLock::new(|| env::vars_os().collect());
+
+/// As it was before [`prepare_runtimes`] and the OpenCL loader changed it.
+pub fn users_environment() -> Vec<(OsString, OsString)> {
+    USERS_ENVIRONMENT.clone()
+}
 
 fn is_writable(folder: &Path) -> bool {
     fs::create_dir_all(folder).is_ok() && tempfile::tempfile_in(folder).is_ok()
@@ -49,6 +59,7 @@ fn substitute_cache() -> Option<PathBuf> {
 /// # Safety
 /// It may change the environment, so the process must have no other thread.
 pub unsafe fn prepare_runtimes(threads: Option<usize>) {
+    LazyLock::force(&USERS_ENVIRONMENT);
     let cache = substitute_cache().map(|folder| ("POCL_CACHE_DIR", folder.into_os_string()));
     for (name, value) in
         workers::variables(threads).into_iter().map(|(name, value)| (name, value.into())).chain(cache)
@@ -56,13 +67,4 @@ pub unsafe fn prepare_runtimes(threads: Option<usize>) {
         // SAFETY: the caller promises that no other thread can be reading the environment.
         unsafe { env::set_var(name, value) };
     }
-}
-
-/// [`prepare_runtimes`], with a thread for each usable CPU.
-///
-/// # Safety
-/// As there.
-pub unsafe fn prepare_pocl() {
-    // SAFETY: the caller makes the same promise.
-    unsafe { prepare_runtimes(None) }
 }

@@ -1,28 +1,14 @@
 //! The meaning of `--device`.
 
-use super::Device;
-use crate::exit::BadInput;
-use crate::output::format::printable;
-use crate::record::DeviceRecord;
+use crate::base::error::BadInput;
+use crate::device::description::Device;
+use crate::results::record::DeviceRecord;
 use crate::warn;
 use anyhow::{Result, bail};
 use std::cmp::Reverse;
 
-/// A device's line in `--list`.
-pub fn line(device: &DeviceRecord) -> String {
-    let DeviceRecord { index, name, kind, platform, driver, compute_units } = device;
-    printable(&format!(
-        "[{index}] {name} ({kind}, {compute_units} compute units; {platform}, driver {driver})"
-    ))
-}
-
-/// The positions in `devices` that `choice` names, going by their records alone.
-pub fn select(devices: &[&DeviceRecord], choice: &str) -> Result<Vec<usize>> {
-    select_by(devices, choice, |index| devices[index].compute_units)
-}
-
 /// The devices that `choice` names. Those too old to use are passed over where others remain.
-pub(crate) fn select_among<'a>(devices: &'a [Device], choice: &str) -> Result<Vec<&'a Device>> {
+pub(crate) fn select<'a>(devices: &'a [Device], choice: &str) -> Result<Vec<&'a Device>> {
     let is_kind =
         ["default", "all", "cpu", "gpu"].iter().any(|kind| choice.trim().eq_ignore_ascii_case(kind));
     let mut candidates: Vec<_> = devices.iter().collect();
@@ -59,14 +45,14 @@ fn select_by<M: Ord>(
             exact if exact.len() == 1 => exact,
             _ => matching(&|device| {
                 // Nobody calls PoCL by the name that it reports.
-                let alias = if device.platform == super::POCL { "pocl" } else { "" };
+                let alias = if device.platform == crate::results::record::POCL { "pocl" } else { "" };
                 [&device.name, &device.platform, alias]
                     .iter()
                     .any(|name| name.to_lowercase().contains(&wanted))
             }),
         },
     };
-    let choices: String = devices.iter().map(|device| format!("\n  {}", line(device))).collect();
+    let choices: String = devices.iter().map(|device| format!("\n  {device}")).collect();
     let refusal = |problem: &str| format!("{problem}; give --device the index of one of these:{choices}");
     match found.len() {
         1 => Ok(found),

@@ -1,13 +1,14 @@
 //! How many threads a CPU runtime starts, and where they run.
 
-use super::{Device, POCL};
-use crate::{affinity, host, warn};
+use crate::device::description::Device;
+use crate::results::record::POCL;
+use crate::system::{affinity, host};
+use crate::warn;
 use std::sync::OnceLock;
 use std::{env, fs};
 
 /// PoCL 3.1 reads the first, and later releases the second.
 const POCL_COUNTS: [&str; 2] = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"];
-const INTEL: &str = "Intel(R) OpenCL";
 const INTEL_COUNT: &str = "DPCPP_CPU_NUM_CUS";
 
 /// Unset where the user has taken charge of PoCL's workers.
@@ -25,6 +26,11 @@ pub(super) fn variables(threads: Option<usize>) -> Vec<(&'static str, String)> {
     }
     let names = POCL_COUNTS.into_iter().chain(threads.map(|_| INTEL_COUNT));
     names.map(|name| (name, threads.unwrap_or_else(host::usable_cpus).to_string())).collect()
+}
+
+/// Intel's runtime reports all its compute units however few it was told to use.
+pub(super) fn intel_limit() -> Option<u32> {
+    env::var(INTEL_COUNT).ok()?.parse().ok().filter(|&count| count > 0)
 }
 
 /// The other threads that have no name of their own. Before any work, those are PoCL's.
@@ -58,11 +64,7 @@ fn pin(device: &Device) -> bool {
 pub(crate) fn settle(device: &Device, threads: Option<usize>) -> Option<bool> {
     let (units, name) = (device.compute_units(), &device.record.name);
     if let Some(threads) = threads.filter(|&threads| threads != units || !device.is_cpu()) {
-        if device.is_cpu() && device.record.platform == INTEL {
-            warn!("{name} was asked for --threads {threads}, but still reports {units} compute units");
-        } else {
-            warn!("{name} cannot be limited to --threads {threads}, and uses its {units} compute units");
-        }
+        warn!("{name} cannot be limited to --threads {threads}, and uses its {units} compute units");
     } else if device.is_cpu() && units > host::usable_cpus() {
         warn!(
             "{name} runs {units} threads on {} usable CPUs; limit it by its own settings",

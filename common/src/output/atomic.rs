@@ -1,5 +1,7 @@
 //! Replacing a file so that a reader, or a crash, finds the old contents or the new.
 
+use crate::base::input;
+use crate::results::record::LARGEST_FILE;
 use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -29,6 +31,13 @@ pub fn is_same_file(first: &Path, second: &Path) -> bool {
 /// Whether the path is one of the names of standard output.
 pub fn is_stdout(path: &Path) -> bool {
     ["-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].iter().any(|name| path == Path::new(name))
+}
+
+/// Whether replacing the file would lose something that is not of the kind that `is_own` knows by its text.
+pub fn holds_other_kind(path: &Path, is_own: impl FnOnce(&str) -> bool) -> bool {
+    path.is_file()
+        && !is_stream(path)
+        && !input::plain_file(path, LARGEST_FILE).is_ok_and(|text| text.trim().is_empty() || is_own(&text))
 }
 
 /// Tries the path without touching what it holds.

@@ -2,8 +2,8 @@
 
 pub mod atomic;
 pub mod console;
-pub mod format;
 pub mod json;
+pub mod lock;
 pub mod progress;
 #[cfg(feature = "opencl")]
 pub mod result_file;

@@ -1,15 +1,38 @@
 //! The result file of a run in progress.
 
-use super::{atomic, console, json};
-use crate::record::{Record, ResultFile};
+use crate::output::{atomic, console, json};
+use crate::results::record::{Record, ResultFile, SCHEMA_VERSION};
 use crate::warn;
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use serde::{Deserialize, de::IgnoredAny};
 use std::path::{Path, PathBuf};
 
 pub struct ResultWriter {
     file: ResultFile,
     path: Option<PathBuf>,
     warned: bool,
+}
+
+/// Whether the text is one run that this release could have written.
+fn is_one_run(text: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Head {
+        schema_version: f64,
+        #[serde(rename = "results")]
+        _results: IgnoredAny,
+    }
+    text.trim_start().starts_with('{')
+        && serde_json::from_str(text).is_ok_and(|head: Head| head.schema_version <= SCHEMA_VERSION.into())
+}
+
+/// Refuses a path that holds anything but an earlier result.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    ensure!(
+        atomic::is_stdout(path) || !atomic::holds_other_kind(path, is_one_run),
+        "--json would replace {}, which is not a result file of one run; name another file, or delete it",
+        path.display()
+    );
+    Ok(())
 }
 
 impl ResultWriter {

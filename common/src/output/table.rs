@@ -1,8 +1,10 @@
 //! Terminal tables, and the one that ends every benchmark's output.
 
-use super::format::{printable, seconds, significant};
-use crate::record::{FMA_PEAK, PLAIN_FLOPS, Record, Status};
-use crate::stats;
+use crate::base::text::{printable, seconds, significant};
+use crate::results::flag::Flag;
+use crate::results::record::{Drift, Record, Status};
+use crate::results::role::Group;
+use crate::results::stats;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, TableComponent, presets};
 
 /// Figures up to this long are never wrapped.
@@ -41,31 +43,41 @@ pub fn is_reference(variant: &str) -> bool {
     matches!(variant, "baseline" | "naive")
 }
 
-fn speed_up(record: &Record, all: &[Record]) -> Option<f64> {
+/// The plain variant of the same work, or else the first that ran. Noise does not move it to another.
+fn base_of<'a>(record: &Record, all: &'a [Record]) -> Option<&'a Record> {
     let peers = || {
         all.iter().filter(|other| {
             (&other.name, &other.params, &other.device) == (&record.name, &record.params, &record.device)
-                && other.rate.is_some()
+                && other.status != Status::Unsupported
         })
     };
-    let reference = peers().find(|other| is_reference(&other.variant)).or_else(|| peers().next())?;
-    Some(record.rate.as_ref()?.value / reference.rate.as_ref()?.value)
+    peers().find(|other| is_reference(&other.variant)).or_else(|| peers().next())
 }
 
-/// A ceiling comes from its best sample, since noise only ever slows it.
+fn speed_up(record: &Record, all: &[Record]) -> Option<String> {
+    let base = base_of(record, all)?;
+    let ratio = record.rate.as_ref()?.value / base.rate.as_ref()?.value;
+    let is_evident = is_reference(&base.variant) || base.variant == record.variant;
+    Some(format!("{ratio:.2}x{}", if is_evident { String::new() } else { format!(" {}", base.variant) }))
+}
+
+/// Of the highest peak in the table.
 fn share_of_peak(record: &Record, all: &[Record]) -> Option<f64> {
-    let precision = |record: &Record| record.params.get("precision").cloned();
-    let is_peak = |other: &&Record| {
-        other.name == FMA_PEAK
+    let role = record.role.as_ref()?;
+    let binds = |other: &&Record| {
+        let figure = other.role.as_ref().and_then(|role| role.figure.as_ref());
+        other.is_in(Group::Peak)
             && other.device == record.device
-            && other.rate.is_some()
-            && precision(other) == precision(record)
+            && figure.is_some_and(|figure| role.ceilings.iter().chain(&role.figure).any(|own| own == figure))
     };
-    let best = |peak: &Record| 1e-9 * peak.work.flops as f64 / stats::quantile(&peak.samples_s, 0.0);
-    Some(
-        record.rate.as_ref().filter(|rate| rate.unit == PLAIN_FLOPS)?.value
-            / all.iter().filter(is_peak).map(best).reduce(f64::max)?,
-    )
+    let peak =
+        all.iter().filter(binds).filter_map(|peak| Some(peak.rate.as_ref()?.value)).reduce(f64::max)?;
+    Some(record.rate.as_ref()?.value / peak)
+}
+
+/// The flag of a result whose rate moved, with where from and to.
+pub fn drift_note(Drift { early, late }: Drift) -> String {
+    format!("{} from {} to {}", Flag::Drifting.name(), significant(early), significant(late))
 }
 
 /// The parameter that tells a result from others of its name and variant.
@@ -80,11 +92,13 @@ fn size(record: &Record, all: &[Record]) -> Option<String> {
 fn row(record: &Record, all: &[Record]) -> Vec<String> {
     let several_devices = all.iter().any(|other| other.device != record.device);
     let median = record.median_s.filter(|_| record.status != Status::Fail);
-    let mut notes = record.flags.clone();
+    let told = |flag: &String| record.drift.filter(|_| flag == Flag::Drifting.name()).map(drift_note);
+    let mut notes: Vec<_> =
+        record.flags.iter().map(|flag| told(flag).unwrap_or_else(|| flag.clone())).collect();
     notes.extend(record.role.iter().filter_map(|role| role.level.clone()));
     notes.extend(share_of_peak(record, all).filter(|&share| share > 1.0).map(|_| "over the peak".to_owned()));
     notes.extend(record.emulated.then(|| "emulated".to_owned()));
-    notes.extend(record.reason.iter().filter_map(|reason| reason.lines().next().map(str::to_owned)));
+    notes.extend(record.brief_reason().map(str::to_owned));
     let cells = [
         several_devices.then(|| format!("[{}] {}", record.device.index, record.device.name)),
         Some(record.name.clone()),
@@ -92,9 +106,11 @@ fn row(record: &Record, all: &[Record]) -> Vec<String> {
         size(record, all),
         median.map(seconds),
         record.rate.as_ref().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
-        median.map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
+        median
+            .filter(|_| record.samples_s.len() >= stats::LEAST_FOR_SPREAD)
+            .map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
         Some(record.status.name().to_owned()),
-        speed_up(record, all).map(|ratio| format!("{ratio:.2}x")),
+        speed_up(record, all),
         share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
         Some(notes.join("; ")),
     ];

@@ -2,6 +2,7 @@
 // Build it as a shared library that needs libOpenCL.so.1, and name it in OPENCL_DYLIB_PATH.
 //
 // DISGUISE_0, DISGUISE_1   traits of that device, as in "type=4,units=96,vendor=Intel"
+// DISGUISE_PLATFORM        the platform's name
 // DISGUISE_KERNEL_GROUP    every kernel's largest work-group
 // DISGUISE_TICK            nanoseconds for each one that the device's clock counts
 // DISGUISE_SAVE            a folder; programs are saved there with their options, and not built
@@ -15,7 +16,7 @@
 
 #define LOADER(function) ((__typeof__(&function))dlsym(RTLD_NEXT, #function))
 
-enum { KERNEL_WORK_GROUP_SIZE = 0x11b0, PROGRAM_SOURCE = 0x1164, BUILD_PROGRAM_FAILURE = -11 };
+enum { PLATFORM_NAME = 0x0902, KERNEL_WORK_GROUP_SIZE = 0x11b0, PROGRAM_SOURCE = 0x1164, BUILD_PROGRAM_FAILURE = -11 };
 
 // A size of 0 is text.
 static const struct {
@@ -26,11 +27,20 @@ static const struct {
     {"type=", 0x1000, 8},  {"units=", 0x1002, 4},  {"group=", 0x1004, 8},   {"local=", 0x1023, 8},
     {"f64=", 0x1032, 8},   {"shared=", 0x1035, 4}, {"eus=", 0x4254, 4},     {"name=", 0x102b, 0},
     {"vendor=", 0x102c, 0}, {"version=", 0x102f, 0}, {"extensions=", 0x1030, 0}, {"language=", 0x103d, 0},
+    {"driver=", 0x102d, 0}, {"major=", 0x4000, 4}, {"minor=", 0x4001, 4},
 };
 
 static void *devices[2];
 
 int clGetProgramInfo(void *program, unsigned query, size_t room, void *value, size_t *size);
+
+int clGetPlatformInfo(void *platform, unsigned query, size_t room, void *value, size_t *size) {
+    const char *name = getenv("DISGUISE_PLATFORM");
+    if (!name || query != PLATFORM_NAME) return LOADER(clGetPlatformInfo)(platform, query, room, value, size);
+    if (size) *size = strlen(name) + 1;
+    if (value) snprintf(value, room, "%s", name);
+    return 0;
+}
 
 int clGetDeviceIDs(void *platform, uint64_t type, unsigned room, void **found, unsigned *count) {
     LOADER(clGetDeviceIDs)(platform, type, 2, devices, NULL);

@@ -1,12 +1,14 @@
 //! Planted faults, by the kind of check that must catch them.
 
-use super::Executable;
+use crate::testing::run::Executable;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     /// Nothing written, NaN, a wrong index or a dropped step.
     Gross,
     DoneOnce,
+    /// A closed form, merged steps or an early exit.
+    Shortcut,
     WrongSometimes,
     LowerPrecision,
     HiddenTerm,
@@ -27,6 +29,7 @@ macro_rules! faults {
             $program, $table;
             gross_errors_are_caught: Gross,
             work_done_only_once_is_caught: DoneOnce,
+            a_shortcut_is_caught: Shortcut,
             a_kernel_that_is_wrong_only_sometimes_is_caught: WrongSometimes,
             lower_precision_is_caught: LowerPrecision,
             a_term_that_the_input_hides_is_caught: HiddenTerm,

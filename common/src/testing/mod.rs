@@ -10,14 +10,12 @@ mod run;
 pub use outcome::Outcome;
 pub use run::{Executable, Run, Running};
 
-/// The released name.
-pub type Program = Executable;
-
 /// The calling test's executable of this name.
 #[macro_export]
 macro_rules! program {
     ($name:literal) => {
         $crate::testing::Executable {
+            name: $name,
             executable: env!(concat!("CARGO_BIN_EXE_", $name)),
             package: env!("CARGO_MANIFEST_DIR"),
             scratch: env!("CARGO_TARGET_TMPDIR"),

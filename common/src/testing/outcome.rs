@@ -1,6 +1,6 @@
 //! What a run left, and what tests usually require of it.
 
-use crate::record::{Record, ResultFile, Status};
+use crate::results::record::{Record, ResultFile, Status};
 use std::{fmt, fs};
 use tempfile::TempDir;
 

@@ -1,6 +1,6 @@
 //! Starting an executable, perhaps with a broken kernel or in a hostile setting.
 
-use super::Outcome;
+use crate::testing::outcome::Outcome;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -13,9 +13,15 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy)]
 pub struct Executable {
+    pub name: &'static str,
+    /// These three are where Cargo had them. A kit from `scripts/test.sh --gpu-kit` brings its own.
     pub executable: &'static str,
     pub package: &'static str,
     pub scratch: &'static str,
+}
+
+fn kit() -> Option<PathBuf> {
+    std::env::var_os("CLMARK_TEST_KIT").map(PathBuf::from)
 }
 
 /// A run that has not started. Its working folder is empty and its own.
@@ -34,6 +40,18 @@ pub struct Running {
 }
 
 impl Executable {
+    fn path(self) -> PathBuf {
+        kit().map_or(self.executable.into(), |kit| kit.join("bin").join(self.name))
+    }
+
+    fn kernels(self) -> PathBuf {
+        kit().map_or(self.package.into(), |kit| kit.join(self.name)).join("kernels")
+    }
+
+    pub fn scratch(self) -> PathBuf {
+        kit().map_or(self.scratch.into(), |_| std::env::temp_dir())
+    }
+
     /// `--device` and `--json out.json` are added unless the arguments have them.
     pub fn with(self, arguments: &str) -> Run {
         let folder = TempDir::new().unwrap();
@@ -42,9 +60,7 @@ impl Executable {
         command.stdout(File::create(folder.path().join("stdout")).unwrap());
         command.stderr(File::create(folder.path().join("stderr")).unwrap());
         // The user's tuning files stay out of it, while compiled kernels are shared.
-        command
-            .env("XDG_CACHE_HOME", folder.path())
-            .env("POCL_CACHE_DIR", Path::new(self.scratch).join("pocl"));
+        command.env("XDG_CACHE_HOME", folder.path()).env("POCL_CACHE_DIR", self.scratch().join("pocl"));
         let arguments = arguments.split_whitespace().map(str::to_owned).collect();
         Run { program: self, arguments, command, prelude: String::new(), folder }
     }
@@ -83,7 +99,9 @@ impl Run {
 
     /// Replaces text in one of the package's kernel files, for this run.
     pub fn mutate(mut self, file: &str, from: &str, to: &str) -> Self {
-        let original = Path::new(self.program.package).join("kernels").join(file);
+        let kernels = self.program.kernels();
+        let mut places = fs::read_dir(&kernels).unwrap().map(|entry| entry.unwrap().path().join(file));
+        let original = places.find(|path| path.exists()).unwrap_or(kernels.join(file));
         let source = fs::read_to_string(self.path(file)).or_else(|_| fs::read_to_string(original)).unwrap();
         assert!(source.contains(from), "{file} no longer has `{from}`");
         fs::write(self.path(file), source.replace(from, to)).unwrap();
@@ -123,7 +141,8 @@ impl Run {
         let script = format!("{} exec \"$0\" \"$@\"", self.prelude);
         let child = self
             .command
-            .args(["-c", &script, self.program.executable])
+            .args(["-c", &script])
+            .arg(self.program.path())
             .args(&self.arguments)
             .spawn()
             .unwrap();

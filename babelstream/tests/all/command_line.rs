@@ -1,0 +1,104 @@
+//! The command line, the printed lines and faults.
+
+use common::testing::Executable;
+use common::testing::conventions::Subject;
+
+const STREAM: Executable = common::program!("babelstream");
+
+common::conventions!(Subject {
+    program: STREAM,
+    small: "-s 4099 -n 3 -o Triad",
+    sized: "-s {}",
+    too_large: ["2^40", "2^28"],
+    tuned_kernel: "tuned.cl",
+});
+
+#[test]
+fn the_table_is_upstreams() {
+    let outcome = STREAM.run("-s 4099 -n 3 --mibibytes");
+    let lines: Vec<_> = outcome.stdout.lines().collect();
+    assert!(lines[0].contains("based on a variant of the BabelStream benchmark code"));
+    assert!(lines[1].starts_with("Version: ") && lines[2].starts_with("Implementation: "));
+    assert_eq!(lines[4..7], ["Precision: double", "Array size: 0.0 MiB", "Total size: 0.1 MiB"]);
+    assert!(lines[8].starts_with("Driver: ") && lines[9].starts_with("Reduction kernel config: "));
+    assert_eq!(lines[10], "Function    MiB/s       Min (sec)   Max         Average     ");
+    let names: Vec<_> = lines[11..16].iter().map(|line| line[..12].trim()).collect();
+    assert_eq!(names, ["Copy", "Mul", "Add", "Triad", "Dot"]);
+    assert!(outcome.stderr.contains("fit in the device's cache"));
+}
+
+#[test]
+fn csv_stands_alone_and_takes_bandwidth_from_the_minimum() {
+    let outcome = STREAM.run("-s 4099 -n 4 --csv --float --triad-only");
+    let lines: Vec<_> = outcome.stdout.lines().collect();
+    assert_eq!(
+        lines[0],
+        "function,num_times,n_elements,sizeof,max_MB_per_sec,min_runtime,max_runtime,avg_runtime"
+    );
+    let cells: Vec<_> = lines[1].split(',').collect();
+    assert_eq!((lines.len(), &cells[..4]), (2, &["Triad", "4", "4099", "4"][..]));
+    let least = outcome.passes()[0].samples_s.iter().copied().fold(f64::MAX, f64::min);
+    assert!((cells[4].parse::<f64>().unwrap() * least / (3.0 * 4099.0 * 4.0 / 1e6) - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn names_are_listed_and_bad_choices_refused() {
+    assert!(STREAM.run("--print-names").stdout.contains("Copy,Mul,Add,Triad,Dot,Nstream"));
+    STREAM.run("-n 1").is_refused(2, "from 2 to");
+    STREAM.run("-o Scale").is_refused(2, "Nstream");
+    STREAM.run("--format 5.0 --gigabytes").is_refused(2, "--mibibytes");
+    STREAM.run("--csv --json=-").is_refused(2, "give --json a file");
+}
+
+#[test]
+fn the_baseline_tree_takes_a_group_that_is_no_power_of_two() {
+    let outcome =
+        STREAM.with("-s 4099 -n 2 -o Dot --variant baseline").env("POCL_MAX_WORK_GROUP_SIZE", "3").run();
+    assert_eq!(outcome.passes()[0].config["dot_group"], 3);
+}
+
+#[test]
+fn format_5_0_has_the_releases_lines() {
+    let text = STREAM.run("-s 2^17 -n 3 --format 5.0 --variant tuned").stdout;
+    assert!(text.starts_with("BabelStream\nVersion: ") && text.contains("based on a variant"), "{text}");
+    for part in [
+        "\nTotal size: 3.1 MB (=0.0 GB)\n",
+        " MBytes/sec)\nRead: ",
+        " MBytes/sec)\nFunction    MBytes/sec  Min",
+    ] {
+        assert!(text.contains(part), "no `{part}` in {text}");
+    }
+    let text = STREAM.run("-s 2^17 -n 3 --format 5.0 --variant tuned --triad-only --mibibytes").stdout;
+    for part in
+        ["triad 3 times\nNumber of elements: 131072\n", "-\nRuntime (seconds): ", "\nBandwidth (GiB/s):  "]
+    {
+        assert!(text.contains(part), "no `{part}` in {text}");
+    }
+}
+
+#[test]
+fn format_5_0_rates_follow_from_their_times() {
+    let outcome = STREAM.run("-s 1e5 -n 4 --format 5.0 --csv --triad-only");
+    let lines: Vec<_> = outcome.stdout.lines().collect();
+    assert_eq!(lines[0], "phase,n_elements,sizeof,max_mbytes_per_sec,runtime");
+    assert_eq!(lines[3], "function,num_times,n_elements,sizeof,gbytes_per_sec,runtime");
+    let cell =
+        |line: usize, from_end: usize| lines[line].rsplit(',').nth(from_end).unwrap().parse::<f64>().unwrap();
+    for (line, moved) in [(1, 2.4), (2, 2.4), (4, 4.0 * 2.4e-3)] {
+        assert!((cell(line, 0) * cell(line, 1) / moved - 1.0).abs() < 1e-9, "{outcome}");
+    }
+    // The first pass counts here, though it is no sample.
+    assert!(cell(4, 0) > outcome.passes()[0].samples_s.iter().sum());
+}
+
+#[test]
+fn a_driver_older_than_the_cpu_is_named() {
+    let run = STREAM.with("-s 1031 -n 2 --variant tuned");
+    let outcome = run.mutate("tuned.cl", "#define COPY(AT) AT(a)", "#error unknown target CPU").run();
+    outcome.is_refused(3, "older than the CPU; install a newer one");
+}
+
+#[test]
+fn levels_have_only_the_tuned_variant() {
+    STREAM.run("--levels --variant baseline").is_refused(2, "--variant baseline had no effect");
+}

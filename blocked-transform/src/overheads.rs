@@ -1,0 +1,193 @@
+//! `--floors`: what a launch and a transfer cost by themselves.
+
+use crate::host_array::HostArray;
+use crate::problem::Complex;
+use anyhow::Result;
+use common::base::digest;
+use common::check::generic::scramble;
+use common::check::perturb::{Perturbable, Perturber};
+use common::check::verify::{Comparison, Verdict, Worst};
+use common::cl::admission::Demand;
+use common::cl::{Buffer, Context, Grid, Launch, Queue, Timeline, transfer};
+use common::measure::case::Case;
+use common::measure::harness::{Count, Schedule, Workload};
+use common::measure::job::Job;
+use common::results::record::Work;
+use common::results::role::{Group, Quantity, Role};
+use common::{args, fields};
+
+/// 64 MiB, against which the start of a transfer is under 1%.
+const ELEMENTS: usize = 1 << 23;
+const BYTES: u64 = (ELEMENTS * size_of::<Complex>()) as u64;
+pub const DEMAND: Demand =
+    Demand { largest_buffer: BYTES as u128, device: 2 * BYTES as u128, host: 2 * BYTES as u128 };
+
+struct Launches<'a> {
+    context: &'a Context,
+    waits: bool,
+    counter: Buffer<u32>,
+    launch: Launch,
+    made: u32,
+}
+
+impl Workload for Launches<'_> {
+    fn reset(&mut self) -> Result<()> {
+        self.made = 0;
+        self.counter.write(&[0])
+    }
+
+    fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
+        self.made += 1;
+        timeline.launch(&self.launch, &self.context.queue)?;
+        if self.waits { self.context.queue.finish() } else { Ok(()) }
+    }
+
+    fn check(&mut self) -> Result<Verdict> {
+        let counted = self.counter.to_vec()?[0].into();
+        Ok(Worst::from_iter([Comparison::exact("launches", 0, counted, self.made.into())])
+            .verdict(1.0, counted))
+    }
+}
+
+fn launches<'a>((variant, figure, waits): (&'static str, &str, bool)) -> Job<'a> {
+    let role = Role::new(Group::Launch, Quantity::Time).figure(figure).titled(if waits {
+        "Start a kernel and wait"
+    } else {
+        "Start a queued kernel"
+    });
+    let case = Case::new("launch", variant, fields! {}, Work::default(), role);
+    Job::new(vec![case], Schedule::Batches(Count::Iterations(4000)), move |target, config| {
+        let counter = target.context.buffer(1)?;
+        let launch =
+            target.build(&["count.cl"], config)?.launch("count", Grid::groups(1, 1), args![&counter])?;
+        Ok(Box::new(Launches { context: &target.context, waits, counter, launch, made: 0 }))
+    })
+}
+
+/// A transfer in one direction.
+struct Leg {
+    on_host: HostArray,
+    on_device: Buffer<Complex>,
+}
+
+struct Transfers<'a> {
+    context: &'a Context,
+    queues: [Queue; 2],
+    up: Option<Leg>,
+    down: Option<Leg>,
+    perturber: Perturber,
+}
+
+fn value(index: usize) -> Complex {
+    let bits = scramble(index as u64);
+    [bits >> 40, bits >> 16 & 0xff_ffff].map(|part| part as f32)
+}
+
+impl Leg {
+    fn new(context: &Context, pinned: bool) -> Result<Self> {
+        let mut on_host = HostArray::new(context, ELEMENTS, pinned)?;
+        on_host.values_mut().iter_mut().enumerate().for_each(|(index, element)| *element = value(index));
+        Ok(Self { on_device: context.buffer_from(on_host.values())?, on_host })
+    }
+}
+
+fn compare(first: usize, arrived: &[Complex]) -> Worst {
+    Worst::over(2 * arrived.len(), |i| {
+        Comparison::exact(
+            "the copy",
+            first + i / 2,
+            arrived[i / 2][i % 2].into(),
+            value(first + i / 2)[i % 2].into(),
+        )
+    })
+}
+
+impl Workload for Transfers<'_> {
+    fn reset(&mut self) -> Result<()> {
+        self.down.iter_mut().for_each(|leg| leg.on_host.values_mut().fill([f32::NAN; 2]));
+        self.up.iter().try_for_each(|leg| leg.on_device.poison())
+    }
+
+    fn before_sample(&mut self) -> Result<()> {
+        // Taking the digest left the host's array in every core's cache, which would slow this transfer.
+        self.enqueue(&mut Timeline::default())?;
+        let (perturbed, [here, there]) = ([f32::WILD; 2], self.perturber.next_indices(ELEMENTS));
+        self.down.iter_mut().for_each(|leg| leg.on_host.values_mut()[here] = perturbed);
+        self.up.iter().try_for_each(|leg| leg.on_device.poke(there, perturbed))
+    }
+
+    fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
+        transfer(&self.queues, |transfers| {
+            // A call that does not block leaves pageable memory to a thread of the driver's, which is slower.
+            let block_for = |leg: &Leg| match leg.on_host {
+                HostArray::Ordinary { .. } => transfers.block_from_now(),
+                HostArray::Pinned(_) => Ok(()),
+            };
+            if let Some(leg) = &self.up {
+                if self.down.is_none() {
+                    block_for(leg)?;
+                }
+                timeline.kernel(transfers.upload(0, leg.on_host.values(), &leg.on_device)?)?;
+            }
+            let Some(leg) = &mut self.down else { return Ok(()) };
+            block_for(leg)?;
+            timeline.kernel(transfers.download(1, &leg.on_device, leg.on_host.values_mut())?)
+        })
+    }
+
+    fn digest(&mut self) -> Result<Option<u64>> {
+        let up = self.up.as_ref().map(|leg| self.context.digest(&leg.on_device)).transpose()?;
+        let down = self.down.as_ref().map(|leg| digest::of_large(bytemuck::cast_slice(leg.on_host.values())));
+        Ok(Some(digest::join(up.into_iter().chain(down))))
+    }
+
+    fn check(&mut self) -> Result<Verdict> {
+        let mut worst = self.down.as_ref().map(|leg| compare(0, leg.on_host.values())).unwrap_or_default();
+        if let Some(leg) = &self.up {
+            leg.on_device
+                .inspect(self.context, ELEMENTS, |first, piece| worst = worst.merge(compare(first, piece)))?;
+        }
+        Ok(worst.verdict(1.0, f64::NAN))
+    }
+}
+
+fn transfers<'a>((name, figure, up, down): (&str, &str, bool, bool), variant: &'static str) -> Job<'a> {
+    let work = Work { bytes: BYTES * (u64::from(up) + u64::from(down)), flops: 0 };
+    let way = match (up, down) {
+        (true, true) => "Two-way copy",
+        (true, false) => "Copy to device",
+        _ => "Copy from device",
+    };
+    let role = Role::new(Group::Transfer, Quantity::Bytes)
+        .figure(&format!("{figure}, {variant}"))
+        .titled(&format!("{way}, {} RAM", if variant == "pinned" { variant } else { "ordinary" }));
+    let case = Case::new(name, variant, fields! { "bytes" => BYTES }, work, role);
+    Job::new(vec![case], Schedule::Batches(Count::Samples(5)), move |target, _| {
+        let context = &target.context;
+        let leg = |wanted: bool| wanted.then(|| Leg::new(context, variant == "pinned")).transpose();
+        let queues = [context.new_queue()?, context.new_queue()?];
+        Ok(Box::new(Transfers {
+            context,
+            queues,
+            up: leg(up)?,
+            down: leg(down)?,
+            perturber: Perturber::default(),
+        }))
+    })
+}
+
+pub fn jobs<'a>() -> Vec<Job<'a>> {
+    let directions = [
+        ("to-device", "To the device", true, false),
+        ("from-device", "From the device", false, true),
+        ("both-ways", "Both ways", true, true),
+    ];
+    let copies = directions
+        .into_iter()
+        .flat_map(|direction| ["pageable", "pinned"].map(|variant| transfers(direction, variant)));
+    [("waited", "Launch and wait", true), ("queued", "Queued launch", false)]
+        .map(launches)
+        .into_iter()
+        .chain(copies)
+        .collect()
+}

@@ -1,0 +1,6 @@
+//! The folders that runs leave.
+
+pub mod folder;
+pub mod manifest;
+pub mod tally;
+pub mod workspace;

@@ -1,0 +1,49 @@
+//! Numbers and foreign text, made readable.
+
+/// A value to four significant digits.
+pub fn significant(value: f64) -> String {
+    if value == 0.0 || !value.is_finite() {
+        return format!("{value}");
+    }
+    match value.abs().log10().floor() as i32 {
+        magnitude @ -4..9 => format!("{value:.*}", (3 - magnitude).max(0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+pub fn seconds(value: f64) -> String {
+    let (scale, unit) = match value {
+        1.0.. => (1.0, "s"),
+        1e-3.. => (1e3, "ms"),
+        _ => (1e6, "us"),
+    };
+    format!("{} {unit}", significant(value * scale))
+}
+
+pub fn bytes(count: u128) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    let step = (count.max(1).ilog2() / 10).min(6);
+    format!("{} {}", significant(count as f64 / 1024f64.powi(step as i32)), UNITS[step as usize])
+}
+
+/// Replaces the characters that could move the cursor, recolour a terminal or reorder a line.
+pub fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if steers(c) { '\u{fffd}' } else { c }).collect()
+}
+
+/// Cuts the middle out of text that would flood a terminal. A message's cure is at its end.
+pub fn abridged(text: &str) -> String {
+    const END: usize = 2000;
+    let head = text.char_indices().nth(END).map(|(at, _)| at);
+    let tail = text.char_indices().nth_back(END / 4).map(|(at, _)| at);
+    match head.zip(tail).filter(|(head, tail)| head < tail) {
+        Some((head, tail)) => format!("{} [\u{2026}] {}", &text[..head], &text[tail..]),
+        None => text.to_owned(),
+    }
+}
+
+/// A number with its noun, in the plural where need be.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,8 @@
+//! From kernel sources and choices to a program.
+
+pub mod choices;
+pub mod config;
+pub mod format;
+pub mod knob;
+pub mod sources;
+pub mod target;

@@ -1,0 +1,30 @@
+//! Compiled kernels.
+
+use crate::device::Device;
+use anyhow::{Result, anyhow};
+use opencl3::program::Program as RawProgram;
+use std::rc::Rc;
+
+pub struct Program {
+    pub(super) raw: Rc<RawProgram>,
+    /// What a rebuilt program was made from, since only a program with source describes its arguments.
+    pub(super) origin: Option<Rc<RawProgram>>,
+    pub(super) device: &'static Device,
+}
+
+impl Program {
+    pub(super) fn compile(device: &'static Device, mut raw: RawProgram, options: &str) -> Result<Self> {
+        let id = device.handle.id();
+        raw.build(&[id], &format!("{options} -cl-kernel-arg-info")).map_err(|error| {
+            let log = raw.get_build_log(id).unwrap_or_default();
+            let cause = if log.contains("unknown target CPU") {
+                "this driver is older than the CPU; install a newer one, or use run_all.sh".into()
+            } else {
+                let first = log.lines().find(|line| line.contains("error"));
+                first.map_or_else(|| error.to_string(), |line| line.replacen("error: ", "", 1).trim().into())
+            };
+            anyhow!("the kernel did not build ({cause})\noptions: {options}\ncompiler log:\n{}", log.trim())
+        })?;
+        Ok(Self { raw: Rc::new(raw), origin: None, device })
+    }
+}

@@ -1,0 +1,91 @@
+//! A piece of work, and the record of how it went.
+
+use crate::base::error::{self, DoesNotFit};
+use crate::base::text::abridged;
+use crate::build::config::Config;
+use crate::check::verify::Verdict;
+use crate::device::Device;
+use crate::measure::harness::Measurement;
+use crate::results::flag::Flag;
+use crate::results::record::{Drift, Fields, Rate, Record, Status, Work};
+use crate::results::role::{Quantity, Role};
+use crate::results::stats;
+use anyhow::Result;
+
+/// A piece of work, whatever device runs it.
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub name: String,
+    pub variant: &'static str,
+    pub params: Fields,
+    pub work: Work,
+    pub role: Role,
+    /// The rate's unit, where it is not the usual one of the role's quantity.
+    pub unit: Option<&'static str>,
+}
+
+impl Case {
+    pub fn new(name: &str, variant: &'static str, params: Fields, work: Work, role: Role) -> Self {
+        Self { name: name.into(), variant, params, work, role, unit: None }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} {}", self.name, self.variant)
+    }
+
+    pub fn record(&self, device: &Device, config: Config, outcome: &Result<Measurement>) -> Record {
+        let mut record = Record {
+            name: self.name.clone(),
+            variant: self.variant.into(),
+            params: self.params.clone(),
+            device: device.record.clone(),
+            config: config.fields,
+            sources: config.sources,
+            emulated: config.emulated,
+            work: self.work,
+            role: Some(self.role.clone()),
+            ..Record::default()
+        };
+        match outcome {
+            Ok(measurement) => {
+                self.fill(&mut record, measurement);
+                config.flags.into_iter().for_each(|flag| record.raise(flag));
+            }
+            Err(error) => {
+                record.status =
+                    if error::is_unsupported(error) { Status::Unsupported } else { Status::Error };
+                record.does_not_fit = error.is::<DoesNotFit>();
+                record.reason = Some(abridged(&format!("{error:#}")));
+            }
+        }
+        record
+    }
+
+    fn fill(&self, record: &mut Record, Measurement { timings, verdict }: &Measurement) {
+        record.samples_s = timings.wall_s();
+        record.median_s = Some(timings.median_s());
+        match timings.device_s() {
+            Some(device_s) => record.device_samples_s = device_s,
+            None => record.raise(Flag::DeviceTimer),
+        }
+        let uncertainty = stats::median_uncertainty(&record.samples_s);
+        if uncertainty > stats::NOISY {
+            record.raise(if uncertainty > stats::TOO_NOISY { Flag::TooNoisy } else { Flag::Noisy });
+        }
+        let drift = stats::drift(&record.samples_s).inspect(|_| record.raise(Flag::Drifting));
+        (record.status, record.check, record.reason) = match verdict {
+            Verdict::Pass(passed) => {
+                let quantity = self.role.quantity.unwrap_or(Quantity::Time);
+                let unit = self.unit.unwrap_or(quantity.unit());
+                let rate = |seconds: f64| self.work.rate(quantity, seconds).unwrap_or_default();
+                record.rate = (uncertainty <= stats::TOO_NOISY)
+                    .then(|| Rate { value: rate(timings.median_s()), unit: unit.into() });
+                record.drift =
+                    drift.map(|[early_s, late_s]| Drift { early: rate(early_s), late: rate(late_s) });
+                (Status::Pass, Some(passed.check()), None)
+            }
+            Verdict::Fail(check, reason) => (Status::Fail, Some(*check), Some(reason.clone())),
+            Verdict::Unverified(reason) => (Status::Unverified, None, Some(reason.clone())),
+        };
+    }
+}

@@ -1,0 +1,138 @@
+//! The loop over a benchmark's cases: prepare, measure, record.
+
+use crate::base::error;
+use crate::build::config::Config;
+use crate::build::target::Target;
+use crate::check::verify::Verdict;
+use crate::device::Device;
+use crate::measure::case::Case;
+use crate::measure::harness::{Count, Measurement, Schedule, Workload};
+use crate::measure::report::Report;
+use crate::measure::sampler::{self, Sampler};
+use crate::measure::timing::WallClock;
+use crate::output::progress;
+use crate::results::ceiling::{self, Ceiling};
+use crate::results::flag::Flag;
+use crate::results::record::Conditions;
+use crate::system::conditions;
+use anyhow::{Result, bail};
+use std::collections::BTreeMap;
+
+type Prepare<'a> = dyn Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a;
+
+/// One case, or several that are measured together, with the way to build their workload.
+pub struct Job<'a> {
+    pub cases: Vec<Case>,
+    schedule: Schedule,
+    prepare: Box<Prepare<'a>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        cases: Vec<Case>,
+        schedule: Schedule,
+        prepare: impl Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a,
+    ) -> Self {
+        Self { cases, schedule, prepare: Box::new(prepare) }
+    }
+
+    fn build(
+        &self,
+        target: &'a Target,
+        knobs: &BTreeMap<String, usize>,
+        config: &mut Config,
+    ) -> Result<Box<dyn Workload + 'a>> {
+        target.fitting_groups(|| {
+            *config = target.config();
+            config.prefer(knobs);
+            (self.prepare)(target, config)
+        })
+    }
+
+    /// The seconds of the first case with these knobs. Nothing is printed or recorded.
+    pub(crate) fn time_with(
+        &self,
+        target: &'a Target,
+        knobs: &BTreeMap<String, usize>,
+        checks: bool,
+    ) -> Result<f64> {
+        let mut workload = self.build(target, knobs, &mut target.config())?;
+        if !checks {
+            return sampler::time_again(&mut *workload);
+        }
+        let Measurement { timings, verdict } = sampler::measure(&mut *workload, Count::Samples(3))?;
+        workload.unmap()?;
+        match (target.context.violation()?, verdict) {
+            (None, Verdict::Pass(_)) => Ok(timings.median_s()),
+            (Some(reason), _) | (_, Verdict::Fail(_, reason) | Verdict::Unverified(reason)) => {
+                bail!("its result is wrong: {reason}")
+            }
+        }
+    }
+
+    /// Measures the job by its own schedule.
+    pub(crate) fn run(&self, target: &'a Target, report: &Report) -> Result<()> {
+        let title = match &self.cases[..] {
+            [case] => case.title(),
+            cases => cases[0].variant.to_owned(),
+        };
+        self.run_with(target, report, |sampler| sampler.run(&progress::bar(&title, 100)))
+    }
+
+    /// Lets `drive` take the samples. A case that cannot run is recorded, and is no error here.
+    pub(crate) fn run_with(
+        &self,
+        target: &'a Target,
+        report: &Report,
+        drive: impl FnOnce(&mut Sampler) -> Result<()>,
+    ) -> Result<()> {
+        let (mut config, mut concluded) = (target.config(), Ok(()));
+        let outcome = self.build(target, &BTreeMap::new(), &mut config).and_then(|mut workload| {
+            let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
+            drive(&mut sampler)?;
+            let mut measured = sampler.finish()?;
+            workload.unmap()?;
+            if let Some(reason) = target.context.violation()? {
+                measured.0.iter_mut().for_each(|measurement| measurement.verdict.overrule(&reason));
+            }
+            self.withhold_impossible_rates(target, report, &mut measured.0);
+            concluded = workload.conclude(&measured.0, &mut config);
+            Ok(measured)
+        });
+        self.record(target.device, report, &config, &outcome);
+        concluded
+    }
+
+    fn withhold_impossible_rates(&self, target: &Target, report: &Report, measurements: &mut [Measurement]) {
+        let file = report.copy();
+        let own = file.results.iter().filter(|record| record.device == target.device.record);
+        let ceilings: Vec<_> = own.filter_map(Ceiling::of).collect();
+        for (case, Measurement { timings, verdict }) in self.cases.iter().zip(measurements) {
+            let flops_per_s = case.work.flops as f64 / timings.median_s();
+            if let Some(reason) = ceiling::objection(&ceilings, &case.role.ceilings, flops_per_s) {
+                verdict.doubt(reason);
+            }
+        }
+    }
+
+    fn record(
+        &self,
+        device: &Device,
+        report: &Report,
+        config: &Config,
+        outcome: &Result<(Vec<Measurement>, Option<Conditions>)>,
+    ) {
+        let conditions = outcome.as_ref().ok().and_then(|measured| measured.1);
+        // Any other device needs one CPU to feed it.
+        let cpus_needed = if device.is_cpu() { device.compute_units() } else { 1 };
+        for (index, case) in self.cases.iter().enumerate() {
+            let own = outcome.as_ref().map(|measured| measured.0[index].clone()).map_err(error::duplicate);
+            let mut record = case.record(device, config.clone(), &own);
+            record.conditions = conditions;
+            if conditions.is_some_and(|conditions| conditions::are_contended(&conditions, cpus_needed)) {
+                record.raise(Flag::Contended);
+            }
+            report.push(record);
+        }
+    }
+}

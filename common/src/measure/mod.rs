@@ -1,0 +1,22 @@
+//! Taking samples of cases, and recording them.
+
+pub mod protocol;
+
+#[cfg(feature = "opencl")]
+pub mod case;
+#[cfg(feature = "opencl")]
+pub mod harness;
+#[cfg(feature = "opencl")]
+pub mod job;
+#[cfg(feature = "opencl")]
+pub mod ladder;
+#[cfg(feature = "opencl")]
+pub mod report;
+#[cfg(feature = "opencl")]
+pub mod sampler;
+#[cfg(feature = "opencl")]
+pub mod shortcut;
+#[cfg(feature = "opencl")]
+pub mod timing;
+#[cfg(feature = "opencl")]
+pub(crate) mod turns;

@@ -1,0 +1,307 @@
+//! The one place where a sample is taken.
+
+use crate::check::verify::Verdict;
+use crate::measure::harness::{Count, Measurement, Schedule, Workload};
+use crate::measure::protocol::Turn;
+use crate::measure::shortcut;
+use crate::measure::timing::{Clock, Reading, Sample, Timings, WallClock};
+use crate::results::record::Conditions;
+use crate::results::stats::{self, batch_size};
+use crate::system::conditions::Meter;
+use anyhow::Result;
+use indicatif::ProgressBar;
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// Long enough for a GPU to leave its idle clock.
+const WARM_UP_S: f64 = 0.03;
+/// A first pass that takes this long needs neither batches nor more warming.
+const SLOW_PASS_S: f64 = 3.0;
+const LEAST_SAMPLES: u64 = 5;
+
+pub struct Sampler<'a> {
+    workload: &'a mut dyn Workload,
+    schedule: Schedule,
+    clock: &'a dyn Clock,
+    /// One for each case.
+    timings: Vec<Timings>,
+    /// The quickest that one iteration of every case has been.
+    pass_s: f64,
+    iterations_since_reset: u64,
+    /// By the digest of the output that was judged.
+    verdicts: HashMap<u64, Verdict>,
+    failure: Option<Verdict>,
+    /// For each case, what its probe found wrong.
+    probe_failures: Vec<Option<String>>,
+    /// The time in launches that came after any compilation.
+    warmed_s: f64,
+    meter: Meter,
+    /// The first and the latest.
+    readings: Option<(Reading, Reading)>,
+}
+
+impl<'a> Sampler<'a> {
+    fn new(workload: &'a mut dyn Workload, schedule: Schedule, cases: usize, clock: &'a dyn Clock) -> Self {
+        Self {
+            workload,
+            schedule,
+            clock,
+            timings: vec![Timings::default(); cases],
+            pass_s: f64::INFINITY,
+            iterations_since_reset: 0,
+            verdicts: HashMap::new(),
+            failure: None,
+            probe_failures: vec![None; cases],
+            warmed_s: 0.0,
+            meter: Meter::default(),
+            readings: None,
+        }
+    }
+
+    /// Probes every case, and runs it once on poisoned outputs.
+    pub fn start(
+        workload: &'a mut dyn Workload,
+        schedule: Schedule,
+        cases: usize,
+        clock: &'a dyn Clock,
+    ) -> Result<Self> {
+        let mut sampler = Self::new(workload, schedule, cases, clock);
+        let mut is_compiled = true;
+        for case in 0..cases {
+            sampler.workload.select(case);
+            let probed = sampler.workload.probe()?;
+            is_compiled &= probed.is_some();
+            if let Some(Verdict::Fail(_, reason)) = probed.map(|worst| worst.verdict(1.0, 0.0)) {
+                sampler.probe_failures[case] = Some(format!("on the probe's input, {reason}"));
+            }
+        }
+        sampler.reset()?;
+        let first_s = sampler.rehearse(1)?;
+        // A short launch is warmed afresh, since the device rests while its output is checked.
+        sampler.warmed_s = if is_compiled && first_s > WARM_UP_S { first_s } else { 0.0 };
+        sampler.audit()?;
+        Ok(sampler)
+    }
+
+    fn cases(&self) -> Range<usize> {
+        0..self.timings.len()
+    }
+
+    /// How many iterations may follow a reset, where each builds on the last.
+    fn longest_run(&self) -> Option<u64> {
+        match self.schedule {
+            Schedule::Batches(Count::Iterations(total)) => self.workload.most_iterations().max(Some(total)),
+            _ => None,
+        }
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.iterations_since_reset = 0;
+        self.workload.reset()
+    }
+
+    fn time(&mut self, case: usize, iterations: u64) -> Result<Sample> {
+        self.workload.select(case);
+        self.iterations_since_reset += iterations;
+        let (sample, reading) =
+            Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline))?;
+        if let Some(latest) = reading {
+            self.readings.get_or_insert((latest, latest)).1 = latest;
+        }
+        Ok(sample)
+    }
+
+    /// Times iterations whose output counts.
+    fn take(&mut self, case: usize, iterations: u64) -> Result<Sample> {
+        self.workload.select(case);
+        self.workload.before_sample()?;
+        let sample = self.time(case, iterations)?;
+        self.workload.after_sample().map(|()| sample)
+    }
+
+    /// Takes a sample of every case without keeping it, and returns their time together.
+    fn rehearse(&mut self, iterations: u64) -> Result<f64> {
+        let wall_s = self.cases().map(|case| Ok(self.time(case, iterations)?.wall_s)).sum::<Result<f64>>()?;
+        self.pass_s = self.pass_s.min(wall_s / iterations as f64);
+        Ok(wall_s)
+    }
+
+    /// Checks the output, unless one with the same digest has been checked. The first failure stands.
+    fn judge(&mut self) -> Result<Verdict> {
+        if let Some(failure) = &self.failure {
+            return Ok(failure.clone());
+        }
+        let digest = self.workload.digest()?;
+        if let Some(known) = digest.and_then(|digest| self.verdicts.get(&digest)) {
+            return Ok(known.clone());
+        }
+        let verdict = self.workload.check()?;
+        self.verdicts.extend(digest.map(|digest| (digest, verdict.clone())));
+        if matches!((&verdict, self.schedule), (Verdict::Fail(..), Schedule::Batches(_))) {
+            self.failure = Some(verdict.clone());
+        }
+        Ok(verdict)
+    }
+
+    /// Judges an output that the next sample will overwrite, where a digest makes that cheap.
+    fn audit(&mut self) -> Result<()> {
+        if self.longest_run().is_none()
+            && self.failure.is_none()
+            && self.workload.digest()?.is_some_and(|digest| !self.verdicts.contains_key(&digest))
+        {
+            self.judge()?;
+        }
+        Ok(())
+    }
+
+    /// Returns the time of one iteration of every case.
+    pub fn warm_up(&mut self) -> Result<f64> {
+        let (mut batch, mut spent_s) = (1, self.warmed_s);
+        while spent_s < WARM_UP_S && self.pass_s < SLOW_PASS_S {
+            spent_s += self.rehearse(batch)?;
+            if matches!(self.schedule, Schedule::Batches(_)) {
+                batch = batch_size(self.pass_s);
+            }
+        }
+        self.reset().map(|()| self.pass_s)
+    }
+
+    /// Warms up, and takes the samples that the schedule asks for. The bar runs to 100.
+    pub fn run(&mut self, bar: &ProgressBar) -> Result<()> {
+        self.meter.resume();
+        self.warm_up()?;
+        match self.schedule {
+            Schedule::Batches(plan) => self.run_batches(plan, bar),
+            Schedule::Calls { passes, .. } => self.run_calls(passes, bar),
+        }?;
+        self.meter.pause();
+        Ok(())
+    }
+
+    fn run_batches(&mut self, plan: Count, bar: &ProgressBar) -> Result<()> {
+        let (batch, start_s) = (batch_size(self.pass_s), self.clock.now_s());
+        loop {
+            let (done, elapsed_s) = (self.iterations_since_reset, self.clock.now_s() - start_s);
+            let (iterations, share) = match plan {
+                Count::Iterations(total) if done == total => return Ok(()),
+                Count::Iterations(total) => {
+                    (batch.min(total / LEAST_SAMPLES).max(1).min(total - done), done as f64 / total as f64)
+                }
+                Count::Samples(count) if done / batch == count => return Ok(()),
+                Count::Samples(count) => (batch, (done / batch) as f64 / count as f64),
+                Count::UntilStable if stats::enough(&self.timings[0].wall_s(), elapsed_s) => return Ok(()),
+                Count::UntilStable => (batch, (elapsed_s / 2.0).min(done as f64 / LEAST_SAMPLES as f64)),
+            };
+            bar.set_position((100.0 * share) as u64);
+            let sample = self.take(0, iterations)?;
+            self.timings[0].push(sample);
+            self.audit()?;
+        }
+    }
+
+    /// The pass and the case of each call, in the schedule's order.
+    fn calls(&self, passes: u64, cases: Range<usize>) -> impl Iterator<Item = (u64, usize)> + use<> {
+        let interleaved = !matches!(self.schedule, Schedule::Calls { interleaved: false, .. });
+        let count = cases.len() as u64;
+        (0..passes * count).map(move |call| {
+            let (pass, case) =
+                if interleaved { (call / count, call % count) } else { (call % passes, call / passes) };
+            (pass, cases.start + case as usize)
+        })
+    }
+
+    fn run_calls(&mut self, passes: u64, bar: &ProgressBar) -> Result<()> {
+        for (done, (pass, case)) in (0..).zip(self.calls(passes, self.cases())) {
+            bar.set_position(100 * done / (passes * self.timings.len() as u64));
+            let sample = self.take(case, 1)?;
+            if pass > 0 {
+                self.timings[case].push(sample);
+            } else {
+                self.timings[case].left_out_s = sample.wall_s;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds one sample to each of the turn's cases, and returns their seconds for an iteration.
+    pub fn take_turn(&mut self, turn: &Turn) -> Result<Vec<f64>> {
+        self.meter.resume();
+        let samples = match self.schedule {
+            Schedule::Batches(_) => self.batch_turn(turn),
+            Schedule::Calls { .. } => self.calls_turn(turn),
+        }?;
+        self.meter.pause();
+        self.timings[turn.cases.clone()]
+            .iter_mut()
+            .zip(&samples)
+            .for_each(|(timings, &sample)| timings.push(sample));
+        Ok(samples.iter().map(|sample| sample.wall_s / sample.iterations as f64).collect())
+    }
+
+    fn batch_turn(&mut self, turn: &Turn) -> Result<Vec<Sample>> {
+        let longest = self.longest_run().unwrap_or(u64::MAX);
+        let lead_in = u64::from(turn.lead_in && longest > 1);
+        let iterations = turn.iterations.clamp(1, longest - lead_in);
+        if self.iterations_since_reset + lead_in + iterations > longest {
+            self.judge()?;
+            self.reset()?;
+        }
+        if lead_in > 0 {
+            self.take(0, lead_in)?;
+        }
+        let sample = self.take(0, iterations)?;
+        self.audit().map(|()| vec![sample])
+    }
+
+    /// A turn's sample is its median call, as a whole run's time is.
+    fn calls_turn(&mut self, turn: &Turn) -> Result<Vec<Sample>> {
+        let lead_in = u64::from(turn.lead_in);
+        let mut taken = vec![Vec::new(); self.timings.len()];
+        for (pass, case) in self.calls(lead_in + turn.iterations, turn.cases.clone()) {
+            let sample = self.take(case, 1)?;
+            taken[case].extend((pass >= lead_in).then_some(sample));
+        }
+        let median = |mut calls: Vec<Sample>| {
+            calls.sort_by(|a, b| a.wall_s.total_cmp(&b.wall_s));
+            calls.get(calls.len() / 2).copied()
+        };
+        Ok(taken.into_iter().filter_map(median).collect())
+    }
+
+    /// Checks each case.
+    pub fn finish(mut self) -> Result<(Vec<Measurement>, Option<Conditions>)> {
+        let mut measurements = Vec::new();
+        for (case, mut timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
+            timings.has_false_clock =
+                self.readings.is_some_and(|(first, latest)| !latest.keeps_pace_with(first));
+            self.workload.select(case);
+            let mut verdict = self.judge()?;
+            self.probe_failures[case].iter().for_each(|reason| verdict.overrule(reason));
+            let device_s = timings.device_s().filter(|device_s| verdict.passed() && !device_s.is_empty());
+            if let Some(device_s) = device_s
+                && let Some(reason) = shortcut::find(self.workload, stats::quantile(&device_s, 0.25))?
+            {
+                verdict.overrule(&reason);
+            }
+            measurements.push(Measurement { timings, verdict });
+        }
+        Ok((measurements, self.meter.conditions()))
+    }
+}
+
+/// Measures one case outside a job, with no progress shown and nothing recorded.
+pub fn measure(workload: &mut dyn Workload, count: Count) -> Result<Measurement> {
+    let mut sampler = Sampler::start(workload, Schedule::Batches(count), 1, &WallClock)?;
+    sampler.run(&ProgressBar::hidden())?;
+    Ok(sampler.finish()?.0.remove(0))
+}
+
+/// The median time of a case that has been checked already.
+pub(crate) fn time_again(workload: &mut dyn Workload) -> Result<f64> {
+    let mut sampler = Sampler::new(workload, Schedule::Batches(Count::UntilStable), 1, &WallClock);
+    sampler.reset()?;
+    sampler.warm_up()?;
+    let batch = batch_size(sampler.pass_s);
+    let samples = (0..3).map(|_| Ok(sampler.time(0, batch)?.wall_s / batch as f64));
+    Ok(stats::median(&samples.collect::<Result<Vec<_>>>()?))
+}

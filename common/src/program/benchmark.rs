@@ -1,0 +1,50 @@
+//! What an executable declares.
+
+use crate::build::knob::Knob;
+use crate::build::sources::Sources;
+use crate::build::target::Target;
+use crate::device::Device;
+use crate::measure::job::Job;
+use crate::measure::ladder::Ladder;
+use crate::program::cli::CommonArgs;
+use anyhow::Result;
+use clap::Parser;
+
+pub trait Benchmark: Sized {
+    /// The command line. The command's name is the benchmark's.
+    type Args: Parser;
+    const KERNELS: &'static [(&'static str, &'static str)];
+    const KNOBS: &'static [Knob];
+    const ATTRIBUTION: Option<&'static str> = None;
+
+    fn common(args: &Self::Args) -> &CommonArgs;
+    /// What `--headline` climbs.
+    fn ladders(_args: &Self::Args) -> Vec<Ladder> {
+        Vec::new()
+    }
+    /// Checks the arguments together. An error is the user's.
+    fn new(args: Self::Args) -> Result<Self>;
+    /// Answers a question that needs no device, and says whether there was one.
+    fn answer(_args: &Self::Args) -> bool {
+        false
+    }
+    /// Refuses a device that cannot hold the problem, without allocating.
+    fn admit(&self, device: &Device) -> Result<()>;
+    /// What to measure. It is called again for each device, and must be cheap.
+    fn jobs(&self) -> Vec<Job<'_>>;
+    /// Searches for knobs, if the user asked for that. The device is not open yet, so a worker can have it alone.
+    fn tune(&self, _device: &Device, _sources: &Sources) -> Result<()> {
+        Ok(())
+    }
+    /// Does what must come before a device's first job.
+    fn begin(&self, _target: &Target) -> Result<()> {
+        Ok(())
+    }
+    fn wants_table(&self) -> bool {
+        true
+    }
+    /// Whether a wrong result, though recorded as one, leaves the exit status alone.
+    fn forgives_wrong_results(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,51 @@
+//! Doubts about a result's timing.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flag {
+    Noisy,
+    TooNoisy,
+    DeviceTimer,
+    Contended,
+    InCache,
+    Drifting,
+}
+
+impl Flag {
+    pub const ALL: &[Self] =
+        &[Self::Noisy, Self::TooNoisy, Self::DeviceTimer, Self::Contended, Self::InCache, Self::Drifting];
+
+    /// The name in a result's `flags`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Noisy => "noisy",
+            Self::TooNoisy => "too-noisy",
+            Self::DeviceTimer => "device-timer",
+            Self::Contended => "contended",
+            Self::InCache => "in-cache",
+            Self::Drifting => "drifting",
+        }
+    }
+
+    /// The warning that ends a run with this flag.
+    pub fn advice(self) -> Option<&'static str> {
+        Some(match self {
+            Self::Noisy => return None,
+            Self::TooNoisy => {
+                "some samples vary too much for a rate; stop other work on this machine or take more samples"
+            }
+            Self::DeviceTimer => {
+                "the device's timer reads zero or disagrees with the wall clock, so its times are left out"
+            }
+            Self::Contended => {
+                "other work took a share of the CPUs, so some rates are low; stop it and run again"
+            }
+            Self::InCache => {
+                "the arrays fit in the device's cache, or nearly; make them larger to measure its memory"
+            }
+            Self::Drifting => {
+                "some rates changed during their run; look for heat, a power limit or other work, and run again"
+            }
+        })
+    }
+}

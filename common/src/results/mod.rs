@@ -1,0 +1,8 @@
+//! What a run records. Nothing here needs OpenCL.
+
+pub mod ceiling;
+pub mod flag;
+pub mod preview;
+pub mod record;
+pub mod role;
+pub mod stats;

@@ -1,0 +1,102 @@
+//! What the CPUs did while a case ran. Only Linux tells.
+
+use crate::results::record::Conditions;
+use crate::system::host;
+use std::fs;
+use std::time::{Duration, Instant};
+
+/// The unit of `/proc/stat`.
+const TICK_S: f64 = 0.01;
+/// Other work on this much of one CPU is a real share: a split kernel waits for its slowest worker.
+const CONTENDED_CPUS: f64 = 0.2;
+/// How long a runtime's workers get to stop spinning.
+const LONGEST_SPIN: Duration = Duration::from_millis(10);
+
+struct Reading {
+    at: Instant,
+    own_s: f64,
+    idle_s: f64,
+    stolen_s: f64,
+}
+
+/// Adds up the spans between `resume` and `pause`.
+pub struct Meter {
+    cpus: Vec<usize>,
+    since: Option<Reading>,
+    total: Conditions,
+}
+
+impl Default for Meter {
+    fn default() -> Self {
+        Self { cpus: host::allowed_cpus(), since: None, total: Conditions::default() }
+    }
+}
+
+impl Meter {
+    fn read(&self) -> Option<Reading> {
+        let own_s = cpu_time::ProcessTime::try_now().ok()?.as_duration().as_secs_f64();
+        let mut reading = Reading { at: Instant::now(), own_s, idle_s: 0.0, stolen_s: 0.0 };
+        let stat = fs::read_to_string("/proc/stat").ok()?;
+        for (cpu, ticks) in stat.lines().filter_map(|line| line.strip_prefix("cpu")?.split_once(' ')) {
+            if cpu.parse().is_ok_and(|cpu| self.cpus.contains(&cpu)) {
+                let ticks: Vec<f64> =
+                    ticks.split_whitespace().filter_map(|count| count.parse().ok()).collect();
+                let &[_user, _nice, _system, idle, waiting, _, _, stolen, ..] = &ticks[..] else {
+                    return None;
+                };
+                reading.idle_s += TICK_S * (idle + waiting);
+                reading.stolen_s += TICK_S * stolen;
+            }
+        }
+        // Some sandboxes show nothing but zeros.
+        (reading.idle_s > 0.0).then_some(reading)
+    }
+
+    pub fn resume(&mut self) {
+        self.since = self.read();
+    }
+
+    pub fn pause(&mut self) {
+        let Some((since, now)) = self.since.take().zip(self.read()) else { return };
+        self.total.wall_s += (now.at - since.at).as_secs_f64();
+        self.total.cpu_s += now.own_s - since.own_s;
+        self.total.idle_s += now.idle_s - since.idle_s;
+        self.total.stolen_s += now.stolen_s - since.stolen_s;
+        self.total.spans += 1;
+    }
+
+    pub fn conditions(&self) -> Option<Conditions> {
+        let (cpus, load) = (self.cpus.len() as u32, sysinfo::System::load_average().one);
+        (self.total.spans > 0).then_some(Conditions { cpus, load, ..self.total })
+    }
+}
+
+/// Whether other work, here or on a virtual machine's host, took CPU time that the case could have used.
+pub fn are_contended(conditions: &Conditions, cpus_needed: usize) -> bool {
+    let Conditions { wall_s, cpu_s, idle_s, cpus, spans, .. } = *conditions;
+    let others_s = f64::from(cpus) * wall_s - idle_s - cpu_s;
+    let spare_cpus = (cpus as usize).saturating_sub(cpus_needed) as f64;
+    // Each CPU's count is rounded to a tick at both ends of each span.
+    let rounding_s = 1.5 * TICK_S * (f64::from(cpus) * f64::from(spans)).sqrt();
+    others_s > (spare_cpus + CONTENDED_CPUS) * wall_s + rounding_s
+}
+
+fn running_threads() -> usize {
+    let is_running = |task: &fs::DirEntry| {
+        let stat = fs::read_to_string(task.path().join("stat")).unwrap_or_default();
+        stat.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with('R'))
+    };
+    fs::read_dir("/proc/self/task").into_iter().flatten().flatten().filter(is_running).count()
+}
+
+/// Waits for every other thread of the process to sleep, and says whether they did.
+pub fn wait_until_idle() -> bool {
+    let start = Instant::now();
+    while running_threads() > 1 {
+        if start.elapsed() > LONGEST_SPIN {
+            return false;
+        }
+        std::thread::sleep(Duration::from_micros(100));
+    }
+    true
+}

@@ -1,0 +1,179 @@
+//! Facts about the machine that the process runs on.
+
+use crate::results::record::{Host, HostSetup};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
+
+/// The starts of the names of variables that steer an OpenCL runtime.
+const STEERING: &[&str] = &[
+    "POCL_",
+    "OCL_",
+    "OPENCL_",
+    "OCLGRIND_",
+    "CL_CONFIG_",
+    "DPCPP_CPU_",
+    "RUSTICL_",
+    "LP_NUM_THREADS",
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_",
+    "CUDA_LAUNCH_",
+    "CUDA_FORCE_",
+    "GPU_MAX_",
+    "GPU_DEVICE_",
+    "AMD_OCL_",
+    "HSA_",
+    "ROCR_",
+    "IGC_",
+    "NEOReadDebugKeys",
+    "ZE_AFFINITY_MASK",
+];
+/// Names with these words change no timing, and may hold a credential.
+const UNRECORDED: &[&str] = &["CACHE_DIR", "TOKEN", "SECRET", "PASSWORD", "_KEY"];
+
+/// The value on the first line of a `name: value` or `name=value` file that has this name.
+pub(crate) fn field(path: &str, name: &str) -> Option<String> {
+    field_in(&fs::read_to_string(path).ok()?, name)
+}
+
+fn field_in(text: &str, name: &str) -> Option<String> {
+    text.lines().find_map(|line| {
+        let (key, value) = line.split_once([':', '='])?;
+        (key.trim() == name).then(|| value.trim().trim_matches('"').to_owned())
+    })
+}
+
+fn line(path: impl AsRef<Path>) -> Option<String> {
+    Some(fs::read_to_string(path).ok()?.trim().to_owned())
+}
+
+pub fn name() -> String {
+    System::host_name().unwrap_or_else(|| "unknown".into())
+}
+
+/// The identifier itself is meant to stay private.
+pub fn id() -> Option<String> {
+    Some(crate::base::digest::hex(format!("clmark {}", line("/etc/machine-id")?).as_bytes()))
+}
+
+fn allowed_list() -> Option<String> {
+    field("/proc/self/status", "Cpus_allowed_list")
+}
+
+/// Reads a list such as `0-3,8`.
+pub fn cpu_list(text: &str) -> Vec<usize> {
+    let range = |text: &str| {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        Some(first.parse::<usize>().ok()?..=last.parse().ok()?)
+    };
+    text.trim().split(',').filter_map(range).flatten().collect()
+}
+
+/// The numbers of the CPUs that the process may run on; empty where the system does not tell.
+pub fn allowed_cpus() -> Vec<usize> {
+    cpu_list(&allowed_list().unwrap_or_default())
+}
+
+/// How many threads can run at once, within the affinity mask and any quota.
+pub fn usable_cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The numbers that name a CPU's design, which a virtual machine's brand name often hides.
+pub fn cpu_model(cpuinfo: &str) -> Option<String> {
+    let named = |names: [&str; 3]| {
+        let parts = names
+            .map(|name| Some(format!("{} {}", name.trim_start_matches("CPU "), field_in(cpuinfo, name)?)));
+        Some(parts.into_iter().collect::<Option<Vec<_>>>()?.join(", ").replace("cpu ", ""))
+    };
+    named(["cpu family", "model", "stepping"])
+        .or_else(|| named(["CPU implementer", "CPU part", "CPU revision"]))
+}
+
+/// The bytes of data cache that these CPUs have between them, by level.
+pub fn data_caches(cpus: &[usize]) -> BTreeMap<String, u64> {
+    let describe = |folder: PathBuf| {
+        line(folder.join("type")).filter(|kind| kind != "Instruction")?;
+        let kibibytes: u64 = line(folder.join("size"))?.strip_suffix('K')?.parse().ok()?;
+        Some((
+            (format!("L{}", line(folder.join("level"))?), line(folder.join("shared_cpu_list"))?),
+            kibibytes << 10,
+        ))
+    };
+    let folders = cpus
+        .iter()
+        .flat_map(|cpu| fs::read_dir(format!("/sys/devices/system/cpu/cpu{cpu}/cache")))
+        .flatten()
+        .flatten();
+    let mut totals = BTreeMap::new();
+    for ((level, _), bytes) in folders.filter_map(|entry| describe(entry.path())).collect::<BTreeMap<_, _>>()
+    {
+        *totals.entry(level).or_default() += bytes;
+    }
+    totals
+}
+
+pub fn steering_variables() -> BTreeMap<String, String> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let steers = |name: &str| {
+        STEERING.iter().any(|start| name.starts_with(start))
+            && !UNRECORDED.iter().any(|word| name.contains(word))
+    };
+    env::vars_os().map(|(name, value)| (text(name), text(value))).filter(|(name, _)| steers(name)).collect()
+}
+
+pub fn huge_page_mode() -> Option<String> {
+    Some(
+        line("/sys/kernel/mm/transparent_hugepage/enabled")?.split_once('[')?.1.split_once(']')?.0.to_owned(),
+    )
+}
+
+/// The bytes that can be had without swapping.
+pub fn free_memory() -> Option<u128> {
+    let system = System::new_with_specifics(
+        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
+    );
+    (system.total_memory() > 0).then(|| system.available_memory().into())
+}
+
+fn setup(system: &System) -> HostSetup {
+    let cpu = allowed_cpus().first().copied().unwrap_or(0);
+    HostSetup {
+        kernel_release: System::kernel_version(),
+        cpu_model: line("/proc/cpuinfo").and_then(|cpuinfo| cpu_model(&cpuinfo)),
+        caches: data_caches(&[cpu]),
+        memory_bytes: system.total_memory(),
+        governor: line(format!("/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor")),
+        huge_pages: huge_page_mode(),
+        allowed_cpus: allowed_list(),
+        cpu_quota: crate::system::cgroup::own(crate::system::cgroup::cpu_quota),
+        environment: steering_variables(),
+    }
+}
+
+pub fn describe(label: Option<&str>) -> Host {
+    let wanted = RefreshKind::nothing()
+        .with_cpu(CpuRefreshKind::nothing())
+        .with_memory(MemoryRefreshKind::nothing().with_ram());
+    let system = System::new_with_specifics(wanted);
+    let brand = system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+    Host {
+        label: label.map_or_else(name, str::to_owned),
+        cpu: brand.unwrap_or(env::consts::ARCH).into(),
+        cores: usable_cpus() as u32,
+        os: field("/etc/os-release", "PRETTY_NAME").unwrap_or_else(|| env::consts::OS.into()),
+        setup: Some(setup(&system)),
+    }
+}
+
+pub(crate) fn path_from_env(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// The user's cache folder, if the environment names one.
+pub fn cache_folder() -> Option<PathBuf> {
+    path_from_env("XDG_CACHE_HOME")
+        .or_else(|| path_from_env("HOME").map(|home| home.join(".cache")))
+        .or_else(|| path_from_env("LOCALAPPDATA"))
+}

@@ -1,0 +1,8 @@
+//! The crate's tests, in one executable, since linking each takes seconds.
+
+mod harness;
+mod ladder;
+mod properties;
+mod sampler;
+mod search;
+mod soundness;

@@ -1,0 +1,10 @@
+//! From files to machines.
+
+pub mod gather;
+pub mod load;
+pub mod nights;
+pub mod parse;
+
+mod digests;
+mod old_roles;
+mod own_flags;

@@ -1,0 +1,83 @@
+//! Roles for the results of 0.1.0, which say less about themselves. Only here does a name or a unit have meaning.
+
+use common::results::flag::Flag;
+use common::results::record::Record;
+use common::results::role::{FMA_PEAK, Group, LINK, Quantity, Role};
+
+/// The earliest files name no cache size, so arrays count as past it from three times a large one.
+const PAST_CACHE_BYTES: u64 = 3 * (128 << 20);
+
+pub fn complete(record: &mut Record) {
+    if record.role.as_ref().is_some_and(|role| role.quantity.is_some()) {
+        return;
+    }
+    let mut role = record.role.take().or_else(|| guess(record)).unwrap_or_default();
+    role.group = Some(match (record.name.as_str(), record.variant.as_str()) {
+        ("gemm", "host") => Group::Host,
+        ("gemm", _) => Group::Product,
+        ("fma-peak", _) => Group::Peak,
+        ("copy" | "mul" | "add" | "triad" | "dot" | "nstream" | "triad-resident", _) => Group::Stream,
+        ("to-device" | "from-device" | "both-ways", _) => Group::Transfer,
+        ("launch", _) => Group::Launch,
+        _ => Group::Kernel,
+    });
+    role.quantity = record.rate.as_ref().map(|rate| match rate.unit.as_str() {
+        "launches/s" => Quantity::Time,
+        unit if unit.contains("FLOP") => Quantity::Operations,
+        _ => Quantity::Bytes,
+    });
+    let format = record.params.get("precision").and_then(|name| name.as_str()).unwrap_or("f32");
+    role.format = (!role.is_in(Group::Transfer) && !role.is_in(Group::Launch)).then(|| format.into());
+    // These entries took a path that is twice as fast as the one that the figure now stands for.
+    if record.config.get("parts").is_some_and(|parts| parts == "scaled f16") {
+        role.figure.iter_mut().for_each(|figure| *figure += ", narrow range");
+    }
+    role.title = title(&role, format);
+    record.role = Some(role);
+}
+
+fn title(role: &Role, format: &str) -> Option<String> {
+    let figure = role.figure.as_deref()?;
+    let (name, detail) = figure.split_once(", ").unwrap_or((figure, ""));
+    let copy = |way: &str| format!("{way}, {} RAM", if detail == "pinned" { detail } else { "ordinary" });
+    Some(match (name, detail) {
+        (FMA_PEAK, _) => format!("{format} peak"),
+        ("GEMM", _) => format!("{format} matrix product"),
+        ("GEMM on matrix units", "narrow range") => "f32 product of easy entries".into(),
+        ("GEMM on matrix units", _) => format!("{format} product, matrix units"),
+        ("Adam", "") => "Adam optimiser, many steps".into(),
+        ("Adam", _) => "Adam optimiser, one step".into(),
+        ("Transform", _) => "Blocked transform".into(),
+        ("Triad", _) => "Main memory (Triad)".into(),
+        ("To the device", _) => copy("Copy to device"),
+        ("From the device", _) => copy("Copy from device"),
+        ("Both ways", _) => copy("Two-way copy"),
+        ("Launch and wait", _) => "Start a kernel and wait".into(),
+        ("Queued launch", _) => "Start a queued kernel".into(),
+        _ => format!("{} cache", role.level.as_ref()?),
+    })
+}
+
+/// For the earliest files, which have neither roles nor `sources`.
+fn guess(record: &mut Record) -> Option<Role> {
+    let is_one_step = record.params.get("steps").is_some_and(|steps| steps == 1);
+    let figure = |title, swept| Role::default().figure(title).rising_with(swept);
+    let role = match (record.name.as_str(), record.variant.as_str()) {
+        _ if !record.sources.is_empty() => return None,
+        ("triad", _) => figure("Triad", "size"),
+        ("fma-peak", _) => figure(FMA_PEAK, "lanes"),
+        ("gemm", "host") => return None,
+        ("gemm", "tensor") => figure("GEMM on matrix units", "m"),
+        ("gemm", _) => figure("GEMM", "m").under(FMA_PEAK),
+        ("adam", _) if is_one_step => figure("Adam, 1 step", "size"),
+        ("adam", _) => figure("Adam", "size").under(FMA_PEAK),
+        (name, _) if name.starts_with("Runtime_BlockedTransform") => {
+            figure("Transform", "size").under(FMA_PEAK).under(LINK)
+        }
+        _ => return None,
+    };
+    if (record.name == "triad" || is_one_step) && record.work.bytes < PAST_CACHE_BYTES {
+        record.raise(Flag::InCache);
+    }
+    Some(role)
+}

@@ -1,0 +1,74 @@
+//! What the new side got wrong, or lost. Each of these fails the gate, whatever the times are.
+
+use crate::judge::analysis::{Analysis, Matchup, Row};
+use crate::model::cell::Cell;
+use crate::model::key::Key;
+use crate::model::machine::{Death, Machine, Run};
+use common::results::record::Status;
+use std::collections::BTreeSet;
+
+/// A wrong result always counts. An error does unless the base had it too.
+fn is_broken(cell: &Cell, base: Option<&Cell>) -> bool {
+    cell.status == Status::Fail
+        || (cell.status == Status::Error && base.is_none_or(|base| base.status != Status::Error))
+}
+
+fn of_row(matchup: &Matchup, row: &Row, strict: bool) -> Option<String> {
+    let problem = match row.other {
+        Some(cell) if row.stopped_passing() => format!("passed, and is now {}", cell.status_and_reason()),
+        Some(cell) if is_broken(cell, row.base) => format!("is {}", cell.status_and_reason()),
+        _ if row.is_missing() && matchup.other.lost_a_run_of(&row.key.benchmark) => {
+            "passed, and is now missing after a run died or was cut short".into()
+        }
+        _ if row.is_missing() && strict => "passed, and is now missing".into(),
+        _ => return None,
+    };
+    Some(format!("{} {problem}", row.key.title()))
+}
+
+/// How many passing rows an unfinished run lacks, going by the base's runs of the same case.
+fn rows_lost(run: &Run, matchup: &Matchup) -> usize {
+    let theirs = || matchup.base.runs.iter().filter(|other| other.benchmark == run.benchmark);
+    if run.complete || theirs().any(|other| !other.complete && other.keys == run.keys) {
+        return 0;
+    }
+    let alike = theirs().filter(|other| run.keys.is_subset(&other.keys));
+    let lost: BTreeSet<&Key> = alike.flat_map(|other| other.keys.difference(&run.keys)).collect();
+    matchup.rows.iter().filter(|row| row.passed_in_base() && lost.contains(row.key)).count()
+}
+
+/// Runs that died or were cut short, though other rounds may have supplied their rows.
+fn lost_runs(matchup: &Matchup) -> BTreeSet<String> {
+    let times = |machine: &Machine, death: &Death| {
+        machine.deaths.iter().filter(|other| other.command == death.command).count()
+    };
+    let is_new = |death: &&Death| {
+        times(matchup.other, death) > times(matchup.base, death)
+            && matchup.rows.iter().any(|row| row.key.benchmark == death.benchmark)
+    };
+    let deaths = matchup.other.deaths.iter().filter(is_new).map(ToString::to_string);
+    let cut_short = matchup.other.runs.iter().filter(|run| rows_lost(run, matchup) > 0);
+    deaths
+        .chain(cut_short.map(|run| format!("a run of {} was cut short, and lacks rows", run.benchmark)))
+        .collect()
+}
+
+/// Each names its machine.
+pub fn all(analysis: &Analysis, matchups: &[Matchup], strict: bool) -> Vec<String> {
+    let mut losses = Vec::new();
+    for matchup in matchups {
+        let rows = matchup.rows.iter().filter_map(|row| of_row(matchup, row, strict));
+        losses.extend(rows.chain(lost_runs(matchup)).map(|text| format!("{}: {text}", matchup.other.name)));
+    }
+    for machine in analysis.matchups.added.iter().map(|&index| &analysis.machines[index]) {
+        let broken = machine.cells.iter().filter(|(_, cell)| is_broken(cell, None));
+        losses.extend(
+            broken.map(|(key, cell)| {
+                format!("{}: {} is {}", machine.name, key.title(), cell.status_and_reason())
+            }),
+        );
+    }
+    let missing = analysis.matchups.missing.iter().filter(|_| strict);
+    losses.extend(missing.map(|&index| format!("{} is now missing", analysis.machines[index].name)));
+    losses
+}

@@ -1,0 +1,113 @@
+//! `history --fail-slower`: does a slowdown still stand at the last night?
+
+use crate::judge::findings::Change;
+use crate::judge::gate::print;
+use crate::judge::history::History;
+use crate::model::timeline::{Failure, Night};
+use crate::statistics::limit::GROSS;
+use crate::statistics::segments::SHORTEST_SERIES;
+use common::base::text::count;
+use common::program::exit;
+use jiff::Timestamp;
+use std::collections::BTreeMap;
+
+/// A row that has not run for more nights than this is retired, and nothing of it stands.
+const LONGEST_ABSENCE: usize = 3;
+/// Noise only slows a run, so one night that is so many deviations quick shows that a slowdown is over.
+const RECOVERY: f64 = 3.5;
+const MOST_LISTED: usize = 20;
+
+/// The logarithm of the ratio that a row's changes have left, from whichever of them makes it worst, and that one's night.
+fn standing(history: &History, row: usize, changes: &[&Change], first_night: usize) -> Option<(f64, usize)> {
+    let (series, trend) = (&history.timeline.series[row], history.trends[row].as_ref()?);
+    series.points.last().filter(|last| last.night + LONGEST_ABSENCE >= history.timeline.nights.len())?;
+    let residuals = trend.fit.residuals(&trend.measured);
+    let recovered =
+        residuals.last().copied().filter(|&last| last < -RECOVERY * trend.measured_noise).unwrap_or_default();
+    let first_point = series.first_from(first_night);
+    let totals =
+        changes.iter().filter(|change| change.points.end > first_point).scan(recovered, |total, change| {
+            // Only the part of a drift that is recent enough counts.
+            let recent = change.points.start.max(first_point)..change.points.end;
+            *total += change.ratio.ln() * recent.len() as f64 / change.points.len() as f64;
+            Some((*total, series.points[recent.start].night))
+        });
+    totals.max_by(|a, b| a.0.total_cmp(&b.0))
+}
+
+fn slowdowns(history: &History, allowed: f64, first_night: usize) -> Vec<String> {
+    let mut rows = BTreeMap::<usize, Vec<_>>::new();
+    for finding in &history.findings {
+        finding.changes.iter().for_each(|change| rows.entry(change.row).or_default().push(change));
+    }
+    let timeline = &history.timeline;
+    let slowdown = |(row, mut changes): (usize, Vec<&Change>)| {
+        changes.sort_by_key(|change| std::cmp::Reverse(change.points.start));
+        let (total, night) =
+            standing(history, row, &changes, first_night).filter(|found| found.0 > allowed.ln())?;
+        let title = timeline.series[row].key.title();
+        Some(format!("{title} takes {:.2} times as long as before {}", total.exp(), timeline.date(night)))
+    };
+    rows.into_iter().filter_map(slowdown).collect()
+}
+
+/// A wrong result always counts. Any other failure does unless the last accepted night had it too.
+fn failures(nights: &[Night], first_night: usize) -> impl Iterator<Item = String> {
+    let accepted = &nights[first_night.saturating_sub(1)].failures;
+    let counts =
+        |failure: &&Failure| failure.is_wrong_result || accepted.iter().all(|old| old.what != failure.what);
+    let last = nights[nights.len() - 1].failures.iter();
+    last.filter(counts).map(|failure| format!("{} {}, on the last night", failure.what, failure.cause))
+}
+
+fn blindness(history: &History) -> Option<String> {
+    let timeline = &history.timeline;
+    let has_last_night = timeline
+        .series
+        .iter()
+        .any(|series| series.first_from(timeline.nights.len() - 1) < series.points.len());
+    match history.sensitivity() {
+        None => {
+            Some(format!("no row has {SHORTEST_SERIES} nights yet; until then, gate with clmark compare"))
+        }
+        Some(ratio) if ratio >= GROSS => Some(
+            "the nights are too few or too noisy to show even a slowdown of 2\u{d7}; more nights would"
+                .into(),
+        ),
+        Some(_) => (!has_last_night).then(|| "the last night timed no row; sweep again".into()),
+    }
+}
+
+/// Prints the findings, and gives the exit status. `allowed` is the largest ratio that passes.
+pub fn enforce(histories: &[History], allowed: f64, since: Option<Timestamp>) -> u8 {
+    let (mut regressions, mut doubts) = (Vec::new(), Vec::new());
+    for history in histories {
+        let (nights, named) = (&history.timeline.nights, |text| format!("{}: {text}", history.timeline.name));
+        let first_night = nights.partition_point(|night| Some(night.started) < since);
+        regressions
+            .extend(failures(nights, first_night).chain(slowdowns(history, allowed, first_night)).map(named));
+        doubts.extend(blindness(history).map(named));
+    }
+    for (kind, texts, status) in
+        [("regression", regressions, exit::WRONG_RESULT), ("undecided", doubts, exit::UNDECIDED)]
+    {
+        texts.iter().take(MOST_LISTED).for_each(|text| print(kind, text));
+        if texts.len() > MOST_LISTED {
+            print(kind, &format!("and {}", count(texts.len() - MOST_LISTED, "other")));
+        }
+        if !texts.is_empty() {
+            return status;
+        }
+    }
+    let sensitivity = histories.iter().filter_map(History::sensitivity).fold(1.0, f64::max);
+    let percent = |ratio: f64| (100.0 * (ratio - 1.0)) as f32;
+    print(
+        "passed",
+        &format!(
+            "no slowdown past {}% stands. A new one needs three nights to show, and by then {:.0}% in the typical row",
+            percent(allowed),
+            percent(sensitivity).ceil()
+        ),
+    );
+    exit::PASSED
+}

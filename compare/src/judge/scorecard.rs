@@ -1,0 +1,231 @@
+//! A machine's headline figures, chosen by the roles that its results carry.
+
+use crate::model::cell::Cell;
+use crate::model::key::Key;
+use crate::model::machine::Machine;
+use crate::statistics::estimate::{Ratio, Timing};
+use common::results::flag::Flag;
+use common::results::role::{Group, LINK, Role};
+use common::results::stats;
+use std::collections::BTreeMap;
+
+/// An iteration of fewer launches' time than this is bound by them.
+const LAUNCHES_THAT_BIND: f64 = 10.0;
+/// For files that do not measure it.
+const USUAL_LAUNCH_S: f64 = 5e-6;
+/// A rate that is this far above that of every smaller size is still rising.
+const RISE: f64 = 1.05;
+const LEVEL: f64 = 1.02;
+const NOISE: f64 = 1.15;
+/// From the widest. Any other comes after these.
+const FORMATS: [&str; 7] = ["f64", "f32", "tf32", "bf16", "f16", "fp8", "int8"];
+
+/// The sections of the scorecard, in its order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Compute,
+    Memory,
+    Link,
+    Applications,
+}
+
+/// Why a figure may not be the best that the device can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    LaunchBound,
+    InCache,
+    Rising,
+    OneSize,
+    OverCeiling,
+    Contended,
+    Drifting,
+}
+
+/// A rate over that of the ceiling that binds it.
+#[derive(Clone, Copy)]
+pub struct Share<'a> {
+    pub value: f64,
+    pub ceiling: &'a Role,
+}
+
+/// The best result for one figure.
+#[derive(Clone)]
+pub struct Score<'a> {
+    pub figure: &'a str,
+    pub key: &'a Key,
+    pub cell: &'a Cell,
+    pub rate: f64,
+    pub unit: &'a str,
+    timing: Timing,
+    pub share: Option<Share<'a>>,
+    pub doubts: Vec<Doubt>,
+}
+
+fn size(score: &Score) -> Option<u64> {
+    score.key.number(score.cell.role.swept.as_ref()?)
+}
+
+/// Results from past the cache come first. If there are none, the largest is the nearest to one.
+fn best(mut rivals: Vec<Score>) -> Option<Score> {
+    if rivals.iter().any(|rival| !rival.cell.in_cache) {
+        rivals.retain(|rival| !rival.cell.in_cache);
+    }
+    let rank = |score: &Score| if score.cell.in_cache { score.cell.work.bytes } else { 0 };
+    let mut best =
+        rivals.iter().max_by(|a, b| rank(a).cmp(&rank(b)).then(a.rate.total_cmp(&b.rate)))?.clone();
+    let others: Vec<_> = rivals
+        .iter()
+        .filter(|rival| rival.key.variant == best.key.variant && size(rival) != size(&best))
+        .map(|rival| (size(rival), rival.rate))
+        .collect();
+    // Two sizes that agree are a plateau, and a rate a little above it is noise.
+    let near_best: Vec<_> = others.iter().filter(|(_, rate)| best.rate < NOISE * rate).collect();
+    let is_plateau = |low_size, low_rate: f64| {
+        near_best.iter().any(|&&(high_size, high_rate)| high_size > low_size && high_rate < LEVEL * low_rate)
+    };
+    let is_rising = others
+        .iter()
+        .all(|&(other, rate)| other < size(&best) && RISE * rate < best.rate && !is_plateau(other, rate));
+    if best.cell.in_cache {
+        best.doubts.push(Doubt::InCache);
+    } else if size(&best).is_some() && is_rising {
+        best.doubts.push(if others.is_empty() { Doubt::OneSize } else { Doubt::Rising });
+    }
+    Some(best)
+}
+
+/// The best of each figure among some of a machine's rows.
+fn bests(machine: &Machine, counts: fn(&Key) -> bool) -> Vec<Score<'_>> {
+    let mut rivals = BTreeMap::<(&str, &str), Vec<Score>>::new();
+    for (key, cell, rate, unit) in machine.rates().filter(|(key, ..)| counts(key)) {
+        if let Some((figure, timing)) = cell.role.figure.as_deref().zip(cell.timing) {
+            let score = Score { figure, key, cell, rate, unit, timing, share: None, doubts: Vec::new() };
+            rivals.entry((&key.benchmark, figure)).or_default().push(score);
+        }
+    }
+    rivals.into_values().filter_map(best).collect()
+}
+
+/// What each search of `--headline` found.
+pub fn headlines(machine: &Machine) -> Vec<Score<'_>> {
+    bests(machine, Key::is_headline)
+}
+
+/// The nearest ceiling is the one that binds, which is known only if all were measured.
+fn share<'a>(score: &Score<'a>, bests: &[Score<'a>], machine: &Machine) -> Option<Share<'a>> {
+    // A CPU works on the host's memory in place.
+    let applies = |figure: &&String| machine.device.kind != "cpu" || *figure != LINK;
+    let shares = score.cell.role.ceilings.iter().filter(applies).map(|figure| {
+        let limit = find(bests, figure)?;
+        let ceiling = &limit.cell.role;
+        Some(Share { value: score.cell.rate_of(ceiling.quantity?)? / limit.rate, ceiling })
+    });
+    shares.collect::<Option<Vec<_>>>()?.into_iter().max_by(|a, b| a.value.total_cmp(&b.value))
+}
+
+/// In the order of the scorecard.
+pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
+    let bests = bests(machine, |_| true);
+    let launches = bests.iter().filter(|score| score.cell.role.is_in(Group::Launch));
+    let launch_s = launches.map(|launch| launch.timing.seconds()).reduce(f64::min).unwrap_or(USUAL_LAUNCH_S);
+    let mut scores = bests.clone();
+    scores.sort_by_key(Score::rank);
+    for score in &mut scores {
+        if !score.cell.role.is_in(Group::Launch) && score.timing.seconds() < LAUNCHES_THAT_BIND * launch_s {
+            score.doubts.insert(0, Doubt::LaunchBound);
+        } else {
+            score.share = share(score, &bests, machine);
+        }
+        let doubts = [
+            (score.share.is_some_and(|share| share.value > 1.0), Doubt::OverCeiling),
+            (score.cell.flags.contains(Flag::Contended.name()), Doubt::Contended),
+            (score.cell.drift_note().is_some(), Doubt::Drifting),
+        ];
+        score.doubts.extend(doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)));
+    }
+    scores
+}
+
+pub fn find<'s, 'a>(scores: &'s [Score<'a>], figure: &str) -> Option<&'s Score<'a>> {
+    scores.iter().find(|score| score.figure == figure)
+}
+
+impl Section {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Compute => "Compute",
+            Self::Memory => "Memory",
+            Self::Link => "Link and launches",
+            Self::Applications => "Applications",
+        }
+    }
+}
+
+impl<'a> Score<'a> {
+    pub fn title(&self) -> &'a str {
+        self.cell.role.title.as_deref().unwrap_or(self.figure)
+    }
+
+    pub fn section(&self) -> Section {
+        match self.cell.role.group {
+            Some(Group::Peak | Group::Product) => Section::Compute,
+            Some(Group::Stream) => Section::Memory,
+            Some(Group::Transfer | Group::Launch) => Section::Link,
+            _ => Section::Applications,
+        }
+    }
+
+    /// Arithmetic goes by format with its peaks first, and the memory by level.
+    pub fn rank(&self) -> impl Ord + use<'a> {
+        let (role, section) = (&self.cell.role, self.section());
+        let format = FORMATS.iter().position(|&name| role.format.as_deref() == Some(name));
+        let format = (section == Section::Compute).then(|| format.unwrap_or(FORMATS.len()));
+        let comes_later = role.is_in(Group::Product) || role.is_in(Group::Launch);
+        (section, format, comes_later, role.level.is_none(), self.title(), self.figure)
+    }
+
+    /// Whether its rate rises with its size until the device is full.
+    pub fn fills_device(&self) -> bool {
+        size(self).is_some()
+    }
+
+    /// The doubts, as `--json` has them.
+    pub fn notes(&self) -> Vec<String> {
+        let note = |doubt: &Doubt| match doubt {
+            Doubt::LaunchBound => "launch-bound".into(),
+            Doubt::InCache => "in cache".into(),
+            Doubt::Rising => "still rising".into(),
+            Doubt::OneSize => "one size, so perhaps still rising".into(),
+            Doubt::OverCeiling => "over its ceiling".into(),
+            Doubt::Contended => Flag::Contended.name().into(),
+            Doubt::Drifting => self.cell.drift_note().unwrap_or_default(),
+        };
+        self.doubts.iter().map(note).collect()
+    }
+
+    /// The standard error, as a share of the rate. One round is judged by its own samples alone.
+    pub fn error(&self) -> Option<f64> {
+        match &self.cell.rounds[..] {
+            [only] if only.samples_s.len() < stats::LEAST_FOR_SPREAD => None,
+            [only] => Some(Timing::from_rounds(&[&only.samples_s], 0.0).error()),
+            _ => Some(self.timing.error()),
+        }
+    }
+
+    /// What turns its time into that of one unit of work.
+    pub fn per_unit(&self) -> f64 {
+        (self.rate * self.timing.seconds()).recip()
+    }
+}
+
+/// The time for a unit of work over the base's, as a geometric mean of the figures that both have and that count,
+/// with each figure's own ratio.
+pub fn ratio(theirs: &[Score], ours: &[Score], counts: impl Fn(&Score) -> bool) -> Option<(Ratio, Vec<f64>)> {
+    let per_unit = |score: &Score| (score.timing.scaled(score.per_unit()), score.cell.medians_s());
+    let both = ours.iter().filter(|score| counts(score));
+    let both = both.filter_map(|score| Some((per_unit(find(theirs, score.figure)?), per_unit(score))));
+    let (theirs, ours): (Vec<_>, Vec<_>) = both.unzip();
+    let each = theirs.iter().zip(&ours).map(|(base, own)| own.0.seconds() / base.0.seconds());
+    (!ours.is_empty())
+        .then(|| (Timing::geometric_mean(&ours).over(Timing::geometric_mean(&theirs)), each.collect()))
+}

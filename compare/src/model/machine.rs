@@ -1,0 +1,121 @@
+//! One device under one setup, on one host.
+
+use crate::model::cell::Cell;
+use crate::model::key::Key;
+use common::results::ceiling::Ceiling;
+use common::results::record::{DeviceRecord, Host, ResultFile, Tool};
+use regex_lite::Regex;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// The cases that one process recorded on a machine.
+pub struct Run {
+    pub benchmark: String,
+    pub keys: BTreeSet<Key>,
+    pub complete: bool,
+}
+
+/// A process that crashed or timed out.
+#[derive(Clone)]
+pub struct Death {
+    pub benchmark: String,
+    pub command: String,
+    pub cause: String,
+}
+
+impl fmt::Display for Death {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{} {}", self.command, self.cause)
+    }
+}
+
+pub struct Machine {
+    /// Unique among the machines in a comparison.
+    pub name: String,
+    /// The name that it would have if its argument were the only one.
+    pub name_within_argument: String,
+    /// The position of the argument that it came from, and that as it was typed.
+    pub argument: usize,
+    pub argument_path: PathBuf,
+    pub source: PathBuf,
+    pub host: Host,
+    /// Blank where no run got as far as a result.
+    pub device: DeviceRecord,
+    pub tool: Tool,
+    /// The digest of each kernel file, by `benchmark/file`.
+    pub kernels: BTreeMap<String, String>,
+    pub used_kernel_dir: bool,
+    /// The variant that this side of `clmark ab` ran, if the other ran another.
+    pub sole_variant: Option<String>,
+    pub dates: BTreeSet<String>,
+    pub cells: BTreeMap<Key, Cell>,
+    pub ceilings: Vec<Ceiling>,
+    pub runs: Vec<Run>,
+    pub deaths: Vec<Death>,
+    pub attributions: BTreeSet<String>,
+}
+
+impl Machine {
+    pub fn new(
+        argument: usize,
+        argument_path: &Path,
+        source: &Path,
+        file: &ResultFile,
+        device: &DeviceRecord,
+    ) -> Self {
+        Self {
+            name: file.host.label.clone(),
+            name_within_argument: String::new(),
+            argument,
+            argument_path: argument_path.to_owned(),
+            source: source.to_owned(),
+            host: file.host.clone(),
+            device: device.clone(),
+            tool: file.tool.clone(),
+            kernels: BTreeMap::new(),
+            used_kernel_dir: false,
+            sole_variant: None,
+            dates: BTreeSet::new(),
+            cells: BTreeMap::new(),
+            ceilings: Vec::new(),
+            runs: Vec::new(),
+            deaths: Vec::new(),
+            attributions: BTreeSet::new(),
+        }
+    }
+
+    /// The cases that passed, with their rates.
+    pub fn rates(&self) -> impl Iterator<Item = (&Key, &Cell, f64, &str)> {
+        self.cells.iter().filter_map(|(key, cell)| cell.rate().map(|(rate, unit)| (key, cell, rate, unit)))
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.cells.values().map(|cell| cell.rounds.len()).max().unwrap_or(0)
+    }
+
+    /// The day on which its runs started, or the first and the last.
+    pub fn date_range(&self) -> String {
+        match (self.dates.first(), self.dates.last()) {
+            (Some(first), Some(last)) if first != last => format!("{first} to {last}"),
+            (day, _) => day.cloned().unwrap_or_default(),
+        }
+    }
+
+    /// `clmark sweep --threads` names each folder by its count.
+    pub fn is_part_of_thread_sweep(&self) -> bool {
+        let parent = self.source.parent().and_then(Path::file_name);
+        self.source.ends_with(self.device.compute_units.to_string())
+            && parent.is_none_or(|name| name.to_string_lossy().ends_with("threads"))
+    }
+
+    /// Whether a run of this benchmark died or was cut short.
+    pub fn lost_a_run_of(&self, benchmark: &str) -> bool {
+        self.deaths.iter().any(|death| death.benchmark == benchmark)
+            || self.runs.iter().any(|run| !run.complete && run.benchmark == benchmark)
+    }
+
+    pub fn keep_only(&mut self, filter: &Regex) {
+        self.cells.retain(|key, _| filter.is_match(&key.full_title()));
+    }
+}

@@ -1,0 +1,9 @@
+//! Machines and their rows.
+
+pub mod amount;
+pub mod cell;
+pub mod key;
+pub mod machine;
+pub mod naming;
+pub mod setup;
+pub mod timeline;

@@ -1,0 +1,76 @@
+//! One machine's sweeps in their order, with no more of each than a history needs.
+
+use crate::model::key::Key;
+use crate::model::setup::Difference;
+use common::results::record::Fields;
+use jiff::Timestamp;
+use regex_lite::Regex;
+use std::collections::BTreeSet;
+
+pub struct Timeline {
+    pub name: String,
+    /// Never empty.
+    pub nights: Vec<Night>,
+    pub series: Vec<Series>,
+    pub attributions: BTreeSet<String>,
+}
+
+/// One sweep, whatever its hour.
+pub struct Night {
+    pub started: Timestamp,
+    /// Against the last night on which each fact was known.
+    pub setup_changes: Vec<Difference>,
+    pub failures: Vec<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    /// The row, or the command that died.
+    pub what: String,
+    pub cause: String,
+    pub is_wrong_result: bool,
+}
+
+/// One row, on the nights when it had a time.
+pub struct Series {
+    pub key: Key,
+    pub params: Fields,
+    pub points: Vec<Point>,
+}
+
+pub struct Point {
+    /// A position among the nights.
+    pub night: usize,
+    /// As its result file has it.
+    pub started: String,
+    pub log_s: f64,
+    /// A digest of how its kernel was built and launched.
+    pub settings: u64,
+    pub contended: bool,
+}
+
+impl Timeline {
+    pub fn keep_only(&mut self, filter: &Regex) {
+        self.series.retain(|series| filter.is_match(&series.key.full_title()));
+        let is_kept = |failure: &Failure| filter.is_match(&failure.what);
+        self.nights.iter_mut().for_each(|night| night.failures.retain(is_kept));
+    }
+
+    /// The day in UTC, with as much of the time as tells it from the sweeps beside it.
+    pub fn date(&self, night: usize) -> String {
+        let around = &self.nights[night.saturating_sub(1)..self.nights.len().min(night + 2)];
+        let text = |night: &Night, format: &str| night.started.strftime(format).to_string();
+        let is_own = |format: &&str| {
+            around.iter().filter(|other| text(other, format) == text(&self.nights[night], format)).count()
+                == 1
+        };
+        text(&self.nights[night], ["%F", "%F %R"].into_iter().find(is_own).unwrap_or("%F %T"))
+    }
+}
+
+impl Series {
+    /// The position of its first point on or after a night.
+    pub fn first_from(&self, night: usize) -> usize {
+        self.points.partition_point(|point| point.night < night)
+    }
+}

@@ -1,0 +1,213 @@
+//! The scorecard: one machine's best rates, or those of a few side by side.
+
+use crate::judge::scorecard::{self, Doubt, Score, Section, find};
+use crate::model::amount::Amount;
+use crate::model::machine::Machine;
+use crate::report::block::{Block, Entry, Grid};
+use crate::report::words::{direction, factor, listed};
+use crate::statistics::estimate::Change;
+use common::results::record::Status;
+use common::results::role::{Group, Quantity};
+use common::results::stats;
+use std::collections::BTreeSet;
+
+const MARKS: [char; 7] = ['*', '\u{2020}', '\u{2021}', '\u{a7}', '\u{b6}', '#', '^'];
+/// Where a section's figures differ by more than this, its sentence gives their range.
+const WIDE_RANGE: f64 = 1.25;
+
+struct Card<'a> {
+    machines: &'a [&'a Machine],
+    scores: Vec<Vec<Score<'a>>>,
+    /// Those that any figure has, in the order of their marks.
+    doubts: Vec<Doubt>,
+}
+
+fn footnote(doubt: Doubt) -> &'static str {
+    match doubt {
+        Doubt::LaunchBound => "So small a job mostly times its launch.",
+        Doubt::InCache => "The data fitted in a cache, so main memory may be slower.",
+        Doubt::Rising => "The rate was still rising at the largest size tried.",
+        Doubt::OneSize => "Only one size was tried, and a larger one may be faster.",
+        Doubt::OverCeiling => "Above its measured limit, so one of the two may have been disturbed.",
+        Doubt::Contended => "Other work shared the CPUs, so the rate may be low.",
+        Doubt::Drifting => "The rate changed while it ran.",
+    }
+}
+
+/// With no more digits than one would say.
+fn rough_bytes(bytes: u64) -> String {
+    const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
+    let step = ((bytes.max(1).ilog2() / 10) as usize).min(UNITS.len() - 1);
+    let value = bytes as f64 / 1024f64.powi(step as i32);
+    let digits = usize::from(value < 9.95 && (value - value.round()).abs() >= 0.05);
+    format!("{value:.digits$} {}", UNITS[step])
+}
+
+fn size(score: &Score) -> Option<String> {
+    let (role, cell) = (&score.cell.role, score.cell);
+    if role.is_in(Group::Product) {
+        let [m, k, n] = ["m", "k", "n"].map(|side| score.key.number(side));
+        let (m, k, n) = (m?, k?, n?);
+        Some(if m == k && k == n { format!("{m} square") } else { format!("{m}\u{d7}{k}\u{d7}{n}") })
+    } else if role.quantity == Some(Quantity::Bytes) || score.section() == Section::Applications {
+        let bytes = Some(cell.footprint().unwrap_or(cell.work.bytes)).filter(|&bytes| bytes > 0)?;
+        Some(rough_bytes(bytes))
+    } else {
+        None
+    }
+}
+
+fn share(score: &Score) -> Option<String> {
+    let share = score.share?;
+    let limit = match share.ceiling.group {
+        Some(Group::Peak) => "peak",
+        Some(Group::Transfer) => "link",
+        _ => "limit",
+    };
+    Some(format!("{:.0}% of {limit}", 100.0 * share.value))
+}
+
+impl<'a> Card<'a> {
+    fn new(machines: &'a [&'a Machine]) -> Self {
+        let scores: Vec<_> = machines.iter().map(|machine| scorecard::scores(machine)).collect();
+        let doubts: BTreeSet<_> = scores.iter().flatten().flat_map(|score| score.doubts.clone()).collect();
+        Self { machines, scores, doubts: doubts.into_iter().collect() }
+    }
+
+    /// Each figure that any machine has, by section, as the first of them has it.
+    fn sections(&self) -> Vec<(Section, Vec<&Score<'a>>)> {
+        let mut all: Vec<_> = self.scores.iter().flatten().collect();
+        all.sort_by_key(|score| score.rank());
+        let mut seen = BTreeSet::new();
+        all.retain(|score| seen.insert(score.figure));
+        all.chunk_by(|a, b| a.section() == b.section())
+            .map(|scores| (scores[0].section(), scores.to_vec()))
+            .collect()
+    }
+
+    fn grid(&self, header: Vec<String>, rows: impl Fn(&Score) -> Vec<Vec<Entry>>) -> Grid {
+        let group = |(section, scores): (Section, Vec<&Score>)| {
+            (section.title(), scores.into_iter().flat_map(&rows).collect())
+        };
+        Grid { header, groups: self.sections().into_iter().map(group).collect() }
+    }
+
+    /// A machine's rate in one figure, or why it has none.
+    fn entry(&self, machine: usize, figure: &str, text: impl Fn(Amount) -> String) -> Entry {
+        let Some(score) = find(&self.scores[machine], figure) else {
+            let cells = self.machines[machine]
+                .cells
+                .values()
+                .filter(|cell| cell.role.figure.as_deref() == Some(figure));
+            let why = match cells.map(|cell| cell.status).max() {
+                Some(Status::Fail) => "wrong",
+                Some(Status::Error) => "failed",
+                _ => "\u{2013}",
+            };
+            return why.to_owned().into();
+        };
+        let marks = self.doubts.iter().zip(MARKS).filter(|(doubt, _)| score.doubts.contains(doubt));
+        Entry {
+            text: score.cell.amount().map(text).unwrap_or_default(),
+            marks: marks.map(|(_, mark)| mark).collect(),
+        }
+    }
+
+    fn speed(&self, machine: usize, figure: &str) -> Entry {
+        let both =
+            find(&self.scores[0], figure).zip(find(&self.scores[machine], figure)).filter(|_| machine > 0);
+        both.map(|(base, own)| factor(own.rate / base.rate)).unwrap_or_default().into()
+    }
+
+    fn alone(&self) -> Grid {
+        let row = |score: &Score| {
+            let error = score.error().map(|error| format!("\u{b1}{:.0}%", (100.0 * error).max(1.0)));
+            let rest = [error, size(score), share(score)].map(|text| text.unwrap_or_default().into());
+            let rate = self.entry(0, score.figure, |amount| amount.to_string());
+            vec![[score.title().to_owned().into(), rate].into_iter().chain(rest).collect()]
+        };
+        self.grid(["", "Best rate", "Error", "Size", "Share"].map(String::from).into(), row)
+    }
+
+    /// Each machine's rate, and beside it its speed.
+    fn wide(&self) -> Grid {
+        let names = self.machines.iter().enumerate().flat_map(|(index, machine)| {
+            [machine.name.clone(), "speed".into()].into_iter().take(1 + index.min(1))
+        });
+        let row = |score: &Score| {
+            let both = |machine| {
+                [
+                    self.entry(machine, score.figure, |amount| amount.to_string()),
+                    self.speed(machine, score.figure),
+                ]
+            };
+            let entries = (0..self.machines.len())
+                .flat_map(|machine| both(machine).into_iter().take(1 + machine.min(1)));
+            vec![std::iter::once(score.title().to_owned().into()).chain(entries).collect()]
+        };
+        self.grid(std::iter::once(String::new()).chain(names).collect(), row)
+    }
+
+    /// A line of bare numbers, and under it their unit and the speeds.
+    fn compact(&self) -> Grid {
+        let machines = || 0..self.machines.len();
+        let rows = |score: &Score| {
+            let amounts = self.scores.iter().filter_map(|scores| find(scores, score.figure)?.cell.amount());
+            let Some(middle) = Amount::middle(&amounts.collect::<Vec<_>>()) else { return Vec::new() };
+            let rates = machines()
+                .map(|machine| self.entry(machine, score.figure, |amount| amount.in_unit_of(&middle)));
+            let speeds = machines().map(|machine| self.speed(machine, score.figure));
+            vec![
+                std::iter::once(score.title().to_owned().into()).chain(rates).collect(),
+                std::iter::once(format!("  {}", middle.scaled_unit()).into()).chain(speeds).collect(),
+            ]
+        };
+        let names = self.machines.iter().map(|machine| machine.name.clone());
+        self.grid(std::iter::once(String::new()).chain(names).collect(), rows)
+    }
+
+    fn clause(&self, machine: usize, section: Section, least_effect: f64) -> Option<String> {
+        let (ratio, each) =
+            scorecard::ratio(&self.scores[0], &self.scores[machine], |score| score.section() == section)?;
+        let verdict = match ratio.verdict(least_effect) {
+            Change::Same => "is as fast".into(),
+            _ if ratio.low > 1.0 || ratio.high < 1.0 => {
+                format!("is {} {}", factor(ratio.ratio.max(ratio.ratio.recip())), direction(ratio.ratio))
+            }
+            _ => "is too close to call".into(),
+        };
+        let [best, worst] = [0.0, 1.0].map(|share| stats::quantile(&each, share).recip());
+        let range = (best > WIDE_RANGE * worst)
+            .then(|| format!(" (speeds of {} to {})", factor(worst), factor(best)));
+        Some(format!("{} {verdict}{}", self.machines[machine].name, range.unwrap_or_default()))
+    }
+
+    fn sentence(&self, section: Section, least_effect: f64) -> Option<Block> {
+        let clauses: Vec<_> = (1..self.machines.len())
+            .filter_map(|machine| self.clause(machine, section, least_effect))
+            .collect();
+        let text = format!(
+            "{}, against {}: {}.",
+            section.title(),
+            self.machines[0].name,
+            listed(&clauses, clauses.len())
+        );
+        (!clauses.is_empty()).then_some(Block::Sentence(text))
+    }
+}
+
+/// Speeds are against the first machine.
+pub fn blocks(machines: &[&Machine], least_effect: f64) -> Vec<Block> {
+    let card = Card::new(machines);
+    let sections = card.sections();
+    let mut blocks: Vec<_> =
+        sections.iter().filter_map(|&(section, _)| card.sentence(section, least_effect)).collect();
+    match machines.len() {
+        _ if sections.is_empty() => {}
+        1 => blocks.push(Block::Card(card.alone(), None)),
+        _ => blocks.push(Block::Card(card.wide(), Some(card.compact()))),
+    }
+    let footnotes = card.doubts.iter().zip(MARKS).map(|(&doubt, mark)| format!("{mark} {}", footnote(doubt)));
+    blocks.extend((!card.doubts.is_empty()).then(|| Block::Notes(footnotes.collect())));
+    blocks
+}

@@ -1,0 +1,85 @@
+//! A comparison as JSON.
+
+use crate::judge::analysis::{Analysis, Matchup};
+use crate::judge::fleet::{BadNode, Fleet};
+use crate::judge::scorecard::{self, Score};
+use crate::model::machine::Machine;
+use crate::model::setup::{self, Difference};
+use crate::report::answer::answers;
+use crate::report::fleet;
+use crate::report::lines::Lines;
+use anyhow::Result;
+use common::output::json::pretty;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    summary: Value,
+    rows: Lines<'a>,
+}
+
+fn score(score: &Score) -> Value {
+    json!({
+        "figure": score.figure, "title": score.title(), "section": score.section().title(), "rate": score.rate,
+        "unit": score.unit, "error": score.error(), "variant": score.key.variant, "params": score.cell.params,
+        "share": score.share.map(|share| share.value), "ceiling": score.share.map(|share| &share.ceiling.figure),
+        "notes": score.notes(),
+    })
+}
+
+fn outlier(analysis: &Analysis, fleet: &Fleet, bad: &BadNode) -> Value {
+    let slow = bad.slow.iter().map(|&figure| &fleet.figures[figure]);
+    let figures =
+        slow.map(|figure| json!({"figure": figure.name, "ratio": figure.readings[&bad.node].speed.recip()}));
+    json!({
+        "machine": analysis.machines[bad.node].name, "benchmark": bad.benchmark, "ratio": bad.speed.map(f64::recip),
+        "like_machines": fleet.nodes.len(), "figures": figures.collect::<Value>(),
+        "wrong": bad.wrong, "failed": bad.failed, "missing": bad.missing,
+        "differences": bad.differences.iter().map(Difference::sentence).collect::<Value>(),
+    })
+}
+
+pub fn json(analysis: &Analysis) -> Result<String> {
+    let matchups = analysis.matchups();
+    let describe = |(index, machine): (usize, &Machine)| {
+        let aborted: Vec<_> = machine.deaths.iter().map(ToString::to_string).collect();
+        let base = analysis.base_of(index);
+        let differences = base.map(|base| setup::differences(base, machine)).unwrap_or_default();
+        json!({
+            "name": machine.name, "host": machine.host, "device": machine.device, "tool": machine.tool,
+            "rounds": machine.rounds(), "aborted": aborted, "base": base.map(|base| &base.name), "dates": machine.dates,
+            "scorecard": scorecard::scores(machine).iter().map(score).collect::<Vec<_>>(),
+            "differences": differences.iter().map(Difference::sentence).collect::<Vec<_>>(),
+        })
+    };
+    let mut means = Vec::new();
+    for matchup in &matchups {
+        means.extend(matchup.means().into_iter().map(|mean| {
+            json!({
+                "machine": matchup.other.name, "benchmark": mean.benchmark, "rows": mean.verdicts.len(),
+                "ratio": mean.ratio.ratio, "low": mean.ratio.low, "high": mean.ratio.high,
+            })
+        }));
+    }
+    let alone = analysis.matchups.missing.iter().chain(&analysis.matchups.added);
+    let answers: Vec<_> = if analysis.is_survey() {
+        analysis.fleets.iter().map(|own| fleet::answer(analysis, own)).collect()
+    } else {
+        answers(analysis, &matchups).into_iter().map(|answer| answer.lead).collect()
+    };
+    let outliers =
+        analysis.fleets.iter().flat_map(|fleet| fleet.bad.iter().map(|bad| outlier(analysis, fleet, bad)));
+    let summary = json!({
+        "answers": answers,
+        "base": analysis.machines[analysis.base].name,
+        "least_effect": analysis.least_effect,
+        "one_round": matchups.iter().any(Matchup::has_lone_rounds),
+        "machines": analysis.machines.iter().enumerate().map(describe).collect::<Vec<_>>(),
+        "without_partner": alone.map(|&index| &analysis.machines[index].name).collect::<Vec<_>>(),
+        "geometric_means": means,
+        "outliers": outliers.collect::<Value>(),
+    });
+    Ok(pretty(&Document { summary, rows: Lines::of(analysis)? })?)
+}

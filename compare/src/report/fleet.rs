@@ -1,0 +1,133 @@
+//! The bad nodes of a fleet, each told once.
+
+use crate::judge::analysis::Analysis;
+use crate::judge::figures::Figure;
+use crate::judge::fleet::{BadNode, Fleet};
+use crate::model::setup;
+use crate::report::block::{self, Block};
+use crate::report::words::{is_or_are, listed, listing};
+use common::base::text::count;
+use common::results::flag::Flag;
+
+/// How many nodes the first sentence names, and how many are told before the rest fold away.
+const MOST_NAMED: usize = 5;
+const MOST_TOLD: usize = 20;
+/// How many cases, and how many figures, a node's lines name.
+const MOST_CASES: usize = 2;
+const MOST_FIGURES: usize = 4;
+
+/// The fleets that a report tells of. One label in several arguments is one host before and after a change.
+pub fn reported(analysis: &Analysis) -> impl Iterator<Item = &Fleet> {
+    let label = |node: usize| &analysis.machines[node].host.label;
+    let has_bad_host =
+        move |fleet: &Fleet| fleet.bad.iter().any(|bad| label(bad.node) != label(fleet.typical));
+    analysis.fleets.iter().filter(move |fleet| analysis.is_survey() || has_bad_host(fleet))
+}
+
+pub fn answer(analysis: &Analysis, fleet: &Fleet) -> String {
+    let (nodes, model) = (fleet.nodes.len(), setup::hardware(&analysis.machines[fleet.typical]));
+    let names = listed(fleet.bad.iter().map(|bad| &analysis.machines[bad.node].name), MOST_NAMED);
+    match fleet.bad.len() {
+        0 => format!("All {nodes} nodes of {model} are sound, in {}.", count(fleet.figures.len(), "figure")),
+        bad => format!("{bad} of {nodes} nodes of {model} {} bad: {names}.", is_or_are(bad)),
+    }
+}
+
+fn shortfall(figure: &Figure, node: usize) -> String {
+    let reading = &figure.readings[&node];
+    format!(
+        "{}: {}, {:.0}% of the usual {}",
+        figure.title,
+        reading.amount,
+        100.0 * reading.speed,
+        figure.standard
+    )
+}
+
+fn bad_node(analysis: &Analysis, fleet: &Fleet, bad: &BadNode) -> [Block; 2] {
+    let machine = &analysis.machines[bad.node];
+    let missing = if machine.cells.is_empty() { &[][..] } else { &bad.missing };
+    let (mut faults, mut notes) = (Vec::new(), Vec::new());
+    faults.extend(machine.cells.is_empty().then(|| "has no results".to_owned()));
+    for (cases, [verb, noun], kind) in [
+        (&bad.wrong[..], ["gives", "wrong result"], "Wrong"),
+        (&bad.failed, ["fails", "case"], "Failed"),
+        (missing, ["lacks", "case"], "Missing"),
+    ] {
+        if !cases.is_empty() {
+            faults.push(format!("{verb} {}", count(cases.len(), noun)));
+            notes.extend(cases.iter().take(MOST_CASES).map(|case| format!("{kind}: {case}")));
+        }
+    }
+    if !bad.slow.is_empty() {
+        faults.push(format!("is slow in {} of {}", bad.slow.len(), count(fleet.figures.len(), "figure")));
+        notes.extend(
+            bad.slow.iter().take(MOST_FIGURES).map(|&figure| shortfall(&fleet.figures[figure], bad.node)),
+        );
+        let rest = bad.slow.iter().skip(MOST_FIGURES).map(|&figure| &fleet.figures[figure].title);
+        let rest: Vec<_> = rest.map(String::as_str).collect();
+        notes.extend((!rest.is_empty()).then(|| format!("Also slow: {}", rest.join("; "))));
+    }
+    notes.extend(bad.differences.iter().map(|difference| format!("Its {}", difference.sentence())));
+    if machine.cells.values().any(|cell| cell.flags.contains(Flag::Contended.name())) {
+        notes.push("Other work shared its CPUs, so sweep it again when it is idle".into());
+    }
+    [Block::Finding(format!("{} {}.", machine.name, listed(&faults, faults.len()))), Block::Notes(notes)]
+}
+
+/// A node that outruns its twins may be the only one that is set up well.
+fn too_fast(analysis: &Analysis, fleet: &Fleet) -> Option<Block> {
+    let lead = |node: &usize| {
+        let leads = fleet.figures.iter().filter_map(|figure| {
+            Some((figure.readings.get(node)?.speed, figure))
+                .filter(|(speed, _)| speed * figure.least_speed > 1.0)
+        });
+        let (speed, figure) = leads.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        Some(format!("{} ({}, at {:.0}%)", analysis.machines[*node].name, figure.title, 100.0 * speed))
+    };
+    listing("Faster than the usual node:", fleet.nodes.iter().filter_map(lead), MOST_NAMED)
+        .map(Block::Sentence)
+}
+
+pub fn bad_nodes(analysis: &Analysis, fleet: &Fleet, brief: bool) -> Vec<Block> {
+    let told = |nodes: &[BadNode]| {
+        let tiles = nodes.iter().map(|bad| bad_node(analysis, fleet, bad).into());
+        (!nodes.is_empty()).then(|| Block::Tiles(tiles.collect()))
+    };
+    let (first, rest) = fleet.bad.split_at(fleet.bad.len().min(MOST_TOLD));
+    let names = listed(rest.iter().map(|bad| &analysis.machines[bad.node].name), rest.len());
+    let rest = match rest.len() {
+        0 => None,
+        _ if brief => Some(Block::Finding(format!("Also bad: {names}."))),
+        more => block::section(format!("{more} more bad nodes"), true, told(rest).into_iter().collect()),
+    };
+    let common = listing("No node passed", &fleet.passed_by_none, MOST_NAMED).map(Block::Caution);
+    told(first).into_iter().chain(rest).chain(common).chain(too_fast(analysis, fleet)).collect()
+}
+
+/// Machines that belong to no fleet.
+pub fn loners(analysis: &Analysis) -> Option<Block> {
+    let alone = (0..analysis.machines.len())
+        .filter(|node| analysis.fleets.iter().all(|fleet| !fleet.nodes.contains(node)));
+    let named = alone
+        .map(|node| &analysis.machines[node])
+        .map(|machine| format!("{} ({})", machine.name, setup::hardware(machine)));
+    listing("Not judged, for want of two more of their model:", named, MOST_TOLD).map(Block::Caution)
+}
+
+pub fn figures(analysis: &Analysis, fleet: &Fleet, is_folded: bool) -> Option<Block> {
+    let row = |figure: &Figure| {
+        let by_speed =
+            figure.readings.iter().map(|(&node, reading)| (reading, &analysis.machines[node].name));
+        let (slowest, name) = by_speed.min_by(|a, b| a.0.speed.total_cmp(&b.0.speed).then(a.1.cmp(b.1)))?;
+        Some(vec![
+            figure.title.clone(),
+            figure.standard.to_string(),
+            format!("{:.0}%", 100.0 * slowest.speed),
+            name.clone(),
+        ])
+    };
+    let rows = fleet.figures.iter().filter_map(row).collect();
+    let title = format!("The figures of {}", setup::hardware(&analysis.machines[fleet.typical]));
+    block::section(title, is_folded, block::table(&["Figure", "Usual", "Slowest", "Node"], rows, usize::MAX))
+}

@@ -1,0 +1,10 @@
+//! The crate's tests, in one executable, since linking each takes seconds.
+
+mod files;
+mod fleets;
+mod gate;
+mod scorecard;
+mod setups;
+mod support;
+mod tidy;
+mod verdicts;

@@ -1,0 +1,120 @@
+// What the layer's two kernels on tensor cores share; follows formats.cl. Both see a row of A or B as bytes, of which
+// one instruction takes 32. A job is one of the `parts` of k for one TILE_M x TILE_N tile of C.
+//
+// A warp holds strips of 16 x STRIP_N sums. Each eight columns give a lane four: two neighbours in row lane / 4, and
+// the two that lie eight rows below.
+//
+// SPLITS   k may have several parts
+// EVEN_N   n is even, so that neighbours in C can be written together
+// BAND     jobs go down so many rows of tiles before they go across, so that those in flight share their operands
+
+#define STRIP_SUMS (STRIP_N / 2)
+#define STRIPS (TILE_M / 16 * (TILE_N / STRIP_N))
+#define PARTS_AT_ONCE (STRIP_N <= 32 ? 4 : STRIP_N <= 64 ? 2 : 1)
+#define LANE ((uint)get_local_id(0) % 32)
+
+#if FORMAT == INT8
+#define IN_PLACE "+r"
+#else
+#define IN_PLACE "+f"
+#endif
+
+typedef struct {
+    uint tile, part, row, column, first_step, steps;
+} Job;
+
+INLINE uint job_count(const uint m, const uint n, const uint parts) {
+    return (m + TILE_M - 1) / TILE_M * ((n + TILE_N - 1) / TILE_N) * parts;
+}
+
+// A step is as much of k as one stage holds, and a row has `steps` of them.
+INLINE Job locate(const uint number, const uint m, const uint n, const uint steps, const uint parts) {
+    const uint tiles_m = (m + TILE_M - 1) / TILE_M, tiles_n = (n + TILE_N - 1) / TILE_N;
+    Job job = {number, 0, 0, 0, 0, steps};
+#if SPLITS
+    const uint even_steps = (steps + parts - 1) / parts;
+    job.tile = number / parts, job.part = number % parts;
+    job.first_step = job.part * even_steps, job.steps = min(even_steps, steps - job.first_step);
+#endif
+    const uint first = job.tile / (BAND * tiles_n) * BAND, within = job.tile % (BAND * tiles_n);
+    const uint height = min((uint)BAND, tiles_m - first);
+    job.row = (first + within % height) * TILE_M, job.column = within / height * TILE_N;
+    return job;
+}
+
+INLINE void join_warp(void) { asm volatile("bar.warp.sync -1;" ::: "memory"); }
+
+// Two neighbours of a 16-bit C.
+INLINE uint narrow_pair(const Sum left, const Sum right) {
+    uint pair = 0;
+#if FORMAT == F16
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(right), "f"(left));
+#elif FORMAT == BF16 || FORMAT == FP8
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(right), "f"(left));
+#endif
+    return pair;
+}
+
+INLINE void write_strip(global Output *c, const Sum *sums, const uint m, const uint n, const uint top, const uint left) {
+    UNROLLED (int lower = 0; lower < 2; lower++) {
+        const uint row = top + LANE / 4 + 8 * lower, first = left + LANE % 4 * 2;
+        global Output *to = c + (size_t)row * n + first;
+        const int room = row < m ? (int)(n - first) : 0;
+        UNROLLED (int j = 0; j < STRIP_N; j += 8) {
+            const Sum one = sums[j / 2 + 2 * lower], two = sums[j / 2 + 2 * lower + 1];
+            const uint2 bits = sizeof(Output) == 2 ? (uint2)narrow_pair(one, two) : (uint2)(as_uint(one), as_uint(two));
+            if (sizeof(Output) == 2 && EVEN_N) {
+                if (j < room) *(global uint *)(to + j) = bits.x;
+            } else if (sizeof(Output) == 2) {
+                if (j < room) to[j] = bits.x & 0xffff;
+                if (j + 1 < room) to[j + 1] = bits.x >> 16;
+            } else if (EVEN_N) {
+                if (j < room) *(global uint2 *)(to + j) = bits;
+            } else {
+                if (j < room) *(global uint *)(to + j) = bits.x;
+                if (j + 1 < room) *(global uint *)(to + j + 1) = bits.y;
+            }
+        }
+    }
+}
+
+// Leaves this part of a strip for the warp that finishes it last, and says whether that is this one. If so, `sums`
+// becomes the total, added in the order of the parts so that every product is the same. `arrivals` is left at zero.
+INLINE bool add_parts_if_last(Sum *sums, global uint4 *scratch, global uint *arrivals, const Job job, const uint strip,
+                              const uint parts) {
+#if SPLITS
+    const uint number = job.tile * STRIPS + strip;
+    global uint4 *first = scratch + (size_t)number * parts * (8 * STRIP_SUMS) + LANE;
+    UNROLLED (int i = 0; i < STRIP_SUMS; i += 4)
+        first[job.part * (8 * STRIP_SUMS) + 8 * i] =
+            (uint4)(as_uint(sums[i]), as_uint(sums[i + 1]), as_uint(sums[i + 2]), as_uint(sums[i + 3]));
+    join_warp();
+    uint earlier = 0;
+    if (LANE == 0)
+        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(arrivals + number), "r"(parts - 1) : "memory");
+    join_warp();
+    asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(earlier));
+    if (earlier != parts - 1) return false;
+    UNROLLED (int i = 0; i < STRIP_SUMS; i++) sums[i] = 0;
+    UNROLLED_BY(PARTS_AT_ONCE) for (uint part = 0; part < parts; part++)
+        UNROLLED (int i = 0; i < STRIP_SUMS; i += 4) {
+            uint term[4];
+            asm volatile("ld.global.cg.v4.b32 {%0,%1,%2,%3}, [%4];" : "=r"(term[0]), "=r"(term[1]), "=r"(term[2]), "=r"(term[3])
+                         : "l"(first + part * (8 * STRIP_SUMS) + 8 * i));
+            UNROLLED (int e = 0; e < 4; e++) sums[i + e] += JOIN(as_, SUM)(term[e]);
+        }
+#endif
+    return true;
+}
+
+// Copies a matrix whose rows do not start at multiples of 16 bytes, padding each to `pitch` bytes with zeros.
+kernel void pad_rows(global const Input *restrict from, global uint4 *restrict to, const uint rows, const uint k, const ulong pitch) {
+    const size_t chunk = get_global_id(0), row = chunk / (pitch / 16), first = chunk % (pitch / 16) * (16 / sizeof(Input));
+    if (row >= rows) return;
+    union {
+        Input entries[16 / sizeof(Input)];
+        uint4 whole;
+    } padded;
+    UNROLLED (uint e = 0; e < 16 / sizeof(Input); e++) padded.entries[e] = first + e < k ? from[row * k + first + e] : 0;
+    to[chunk] = padded.whole;
+}

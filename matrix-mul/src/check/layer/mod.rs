@@ -1,0 +1,6 @@
+//! The problems of the narrow formats.
+
+mod entries;
+pub mod peak;
+mod probe;
+pub mod product;

@@ -1,0 +1,4 @@
+//! The ceilings of the device's arithmetic.
+
+pub mod fma;
+pub mod unit;

@@ -1,0 +1,129 @@
+//! A plan: all that admission, building, `config` and the tuner need to know of one way to multiply.
+
+use crate::plan::facts::Product;
+use crate::problem::Shape;
+use anyhow::Result;
+use common::build::config::Config;
+use common::cl::Grid;
+use common::unsupported;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The compiler's options, and what the result will say.
+    pub config: Config,
+    pub files: Vec<&'static str>,
+    pub compilation: Compilation,
+    /// What the main kernel declares.
+    pub local_bytes: usize,
+    /// The bytes of each buffer in which a step leaves values for the next.
+    pub scratch: Vec<usize>,
+    /// How many words of counters the steps share. They start at zero.
+    pub counters: usize,
+    /// Whether the first counter tells if the entries were split into tf32 parts, or into f16.
+    pub chooses_parts: bool,
+    pub steps: Vec<Step>,
+    /// A step that runs once, and reads no entry.
+    pub setup: Option<Step>,
+    pub summation: Summation,
+}
+
+/// What a kernel's way of adding can cost it.
+#[derive(Clone, Copy, Debug)]
+pub struct Summation {
+    /// The most that lie between a term and its element of C.
+    pub roundings: usize,
+    /// Whether runs of up to 128 terms are added in about 14 bits.
+    pub has_short_sums: bool,
+}
+
+impl Summation {
+    pub fn of(roundings: usize) -> Self {
+        Self { roundings, has_short_sums: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Compilation {
+    Plain,
+    /// After `vectors.cl`.
+    Tuned,
+    /// The same, and then again with the lines that only Hopper's own target allows.
+    Hopper,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub kernel: &'static str,
+    pub grid: Grid,
+    pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Argument {
+    A,
+    B,
+    C,
+    Scratch(usize),
+    Counters,
+    /// A `uint`.
+    Word(usize),
+    /// A `ulong`.
+    Long(usize),
+}
+
+/// m, k and n as kernels take them.
+pub fn sides(shape: Shape) -> [Argument; 3] {
+    [shape.m, shape.k, shape.n].map(Argument::Word)
+}
+
+impl Plan {
+    /// A plan with no step yet, whose sums run through all of k in a row.
+    pub fn new(product: Product, files: &[&'static str], mut config: Config) -> Self {
+        let (format, mut files) = (product.format, files.to_vec());
+        if format.is_narrow() {
+            config.define("FORMAT", format.name().to_uppercase());
+            files.insert(0, "formats.cl");
+        } else {
+            config.define("REAL", format.c_type());
+        }
+        Self {
+            config,
+            files,
+            compilation: Compilation::Tuned,
+            local_bytes: 0,
+            scratch: Vec::new(),
+            counters: 0,
+            chooses_parts: false,
+            steps: Vec::new(),
+            setup: None,
+            summation: Summation::of(product.shape.k),
+        }
+    }
+
+    pub fn add_scratch(&mut self, bytes: usize) -> Argument {
+        self.scratch.push(bytes);
+        Argument::Scratch(self.scratch.len() - 1)
+    }
+
+    pub fn add_step(&mut self, kernel: &'static str, grid: Grid, arguments: &[Argument]) {
+        self.steps.push(Step { kernel, grid, arguments: arguments.to_vec() });
+    }
+
+    /// The bytes of each buffer that it needs beside A, B and C.
+    pub fn buffers(&self) -> impl Iterator<Item = u128> {
+        self.scratch.iter().copied().chain([4 * self.counters]).map(|bytes| bytes as u128)
+    }
+
+    /// Refuses a plan that asks for more than the device has.
+    pub fn checked(self, Product { facts, .. }: Product) -> Result<Self> {
+        let room = facts.local_room();
+        if self.local_bytes > room {
+            unsupported!("it needs {} bytes of local memory, and the device allows {room}", self.local_bytes);
+        }
+        let groups = self.steps.iter().filter_map(|step| step.grid.group).map(|group| group.iter().product());
+        if let Some(items) = groups.max().filter(|&items: &usize| items > facts.largest_group) {
+            unsupported!("it needs work-groups of {items}, and the device allows {}", facts.largest_group);
+        }
+        Ok(self)
+    }
+}

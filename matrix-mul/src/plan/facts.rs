@@ -1,0 +1,124 @@
+//! All that a plan may know of a device.
+
+use crate::plan::cost_constants::Costs;
+use crate::problem::Shape;
+use common::build::choices::Choices;
+use common::build::format::Format;
+use common::device::Device;
+use common::results::record::POCL;
+use common::system::instructions::{self, Instructions};
+use std::sync::LazyLock;
+
+/// What NVIDIA's driver lets a kernel declare on Hopper, though it reports 48 KiB.
+const HOPPER_LOCAL_BYTES: usize = 227 << 10;
+const HOPPER: u32 = 90;
+/// The first of NVIDIA's drivers to know PTX 8.0.
+pub const PTX_8_DRIVER: u32 = 525;
+
+static INSTRUCTIONS: LazyLock<Instructions> = LazyLock::new(instructions::of_this_cpu);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gpu {
+    /// On NVIDIA's own driver. A capability of 90 is 9.0.
+    Nvidia {
+        capability: u32,
+        driver: u32,
+    },
+    Amd,
+    Intel,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Facts {
+    /// `None` for a CPU, and for a GPU that we know nothing of.
+    pub gpu: Option<Gpu>,
+    /// Whether `tuned` takes its CPU form.
+    pub cpu_shaped: bool,
+    /// Whether kernels must keep to standard OpenCL C.
+    pub portable: bool,
+    pub compute_units: usize,
+    /// As the device reports it.
+    pub local_memory: usize,
+    pub largest_group: usize,
+    /// The f32 lanes of a vector register.
+    pub simd_width: usize,
+    /// Those that kernels may write out, which needs a compiler that takes inline assembly.
+    pub instructions: Instructions,
+    pub has_group_broadcast: bool,
+    /// Whether a kernel can choose the size of its sub-groups.
+    pub has_sized_sub_groups: bool,
+    pub costs: Costs,
+}
+
+/// What is to be planned.
+#[derive(Clone, Copy, Debug)]
+pub struct Product {
+    pub facts: Facts,
+    pub shape: Shape,
+    pub format: Format,
+}
+
+impl Facts {
+    pub fn of(device: &Device, choices: &Choices) -> Self {
+        let driver = device.record.driver.split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0);
+        let takes_assembly = device.is_cpu() && device.record.platform == POCL && !choices.portable;
+        let has = |name| device.has_extension(name);
+        Self {
+            gpu: match device.nvidia_capability {
+                Some(capability) => Some(Gpu::Nvidia { capability, driver }),
+                None if device.is_amd_gpu() => Some(Gpu::Amd),
+                None => device.is_intel_gpu().then_some(Gpu::Intel),
+            },
+            cpu_shaped: choices.kernel_shape.is_cpu_on(device),
+            portable: choices.portable,
+            compute_units: device.compute_units(),
+            local_memory: device.local_memory,
+            largest_group: device.largest_group,
+            simd_width: device.simd_width(),
+            instructions: if takes_assembly { *INSTRUCTIONS } else { Instructions::default() },
+            // NVIDIA has the broadcast without advertising it.
+            has_group_broadcast: device.advertises_group_collectives || device.nvidia_capability.is_some(),
+            has_sized_sub_groups: (has("cl_khr_subgroups") || has("cl_intel_subgroups"))
+                && has("cl_intel_required_subgroup_size"),
+            costs: Costs::FITTED,
+        }
+    }
+
+    /// The compute capability, if kernels may use NVIDIA's own instructions.
+    pub fn ptx(&self) -> Option<u32> {
+        match self.gpu {
+            Some(Gpu::Nvidia { capability, .. }) if !self.portable => Some(capability),
+            _ => None,
+        }
+    }
+
+    pub fn has_async_copy(&self) -> bool {
+        self.ptx() >= Some(80)
+    }
+
+    pub fn is_hopper(&self) -> bool {
+        self.ptx() == Some(HOPPER)
+    }
+
+    pub fn has_wgmma(&self) -> bool {
+        self.is_hopper() && self.has_driver(PTX_8_DRIVER)
+    }
+
+    pub fn has_driver(&self, least: u32) -> bool {
+        matches!(self.gpu, Some(Gpu::Nvidia { driver, .. }) if driver >= least)
+    }
+
+    pub fn is_intel_gpu(&self) -> bool {
+        self.gpu == Some(Gpu::Intel)
+    }
+
+    /// The bytes of local memory that a kernel can have.
+    pub fn local_room(&self) -> usize {
+        if self.is_hopper() { HOPPER_LOCAL_BYTES } else { self.local_memory }
+    }
+
+    /// The largest power of two that is no more than `wanted` or the largest group.
+    pub fn group_up_to(&self, wanted: usize) -> usize {
+        1 << wanted.min(self.largest_group).max(1).ilog2()
+    }
+}

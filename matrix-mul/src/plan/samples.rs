@@ -1,0 +1,75 @@
+//! Devices that tests plan for without having them, and products to plan.
+
+use crate::plan::cost_constants::Costs;
+use crate::plan::facts::{Facts, Gpu, Product};
+use crate::problem::Shape;
+use clap::ValueEnum;
+use common::build::config::Config;
+use common::build::format::Format;
+use common::system::instructions::Instructions;
+use rand::{Rng, SeedableRng, rngs::SmallRng};
+use std::collections::BTreeMap;
+
+const NONE: Instructions = Instructions {
+    avx512_bf16: false,
+    avx512_vnni: false,
+    avx_vnni: false,
+    arm_dot: false,
+    amx: false,
+    is_intel: false,
+};
+
+pub const H100: Facts = Facts {
+    gpu: Some(Gpu::Nvidia { capability: 90, driver: 580 }),
+    cpu_shaped: false,
+    portable: false,
+    compute_units: 132,
+    local_memory: 48 << 10,
+    largest_group: 1024,
+    simd_width: 4,
+    instructions: NONE,
+    has_group_broadcast: true,
+    has_sized_sub_groups: false,
+    costs: Costs::FITTED,
+};
+pub const A100: Facts =
+    Facts { gpu: Some(Gpu::Nvidia { capability: 80, driver: 535 }), compute_units: 108, ..H100 };
+pub const RADEON: Facts =
+    Facts { gpu: Some(Gpu::Amd), compute_units: 48, local_memory: 64 << 10, largest_group: 256, ..H100 };
+pub const ARC: Facts =
+    Facts { gpu: Some(Gpu::Intel), compute_units: 32, has_sized_sub_groups: true, ..RADEON };
+pub const XEON: Facts = Facts {
+    gpu: None,
+    cpu_shaped: true,
+    compute_units: 56,
+    local_memory: 2 << 20,
+    simd_width: 16,
+    instructions: Instructions { avx512_bf16: true, avx512_vnni: true, amx: true, is_intel: true, ..NONE },
+    ..H100
+};
+pub const LAPTOP: Facts = Facts {
+    compute_units: 7,
+    local_memory: 512 << 10,
+    simd_width: 8,
+    instructions: Instructions { avx_vnni: true, ..NONE },
+    ..XEON
+};
+
+/// So many seeded shapes, with each side log-uniform up to 2^15, on every device and in every format.
+pub fn products(count: usize) -> Vec<Product> {
+    let mut random = SmallRng::seed_from_u64(21);
+    let mut side = move || random.random_range(0.0..15f64).exp2() as usize;
+    let shapes = std::iter::repeat_with(|| Shape { m: side(), k: side(), n: side() }).take(count);
+    let devices = [H100, Facts { portable: true, ..H100 }, A100, RADEON, ARC, XEON, LAPTOP];
+    let on_each = |shape| {
+        devices
+            .map(|facts| Format::value_variants().iter().map(move |&format| Product { facts, shape, format }))
+    };
+    shapes.chain([Shape { m: 7, k: 4096, n: 1 }]).flat_map(on_each).flatten().collect()
+}
+
+pub fn configured(knobs: &BTreeMap<String, usize>) -> Config {
+    let mut config = Config::default();
+    config.prefer(knobs);
+    config
+}

@@ -1,0 +1,9 @@
+//! The crate's tests, in one executable, since linking each takes seconds.
+
+mod broken_kernels;
+mod command_line;
+mod correctness;
+mod layer_correctness;
+mod layer_faults;
+mod oclgrind;
+mod tuning;

@@ -1,0 +1,36 @@
+"""The shapes of products: listed in a cases file, or drawn."""
+
+from __future__ import annotations
+
+import random
+import re
+from pathlib import Path
+
+Shape = tuple[int, int, int]
+
+DRAWS = 30
+LONGEST_SIDE_BITS = 14
+
+
+def listed(name: str) -> list[Shape]:
+    text = (Path(__file__).resolve().parents[2] / f"clmark/profiles/{name}.txt").read_text()
+    found = re.findall(r"--m (\d+) --k (\d+) --n (\d+)", text)
+    return list(dict.fromkeys((int(m), int(k), int(n)) for m, k, n in found))
+
+
+def drawn(seed: int, most_work: int, least_side: int = 1) -> list[Shape]:
+    """Each side is log-uniform, and as likely odd as round. No product has more multiply-adds than `most_work`."""
+    # Only `random()` gives the same numbers in every version of Python.
+    draw = random.Random(seed).random
+
+    def side() -> int:
+        length = int(2 ** (LONGEST_SIDE_BITS * draw()))
+        # A round size has three significant bits at most.
+        step = 1 << max(length.bit_length() - 3, 0)
+        return length | 1 if draw() < 0.5 else round(length / step) * step
+
+    shapes: list[Shape] = []
+    while len(shapes) < DRAWS:
+        m, k, n = side(), side(), side()
+        shapes += [(m, k, n)] if m * k * n <= most_work and min(m, k, n) >= least_side else []
+    return shapes
