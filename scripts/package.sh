@@ -22,7 +22,8 @@ for manifest in */src/main.rs; do
     "$built/$program" --completions zsh >"$root/completions/_$program"
     "$built/$program" --completions fish >"$root/completions/$program.fish"
 done
-cp -r clmark/profiles scripts/run_all.sh scripts/install.sh scripts/name_cpu.sh CHANGELOG.md LICENSE* docs "$root"
+cp "$built/blocked_transform" "$root"
+cp -r clkernel/examples clmark/profiles scripts/run_all.sh scripts/install.sh scripts/name_cpu.sh CHANGELOG.md LICENSE* docs "$root"
 cp scripts/package-readme.md "$root/README.md"
 tar --create --gzip --owner=0 --group=0 --file "$staging/$name.tar.gz" --directory "$staging" "$name"
 mv "$staging/$name.tar.gz" "$destination"

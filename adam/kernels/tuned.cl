@@ -46,12 +46,12 @@ INLINE vector add_ratio(const vector m, const vector v, const float2 bias, const
 kernel void adam(global vector *restrict p_all, global vector *restrict m_all, global vector *restrict v_all,
                  global const vector *restrict g_all, const ulong blocks, const uint steps,
                  const float beta1, const float beta2, const float scale, const float step_size,
-                 const float decay, global const float2 *restrict bias) {
-    const size_t item = get_group_id(0) * get_local_size(0) + get_local_id(0);
+                 const float decay, global const float2 *restrict bias DEALT) {
     const float m_share = (1.0f - beta1) / scale, v_share = (1.0f - beta2) / (scale * scale);
-    for (int turn = 0; turn < SPAN; turn++) {
+    FOR_EACH_PIECE(piece) for (int turn = 0; turn < SPAN; turn++) {
+        const size_t item = piece * get_local_size(0) + get_local_id(0);
         const size_t block = item * SPAN + turn, first = block * UNROLL;
-        if (block >= blocks) return;
+        if (block >= blocks) break;
 #if AHEAD
         // The arithmetic below is too long for the core to reach the next block's loads by itself.
         const size_t next = min(block + AHEAD, (size_t)blocks - 1) * UNROLL;

@@ -19,13 +19,13 @@ Examples:
 #[command(override_usage = "adam [OPTIONS] <SIZE> <STEPS> <REPEAT>")]
 pub struct Args {
     /// How many parameters to optimise
-    #[arg(value_parser = count::parse, required_unless_present_any = ["list", "completions", "headline"])]
+    #[arg(value_parser = count::parse, required_unless_present_any = ["list", "completions", "headline", "write_kernels"])]
     pub size: Option<u64>,
     /// Steps in each launch, at most 2^20
-    #[arg(value_parser = count::within(1, 1 << 20), required_unless_present_any = ["list", "completions", "headline"])]
+    #[arg(value_parser = count::within(1, 1 << 20), required_unless_present_any = ["list", "completions", "headline", "write_kernels"])]
     pub steps: Option<u64>,
     /// How many launches, at most 1e8
-    #[arg(value_parser = count::within(1, 100_000_000), required_unless_present_any = ["list", "completions", "headline"])]
+    #[arg(value_parser = count::within(1, 100_000_000), required_unless_present_any = ["list", "completions", "headline", "write_kernels"])]
     pub repeat: Option<u64>,
     #[command(flatten)]
     pub constants: Constants,

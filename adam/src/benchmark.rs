@@ -55,9 +55,14 @@ impl Benchmark for Adam {
 
     fn ladders(_: &Args) -> Vec<Ladder> {
         vec![
-            Ladder::new("tuned", "200 10", &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24"]),
-            // A device that reaches the last size needs batches, or each launch would be waited for.
-            Ladder::new("tuned", "", &["2^23 1 5", "2^25 1 5", "2^27 1 20"]),
+            Ladder::new("tuned", "200 10", &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24", "2^26"], 5e-4),
+            // A device that reaches the last sizes needs batches, or each launch would be waited for.
+            Ladder::new(
+                "tuned",
+                "",
+                &["2^22 1 10", "2^23 1 10", "2^24 1 10", "2^25 1 20", "2^26 1 20", "2^27 1 20"],
+                5e-4,
+            ),
         ]
     }
 

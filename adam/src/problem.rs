@@ -8,6 +8,7 @@ use common::fields;
 use common::measure::case::Case;
 use common::results::record::Work;
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
+use common::results::sensors::Resource;
 
 /// Four arrays are read and three written.
 const BYTES_PER_ELEMENT: u64 = 28;
@@ -64,11 +65,13 @@ impl Problem {
         let role = match self.steps {
             1 => Role::new(Group::Kernel, Quantity::Bytes)
                 .figure("Adam, 1 step")
-                .titled("Adam optimiser, one step"),
+                .titled("Adam optimiser, one step")
+                .bound_by(Resource::Memory),
             _ => Role::new(Group::Kernel, Quantity::Operations)
                 .figure("Adam")
                 .titled("Adam optimiser, many steps")
-                .under(FMA_PEAK),
+                .under(FMA_PEAK)
+                .bound_by(Resource::VectorUnits),
         };
         Case::new("adam", variant, params, work, role.in_format("f32").rising_with("size"))
     }

@@ -5,6 +5,7 @@ use crate::problem::Problem;
 use anyhow::Result;
 use common::args;
 use common::build::config::Config;
+use common::build::dealer::Dealer;
 use common::build::knob::{GROUP_SIZES, Knob, Setting};
 use common::build::target::Target;
 use common::cl::{Buffer, Grid, Launch};
@@ -110,9 +111,10 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
     config.define("REFINE", u8::from(for_cpu));
     config.note("inline_ptx", use_ptx);
 
-    let program = target.build_tuned(&["tuned.cl"], config)?;
-    target.note_huge_pages(config);
-    let state = State::new(|| target.context.fast_buffer(blocks * width * unroll))?;
+    let length = blocks * width * unroll;
+    let dealer = Dealer::new(target, group, length * size_of::<f32>(), config);
+    let program = target.build_tuned(&["dealing.cl", "tuned.cl"], config)?;
+    let state = State::new(|| dealer.buffer(length))?;
     let State { p, m, v, g } = state.clone();
     let launch = move |problem: &Problem| {
         let bias = target.context.buffer_from(&bias_table(problem))?;
@@ -120,7 +122,7 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
         let Constants { beta1, beta2, grad_scale, step_size, decay, .. } = problem.constants;
         let arguments =
             args![&p, &m, &v, &g, blocks, problem.steps, beta1, beta2, grad_scale, step_size, decay, &bias];
-        program.launch("adam", Grid::covering(blocks.div_ceil(span), group), arguments)
+        dealer.launch(&program, "adam", Grid::covering(blocks.div_ceil(span), group), arguments)
     };
     Ok(Kernel { state, launch: Box::new(launch) })
 }

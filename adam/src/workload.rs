@@ -7,8 +7,8 @@ use anyhow::Result;
 use common::base::digest;
 use common::build::config::Config;
 use common::check::verify::{Verdict, Worst};
-use common::cl::{Context, Launch, Timeline};
-use common::measure::harness::{Measurement, Values, Workload};
+use common::cl::{Context, Launch, Output, Timeline};
+use common::measure::harness::{Evidence, Measurement, Values, Workload};
 use common::say;
 use std::cell::Cell;
 
@@ -40,6 +40,13 @@ impl Workload for Optimiser<'_> {
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         self.done.repeat += 1;
         timeline.launch(&self.launch, &self.context.queue)
+    }
+
+    fn evidence(&self) -> Evidence {
+        let state = &self.kernel.state;
+        Evidence::Outputs(
+            [&state.p, &state.m, &state.v].map(|array| Output::Updated(array.as_bytes())).into(),
+        )
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {

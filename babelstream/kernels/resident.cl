@@ -29,15 +29,16 @@ INLINE void pass(ARRAY *restrict to, const ARRAY *restrict from, const ARRAY *re
 }
 
 kernel void triad_resident(global REAL *arrays, const ulong pitch, const ulong share, const ulong size,
-                           const uint passes, const REAL scalar) {
-    const size_t part = SPREAD ? 0 : get_global_id(0), first = SPREAD ? get_global_id(0) : 0;
-    if (part * share >= size) return;
-    arrays += 3 * part * pitch;
-    ARRAY *a = (ARRAY *)arrays, *b = (ARRAY *)(arrays + pitch), *c = (ARRAY *)(arrays + 2 * pitch);
-    const size_t end = min(share, size - part * share) / WIDTH;
-    for (uint done = 0; done < passes; done++) {
-        pass(a, b, c, scalar, first, end);
-        ARRAY *const written = a;
-        a = b, b = written;
+                           const uint passes, const REAL scalar DEALT) {
+    FOR_EACH_PIECE(piece) {
+        const size_t part = SPREAD ? 0 : piece, first = SPREAD ? get_global_id(0) : 0;
+        global REAL *own = arrays + 3 * part * pitch;
+        ARRAY *a = (ARRAY *)own, *b = (ARRAY *)(own + pitch), *c = (ARRAY *)(own + 2 * pitch);
+        const size_t end = part * share >= size ? 0 : min(share, size - part * share) / WIDTH;
+        for (uint done = 0; done < passes; done++) {
+            pass(a, b, c, scalar, first, end);
+            ARRAY *const written = a;
+            a = b, b = written;
+        }
     }
 }

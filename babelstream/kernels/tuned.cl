@@ -1,4 +1,4 @@
-// Each group takes STREAMS runs of whole vectors side by side, SPAN to each work-item. On a CPU a group
+// Each piece has STREAMS runs of whole vectors side by side, SPAN to each work-item. On a CPU a piece
 // is one work-item with several long runs, which its prefetcher follows separately; on a GPU it is many
 // with one vector each. The few elements past the last whole vector go to the first work-item.
 
@@ -35,21 +35,23 @@
 #define ELEMENTWISE(name, output, FORMULA, WRITE)                                                       \
     kernel __attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))                                      \
     void name(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,                \
-              const REAL scalar, const ulong size) {                                                    \
+              const REAL scalar, const ulong size DEALT) {                                              \
         const size_t vectors = size / WIDTH;                                                            \
-        const size_t first = get_group_id(0) * (STREAMS * RUN) + get_local_id(0);                       \
-        if (first + STREAMS * RUN - WORK_GROUP < vectors) {                                             \
-            UNROLLED_IF_ALONE for (size_t turn = 0; turn < SPAN; turn++)                                \
-                UNROLLED (size_t stream = 0; stream < STREAMS; stream++) {                              \
-                    const size_t i = first + stream * RUN + turn * WORK_GROUP;                          \
+        FOR_EACH_PIECE(piece) {                                                                         \
+            const size_t first = piece * (STREAMS * RUN) + get_local_id(0);                             \
+            if (first + STREAMS * RUN - WORK_GROUP < vectors) {                                         \
+                UNROLLED_IF_ALONE for (size_t turn = 0; turn < SPAN; turn++)                            \
+                    UNROLLED (size_t stream = 0; stream < STREAMS; stream++) {                          \
+                        const size_t i = first + stream * RUN + turn * WORK_GROUP;                      \
+                        WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                  \
+                    }                                                                                   \
+            } else if (STREAMS * SPAN > 1) {                                                            \
+                for (size_t i = first; i < vectors; i += WORK_GROUP)                                    \
                     WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                      \
-                }                                                                                       \
-        } else if (STREAMS * SPAN > 1) {                                                                \
-            for (size_t i = first; i < vectors; i += WORK_GROUP)                                        \
-                WRITE(FORMULA(VECTOR_OF), &VECTOR_OF(output));                                          \
+            }                                                                                           \
+            if (first == 0)                                                                             \
+                for (size_t i = vectors * WIDTH; i < size; i++) output[i] = FORMULA(ELEMENT_OF);        \
         }                                                                                               \
-        if (first == 0)                                                                                 \
-            for (size_t i = vectors * WIDTH; i < size; i++) output[i] = FORMULA(ELEMENT_OF);            \
         FENCE();                                                                                        \
     }
 
@@ -70,10 +72,12 @@ ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP)
 // A group's runs as one, in vectors of the compiler's choice.
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void stream_nstream(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,
-                    const REAL scalar, const ulong size) {
-    const size_t share = STREAMS * RUN * WIDTH, begin = get_group_id(0) * share;
-    const size_t end = get_group_id(0) + 1 == get_num_groups(0) ? size : begin + share;
-    for (size_t i = begin; i < end; i++) a[i] = NSTREAM(ELEMENT_OF);
+                    const REAL scalar, const ulong size DEALT) {
+    FOR_EACH_PIECE(piece) {
+        const size_t share = STREAMS * RUN * WIDTH, begin = piece * share;
+        const size_t end = piece + 1 == PIECES ? size : begin + share;
+        for (size_t i = begin; i < end; i++) a[i] = NSTREAM(ELEMENT_OF);
+    }
 }
 #endif
 
@@ -90,36 +94,42 @@ void stream_nstream(global REAL *restrict a, global REAL *restrict b, global REA
 
 kernel __attribute__((reqd_work_group_size(DOT_GROUP, 1, 1)))
 void stream_dot(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict partial,
-                const ulong size, local REAL *sums) {
+                const ulong size, local REAL *sums DEALT) {
     const size_t id = get_local_id(0), vectors = size / WIDTH;
-    const size_t first = get_group_id(0) * (DOT_BATCHES * BATCH) + id;
-    const size_t apart = get_num_groups(0) * (DOT_BATCHES * BATCH);
-    vector total = 0;
-    for (int batch = 0; batch < DOT_BATCHES; batch++) {
-        const size_t start = first + batch * BATCH;
-        vector chains[DOT_UNROLL];
-        UNROLLED (int u = 0; u < DOT_UNROLL; u++) chains[u] = 0;
-        if (start + BATCH - DOT_GROUP + (DOT_UNROLL - 1) * apart < vectors) {
-            UNROLLED_BY(4) ACCUMULATE(true)
-        } else {
-            ACCUMULATE(i < vectors)
+    FOR_EACH_PIECE(piece) {
+#ifdef NODES
+        // A piece's streams must all lie on its own node.
+        const size_t apart = DOT_BATCHES * BATCH, first = piece * DOT_UNROLL * apart + id;
+#else
+        const size_t apart = PIECES * (DOT_BATCHES * BATCH), first = piece * (DOT_BATCHES * BATCH) + id;
+#endif
+        vector total = 0;
+        for (int batch = 0; batch < DOT_BATCHES; batch++) {
+            const size_t start = first + batch * BATCH;
+            vector chains[DOT_UNROLL];
+            UNROLLED (int u = 0; u < DOT_UNROLL; u++) chains[u] = 0;
+            if (start + BATCH - DOT_GROUP + (DOT_UNROLL - 1) * apart < vectors) {
+                UNROLLED_BY(4) ACCUMULATE(true)
+            } else {
+                ACCUMULATE(i < vectors)
+            }
+            UNROLLED (int u = 1; u < DOT_UNROLL; u++) chains[0] += chains[u];
+            total = batch ? total + chains[0] : chains[0];
         }
-        UNROLLED (int u = 1; u < DOT_UNROLL; u++) chains[0] += chains[u];
-        total = batch ? total + chains[0] : chains[0];
-    }
-    REAL lanes[WIDTH], sum = 0;
-    STORE(total, lanes);
-    UNROLLED (int lane = 0; lane < WIDTH; lane++) sum += lanes[lane];
-    if (first == 0)
-        for (size_t i = vectors * WIDTH; i < size; i++) sum += a[i] * b[i];
+        REAL lanes[WIDTH], sum = 0;
+        STORE(total, lanes);
+        UNROLLED (int lane = 0; lane < WIDTH; lane++) sum += lanes[lane];
+        if (first == 0)
+            for (size_t i = vectors * WIDTH; i < size; i++) sum += a[i] * b[i];
 
 #if DOT_GROUP > 1
-    sums[id] = sum;
-    for (uint reach = DOT_GROUP / 2; reach > 0; reach /= 2) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (id < reach) sums[id] += sums[id + reach];
-    }
-    sum = sums[id];
+        sums[id] = sum;
+        for (uint reach = DOT_GROUP / 2; reach > 0; reach /= 2) {
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (id < reach) sums[id] += sums[id + reach];
+        }
+        sum = sums[id];
 #endif
-    if (id == 0) partial[get_group_id(0)] = sum;
+        if (id == 0) partial[piece] = sum;
+    }
 }

@@ -12,13 +12,14 @@ Examples:
   babelstream                                   five kernels on three arrays of 2^25 doubles
   babelstream -s 2^28 -o All --variant tuned    with Nstream, on arrays large enough for a GPU
   babelstream --levels                          each cache, from a few kB up
+  babelstream --latency                         how long a load from each of them takes
   babelstream --float -n 20 --csv --gigabytes";
 
 /// Measures an OpenCL device's memory bandwidth; based on a variant of the BabelStream benchmark code.
 #[derive(Parser)]
 #[command(name = "babelstream", version, after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
-    /// Elements in each of the three arrays [default: 33554432]; with --levels, the most
+    /// Elements in each of the three arrays [default: 33554432]; with --levels, the most; with --latency, the most bytes
     #[arg(short = 's', long, value_name = "SIZE", value_parser = count::parse)]
     pub arraysize: Option<u64>,
     /// Calls of each kernel, from 2 to 1e7; the first is left out of the figures
@@ -39,6 +40,14 @@ pub struct Args {
     /// Measure each cache and the memory, with many passes of Triad in one launch
     #[arg(long, group = "kernels", conflicts_with_all = ["numtimes", "csv", "order"])]
     pub levels: bool,
+    /// Measure the time of one load from each cache and from the memory
+    #[arg(long, group = "kernels", conflicts_with_all = ["numtimes", "csv", "order", "float"])]
+    pub latency: bool,
+    /// Read and rewrite this share of the device's memory, and check every bit of it [default: 90% of a GPU's own
+    /// memory, and 10% of the host's]
+    #[arg(long, value_name = "SHARE", value_parser = count::percentage, group = "kernels")]
+    #[arg(conflicts_with_all = ["arraysize", "numtimes", "csv", "order", "float"])]
+    pub memory: Option<Option<f64>>,
     /// Print the kernels' names
     #[arg(long)]
     pub print_names: bool,
@@ -49,7 +58,7 @@ pub struct Args {
     #[arg(long)]
     pub csv: bool,
     /// Which of upstream's layouts to print
-    #[arg(long, value_enum, ignore_case = true, default_value = "develop", conflicts_with = "levels")]
+    #[arg(long, value_enum, ignore_case = true, default_value = "develop", conflicts_with_all = ["levels", "latency", "memory"])]
     pub format: Format,
     #[command(flatten)]
     pub units: Units,
@@ -60,7 +69,7 @@ pub struct Args {
     pub common: CommonArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 #[value(rename_all = "verbatim")]
 pub enum Order {
     /// The kernels take turns

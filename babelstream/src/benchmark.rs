@@ -1,10 +1,11 @@
 //! Declares each variant's kernels as one job.
 
 use crate::args::{Args, Format, Order};
-use crate::levels;
 use crate::operation::Operation;
 use crate::passes::Passes;
+use crate::rewrite::{self, Extent};
 use crate::variants::{self, Stream};
+use crate::{latency, levels, plateaus};
 use anyhow::{Result, ensure};
 use common::build::knob::Knob;
 use common::build::target::Target;
@@ -18,17 +19,18 @@ use common::measure::ladder::Ladder;
 use common::output::atomic;
 use common::program::benchmark::Benchmark;
 use common::program::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
-use common::results::record::{BABELSTREAM_LABEL, Work};
-use common::results::role::{Group, Quantity, Role};
+use common::results::record::{BABELSTREAM_LABEL, Record, Work};
+use common::results::role::{Group, Quantity, Role, TRIAD};
+use common::results::sensors::Resource;
 use common::{fields, kernels, say, unsupported};
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 
 pub struct BabelStream {
     args: Args,
     variants: Vec<Variant>,
     printed: Cell<bool>,
-    /// The sizes for `--levels` on the current device, with their levels.
-    levels: RefCell<Vec<(usize, String)>>,
+    /// The one that is running. Some cases take their sizes from it.
+    device: Cell<Option<&'static Device>>,
 }
 
 impl BabelStream {
@@ -42,9 +44,9 @@ impl BabelStream {
             // The order decides what a kernel finds in the cache.
             params.extend(fields! { "order" => "isolated" });
         }
-        let mut role = Role::new(Group::Stream, Quantity::Bytes).in_format(format);
+        let mut role = Role::new(Group::Stream, Quantity::Bytes).in_format(format).bound_by(Resource::Memory);
         if operation == Operation::Triad {
-            role = role.figure("Triad").titled("Main memory (Triad)").rising_with("size");
+            role = role.figure(TRIAD).titled("Main memory (Triad)").rising_with("size");
         }
         Case::new(&operation.name(), variant.name(), params, work, role)
     }
@@ -63,7 +65,7 @@ impl BabelStream {
 impl Benchmark for BabelStream {
     type Args = Args;
     const KERNELS: &'static [(&'static str, &'static str)] =
-        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl"];
+        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl", "chase.cl", "rewrite.cl"];
     const KNOBS: &'static [Knob] = variants::KNOBS;
     const ATTRIBUTION: Option<&'static str> = Some(BABELSTREAM_LABEL);
 
@@ -71,11 +73,11 @@ impl Benchmark for BabelStream {
         &args.common
     }
 
-    fn answer(args: &Args) -> bool {
+    fn answer(args: &Args) -> Result<bool> {
         if args.print_names {
             say!("Available benchmarks: {}", Operation::ALL.map(Operation::label).join(","));
         }
-        args.print_names
+        Ok(args.print_names)
     }
 
     fn ladders(_: &Args) -> Vec<Ladder> {
@@ -83,6 +85,7 @@ impl Benchmark for BabelStream {
             "tuned",
             "-n 10 -o Triad",
             &["-s 2^22", "-s 2^23", "-s 2^24", "-s 2^25", "-s 2^26", "-s 2^27", "-s 2^28", "-s 2^29"],
+            1e-3,
         )]
     }
 
@@ -99,11 +102,17 @@ impl Benchmark for BabelStream {
             variants: args.common.variants()?,
             args,
             printed: Cell::new(false),
-            levels: vec![(levels::SMALLEST, "cache".into())].into(),
+            device: Cell::new(None),
         })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
+        if self.args.latency {
+            return admission::require(device, latency::demand(latency::SMALLEST), latency::demand);
+        }
+        if self.args.memory.is_some() {
+            return admission::require(device, rewrite::LEAST_DEMAND, |_| rewrite::LEAST_DEMAND);
+        }
         if !self.args.float && !device.has_f64 {
             unsupported!("{} has no f64 arithmetic; run with --float", device.record.name);
         }
@@ -121,17 +130,38 @@ impl Benchmark for BabelStream {
     }
 
     fn begin(&self, target: &Target) -> Result<()> {
-        if self.args.levels {
-            say!("Levels of the memory ({BABELSTREAM_LABEL})");
-            self.levels.replace(levels::sizes(target.device, self.args.element_bytes(), self.args.arraysize));
+        let modes = [
+            (self.args.levels, "Levels"),
+            (self.args.latency, "Latency"),
+            (self.args.memory.is_some(), "A test"),
+        ];
+        for (_, title) in modes.iter().filter(|mode| mode.0) {
+            say!("{title} of the memory ({BABELSTREAM_LABEL})");
         }
+        self.device.set(Some(target.device));
         Ok(())
     }
 
-    fn jobs(&self) -> Vec<Job<'_>> {
+    fn revise(&self, device: &Device, records: &mut [Record]) {
         if self.args.levels {
-            let job = if self.args.float { levels::job::<f32> } else { levels::job::<f64> };
-            return self.levels.borrow().iter().map(|(size, level)| job(*size, level)).collect();
+            plateaus::name_bandwidths(&device.caches(), records);
+        } else if self.args.latency {
+            plateaus::name_latencies(&device.caches_of(1), records);
+        }
+    }
+
+    fn jobs(&self) -> Vec<Job<'_>> {
+        let (args, device) = (&self.args, self.device.get());
+        if args.levels {
+            let job = if args.float { levels::job::<f32> } else { levels::job::<f64> };
+            let sizes = levels::sizes(device, args.element_bytes(), args.arraysize);
+            return sizes.iter().map(|(size, level)| job(*size, level)).collect();
+        }
+        if args.latency {
+            return latency::jobs(device, args.arraysize);
+        }
+        if let Some(percent) = args.memory {
+            return vec![rewrite::job(device.map(|device| Extent::of(device, percent)).unwrap_or_default())];
         }
         let job = if self.args.float { Self::job::<f32> } else { Self::job::<f64> };
         self.variants.iter().map(|&variant| job(self, variant)).collect()

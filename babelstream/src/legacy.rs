@@ -47,8 +47,17 @@ fn print_head(args: &Args, device: &Device, reduction: Reduction) {
     say!("Implementation: clmark-OpenCL");
     if is_one_triad(args) {
         say!("Running triad {} times\nNumber of elements: {}", args.numtimes, args.size());
-    } else {
+    } else if is_release {
         say!("Running kernels {} times", args.numtimes);
+    } else {
+        let kernels = match args.operations() {
+            [only] => format!("Running {}", only.label()),
+            some => {
+                format!(" {} kernels", if some.len() == Operation::ALL.len() { "All" } else { "Classic" })
+            }
+        };
+        say!("Running {kernels} {} times in  {:?} order ", args.numtimes, args.order);
+        say!("Number of elements: {}", args.size());
     }
     say!("Precision: {}", if args.float { "float" } else { "double" });
     for (name, arrays) in [("Array", 1), ("Total", 3)] {

@@ -10,8 +10,8 @@ use common::build::config::Config;
 use common::check::perturb::Perturber;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
-use common::cl::Timeline;
-use common::measure::harness::{Measurement, Workload};
+use common::cl::{Output, Timeline};
+use common::measure::harness::{Evidence, Measurement, Workload};
 use std::cell::Cell;
 
 /// Rounding errors stay within upstream's 100 epsilon for this many passes, and values far from subnormal.
@@ -116,6 +116,17 @@ impl<T: Real> Workload for Passes<'_, T> {
 
     fn select(&mut self, case: usize) {
         self.selected = case;
+    }
+
+    fn evidence(&self) -> Evidence {
+        let Stream { arrays, partial_sums, .. } = &self.stream;
+        let written = self.operation().output().map_or(partial_sums, |array| &arrays[array]).as_bytes();
+        let is_in_place = self.operation() == Operation::Nstream;
+        Evidence::Outputs(vec![if is_in_place {
+            Output::Updated(written)
+        } else {
+            Output::Overwritten(written)
+        }])
     }
 
     fn before_sample(&mut self) -> Result<()> {

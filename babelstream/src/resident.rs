@@ -6,12 +6,13 @@ use anyhow::Result;
 use common::args;
 use common::base::digest;
 use common::build::config::Config;
+use common::build::dealer::Dealer;
 use common::build::target::Target;
 use common::check::generic;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
-use common::cl::{Buffer, Context, Grid, Launch, Timeline};
-use common::measure::harness::Workload;
+use common::cl::{Buffer, Context, Grid, Launch, Output, Timeline};
+use common::measure::harness::{Evidence, Workload};
 use rayon::prelude::*;
 
 /// The host repeats every pass of these. Each term stays above the sum's last bit for all of them.
@@ -97,8 +98,8 @@ impl<'a, T: Real> Resident<'a, T> {
         config.define("REAL", T::FORMAT.c_type());
         config.define("SPREAD", u8::from(!for_cpu));
         config.define("UNROLL", if for_cpu { 1 } else { 2 });
-        target.note_huge_pages(config);
-        let program = target.build_tuned(&["resident.cl"], config)?;
+        let dealer = Dealer::new(target, 1, 3 * size * size_of::<T>(), config);
+        let program = target.build_tuned(&["dealing.cl", "resident.cl"], config)?;
         // Every group must be on the device at once, or each would pass over a part of the arrays alone.
         let group = if for_cpu { 1 } else { program.largest_group("triad_resident")?.min(256) };
         let groups =
@@ -107,9 +108,9 @@ impl<'a, T: Real> Resident<'a, T> {
         let share = size.div_ceil(parts).next_multiple_of(width);
         // The gap keeps one core's prefetcher out of the next one's lines.
         let pitch = share.next_multiple_of(PAGE_ELEMENTS) + PAGE_ELEMENTS;
-        let arrays = target.context.fast_buffer(3 * parts * pitch)?;
+        let arrays = dealer.buffer(3 * parts * pitch)?;
         let arguments = args![&arrays, pitch, share, size, passes as u32, T::argument(0.0)];
-        let launch = program.launch("triad_resident", Grid::groups(groups, group), arguments)?;
+        let launch = dealer.launch(&program, "triad_resident", Grid::groups(groups, group), arguments)?;
         let (context, layout) = (&target.context, Layout { size, share, pitch });
         Ok(Self { context, layout, passes, arrays, launch, launches: 0 })
     }
@@ -176,6 +177,10 @@ impl<T: Real> Workload for Resident<'_, T> {
 
     fn most_iterations(&self) -> Option<u64> {
         Some(MOST_LAUNCHES)
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::Outputs(vec![Output::Updated(self.arrays.as_bytes())])
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {

@@ -4,6 +4,7 @@ use crate::operation::{Elements, Operation, SCALAR};
 use anyhow::Result;
 use common::args;
 use common::build::config::Config;
+use common::build::dealer::Dealer;
 use common::build::knob::{GROUP_SIZES, Knob, Setting};
 use common::build::target::Target;
 use common::check::real::Real;
@@ -67,10 +68,25 @@ pub struct Stream<'a, T: Real> {
     partial_sums_on_host: Mapped<T>,
 }
 
-fn baseline(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
+/// A variant's kernels, and how they are launched.
+struct Kernels<'a> {
+    program: Program,
+    grid: Grid,
+    reduction: Reduction,
+    /// `baseline` leaves its pages and its groups to the runtime.
+    dealer: Option<Dealer<'a>>,
+}
+
+fn baseline<'a>(target: &Target, size: usize, config: &mut Config) -> Result<Kernels<'a>> {
     let device = target.device;
     let program = target.build_tuned(&["fill.cl", "probe.cl", "baseline.cl"], config)?;
-    let allowed = program.largest_group("stream_dot")?.min(device.local_memory / 8).max(1);
+    // Upstream takes the device's limit, which NVIDIA's driver grants although it reports less for the kernel.
+    let largest = if device.nvidia_capability.is_some() {
+        device.largest_group
+    } else {
+        program.largest_group("stream_dot")?
+    };
+    let allowed = largest.min(device.local_memory / 8).max(1);
     let (groups, group_size) = baseline_reduction(
         device.is_cpu(),
         device.record.compute_units.max(1) as usize,
@@ -78,7 +94,8 @@ fn baseline(target: &Target, size: usize, config: &mut Config) -> Result<(Progra
         allowed,
     );
     let depth = 1 + size.div_ceil(groups * group_size) + group_size.next_power_of_two().ilog2() as usize;
-    Ok((program, Grid::ungrouped(size), Reduction { groups, group_size, depth }))
+    let reduction = Reduction { groups, group_size, depth };
+    Ok(Kernels { program, grid: Grid::ungrouped(size), reduction, dealer: None })
 }
 
 fn baseline_reduction(
@@ -94,7 +111,7 @@ fn fits_in_cache(device: &Device, array_bytes: u64) -> bool {
     array_bytes.saturating_mul(3) <= device.cache
 }
 
-fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(Program, Grid, Reduction)> {
+fn tuned<'a, T: Real>(target: &'a Target, size: usize, config: &mut Config) -> Result<Kernels<'a>> {
     let device = target.device;
     let for_cpu = target.choose_shape(config);
     let beyond_cache = !fits_in_cache(device, (size * size_of::<T>()) as u64);
@@ -124,11 +141,13 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
     // A cache line takes four of NEON's registers, so four streams would spill.
     let cpu_unroll = if cfg!(target_arch = "aarch64") { 2 } else { 4 };
     let unroll = config.choose(DOT_UNROLL, if for_cpu { cpu_unroll } else { 1 });
+    let dealer = Dealer::new(target, group.max(group_size), size * size_of::<T>(), config);
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
     let (chain, batches) = match (for_cpu, beyond_cache) {
         // About as much to a group as the other kernels take.
         (true, false) => (32, 16),
-        (true, true) => (64, 1),
+        // Streams that lie side by side need length for the prefetcher.
+        (true, true) => (64, if dealer.deals { 16 } else { 1 }),
         (false, _) => ([16, 8].into_iter().find(fills_device).unwrap_or(4), 1),
     };
     let (chain, batches) = (config.choose(DOT_CHAIN, chain), config.choose(DOT_BATCHES, batches));
@@ -137,10 +156,10 @@ fn tuned<T: Real>(target: &Target, size: usize, config: &mut Config) -> Result<(
         group_size,
         depth: batches + chain + unroll + 2 * width + group_size.ilog2() as usize,
     };
-    target.note_huge_pages(config);
     device.require_group(group.max(group_size))?;
-    let program = target.build_tuned(&["fill.cl", "probe.cl", "tuned.cl"], config)?;
-    Ok((program, Grid::groups(vectors.div_ceil(streams * span * group), group), reduction))
+    let program = target.build_tuned(&["dealing.cl", "fill.cl", "probe.cl", "tuned.cl"], config)?;
+    let grid = Grid::groups(vectors.div_ceil(streams * span * group), group);
+    Ok(Kernels { program, grid, reduction, dealer: Some(dealer) })
 }
 
 impl<'a, T: Real> Stream<'a, T> {
@@ -151,7 +170,7 @@ impl<'a, T: Real> Stream<'a, T> {
         if target.device.may_cache((3 * size * size_of::<T>()) as u64) {
             config.raise(Flag::InCache);
         }
-        let (program, grid, reduction) = match variant {
+        let Kernels { program, grid, reduction, dealer } = match variant {
             Variant::Baseline => baseline(target, size, config)?,
             Variant::Tuned => tuned::<T>(target, size, config)?,
         };
@@ -159,17 +178,20 @@ impl<'a, T: Real> Stream<'a, T> {
         config.note("dot_groups", groups);
         config.note("dot_group", group_size);
 
-        let array =
-            || if variant == Variant::Tuned { context.fast_buffer(size) } else { context.buffer(size) };
+        let array = || dealer.map_or_else(|| context.buffer(size), |dealer| dealer.buffer(size));
+        let start = |name: &str, grid, arguments: &[Arg]| match dealer {
+            Some(dealer) => dealer.launch(&program, name, grid, arguments),
+            None => program.launch(name, grid, arguments),
+        };
         let arrays = [array()?, array()?, array()?];
         let ([a, b, c], partial_sums) = (&arrays, context.buffer(groups)?);
         let launch = |operation: &Operation| {
             let name = format!("stream_{}", operation.name());
             if *operation != Operation::Dot {
-                return program.launch(&name, grid, args![a, b, c, T::argument(SCALAR), size]);
+                return start(&name, grid, args![a, b, c, T::argument(SCALAR), size]);
             }
             let sums = Arg::Local(group_size * size_of::<T>());
-            program.launch(&name, Grid::groups(groups, group_size), args![a, b, &partial_sums, size, sums])
+            start(&name, Grid::groups(groups, group_size), args![a, b, &partial_sums, size, sums])
         };
         let launches = Operation::ALL.iter().map(launch).collect::<Result<_>>()?;
         let partial_sums_on_host = context.mapped(groups, &context.queue)?;

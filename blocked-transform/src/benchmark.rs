@@ -88,6 +88,7 @@ impl Benchmark for BlockedTransform {
                 "--size 2^24 --block-size 2^19",
                 "--size 2^26 --block-size 2^21",
             ],
+            4e-3,
         )]
     }
 

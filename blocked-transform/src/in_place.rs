@@ -47,6 +47,10 @@ impl Pipeline for InPlace {
             }
         }
         self.lanes.iter().try_for_each(|lane| lane.queue.flush())?;
+        self.remap()
+    }
+
+    fn remap(&mut self) -> Result<()> {
         self.lanes.iter_mut().try_for_each(|lane| lane.data.reclaim())
     }
 

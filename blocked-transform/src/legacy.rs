@@ -37,12 +37,15 @@ fn entries(args: &Args, device: &Device, measurement: &Measurement) -> Vec<Entry
             ["sycl-implementation".into(), "throughput-metric".into()].into_iter().chain(throughputs);
         entries.extend(unmeasured.map(|key| plain(&key, "N/A".into())));
     }
-    for (clock, samples) in clocks {
+    for (clock, mut samples) in clocks {
+        // The original lists them in order, and its median is the upper of two middle ones.
+        samples.sort_by(f64::total_cmp);
+        let median = samples.get(samples.len() / 2).unwrap_or(&f64::NAN);
         let listed: Vec<_> = samples.iter().map(|sample| format!("{sample:.6}")).collect();
         let summaries = [
             ("mean", format!("{:.6}", stats::mean(&samples)), " [s]"),
             ("stddev", format!("{:.6}", stats::standard_deviation(&samples)), " [s]"),
-            ("median", format!("{:.6}", stats::median(&samples)), " [s]"),
+            ("median", format!("{median:.6}"), " [s]"),
             ("min", format!("{:.6}", stats::quantile(&samples, 0.0)), " [s]"),
             ("samples", format!("\"{}\"", listed.join(" ")), ""),
         ];

@@ -1,22 +1,6 @@
 //! Overlap of transfers and many small kernels, after SYCL-Bench's `blocked_transform`.
 
-mod args;
-mod benchmark;
-mod csv_file;
-mod host_array;
-mod in_place;
-mod legacy;
-mod overheads;
-mod overlap;
-mod pipeline;
-mod probe;
-mod problem;
-mod reference;
-mod staged;
-mod variants;
-mod workload;
-
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { common::program::app::main::<benchmark::BlockedTransform>() }
+    unsafe { common::program::app::main::<blocked_transform::BlockedTransform>() }
 }

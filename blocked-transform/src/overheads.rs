@@ -10,10 +10,11 @@ use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::admission::Demand;
 use common::cl::{Buffer, Context, Grid, Launch, Queue, Timeline, transfer};
 use common::measure::case::Case;
-use common::measure::harness::{Count, Schedule, Workload};
+use common::measure::harness::{Count, Evidence, Schedule, Workload};
 use common::measure::job::Job;
 use common::results::record::Work;
 use common::results::role::{Group, Quantity, Role};
+use common::results::sensors::Resource;
 use common::{args, fields};
 
 /// 64 MiB, against which the start of a transfer is under 1%.
@@ -40,6 +41,10 @@ impl Workload for Launches<'_> {
         self.made += 1;
         timeline.launch(&self.launch, &self.context.queue)?;
         if self.waits { self.context.queue.finish() } else { Ok(()) }
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::Lasting
     }
 
     fn check(&mut self) -> Result<Verdict> {
@@ -159,6 +164,7 @@ fn transfers<'a>((name, figure, up, down): (&str, &str, bool, bool), variant: &'
         _ => "Copy from device",
     };
     let role = Role::new(Group::Transfer, Quantity::Bytes)
+        .bound_by(if up && down { Resource::LinkBothWays } else { Resource::LinkOneWay })
         .figure(&format!("{figure}, {variant}"))
         .titled(&format!("{way}, {} RAM", if variant == "pinned" { variant } else { "ordinary" }));
     let case = Case::new(name, variant, fields! { "bytes" => BYTES }, work, role);

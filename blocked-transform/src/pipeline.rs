@@ -15,6 +15,10 @@ pub trait Pipeline {
     fn unmap(&mut self) -> Result<()> {
         Ok(())
     }
+    /// Takes it back.
+    fn remap(&mut self) -> Result<()> {
+        Ok(())
+    }
     fn run(&mut self, timeline: &mut Timeline) -> Result<()>;
     /// The input and the results, in order, in pieces that each start at a block.
     fn pieces(&mut self) -> Vec<(&mut [Complex], &mut [Complex])>;

@@ -108,6 +108,10 @@ impl Workload for Transform<'_> {
         self.pipeline.unmap()
     }
 
+    fn remap(&mut self) -> Result<()> {
+        self.pipeline.remap()
+    }
+
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {
         (self.print)(&measurements[0])
     }

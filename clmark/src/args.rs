@@ -6,6 +6,7 @@ use clap::builder::NonEmptyStringValueParser as Text;
 use clap::{Parser, Subcommand};
 use common::base::count;
 use std::path::PathBuf;
+use std::time::Duration;
 
 const SWEEP_HELP: &str = "\
 Exit status:
@@ -34,7 +35,20 @@ Examples:
   clmark ab --a-bin old/release --b-bin target/release --fail-slower 5    two builds
   clmark ab --only adam --b-args '--kernel-dir edited' --fail-slower 5    a kernel edit";
 
-/// Sweeps a machine with the benchmarks, tests two setups in turns, and compares results.
+const SOAK_HELP: &str = "\
+Exit status:
+  0    every result was right
+  1    a wrong result, a new uncorrectable ECC error, or a drop past --fail-drop
+  2    bad arguments, or an edit, --set or --variant that had no effect
+  3    a load crashed, hung or lost its device, or nothing could run
+  130  interrupted
+
+Examples:
+  clmark soak --duration 10m
+  clmark soak --duration 24h --device all --fail-drop 10
+  clmark soak --duration 90s --cases mine.txt";
+
+/// Sweeps or soaks a machine with the benchmarks, tests two setups in turns, and compares results.
 #[derive(Parser)]
 #[command(name = "clmark", version, arg_required_else_help = true, args_override_self = true)]
 pub struct Args {
@@ -55,6 +69,9 @@ pub enum Command {
     /// finish a test that was stopped; a finished one is moved to earlier-runs, and measured anew
     #[command(after_help = AB_HELP)]
     Ab(Ab),
+    /// Keep a device at full load, check all that it computes, and say whether its rate lasts
+    #[command(after_help = SOAK_HELP)]
+    Soak(Soak),
     /// Summarise results, or compare them with the first
     Compare(compare::Args),
     /// Say what changed over many dated sweeps, and on which night
@@ -77,6 +94,27 @@ pub struct Sweep {
     /// List the cases that would run, and change nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("profile", |profile| profile.hide(true)), mut_arg("only", |only| only.hide(true)))]
+#[command(mut_arg("timeout", |timeout| timeout.help("The time limit for preparing a load, and for a window [default: 300, \
+    and for a window 30 more than ten times the last]")))]
+pub struct Soak {
+    /// How long to keep up the load, as in 90s, 10m or 24h
+    #[arg(long, value_name = "TIME", default_value = "10m", value_parser = duration)]
+    pub duration: Duration,
+    /// The share of the memory that the default load streams over [default: 90% of a GPU's own, and 10% of the host's]
+    #[arg(long, value_name = "SHARE", value_parser = count::percentage, conflicts_with = "cases")]
+    pub memory: Option<f64>,
+    /// Exit 1 if a sustained rate is this many percent below that of its first windows
+    #[arg(long, value_name = "PCT", value_parser = percent)]
+    pub fail_drop: Option<f64>,
+    #[command(flatten)]
+    pub shared: Shared,
+    /// Where to put this host's folder
+    #[arg(long, value_name = "DIR", default_value = "results-soak", allow_hyphen_values = true)]
+    pub out: PathBuf,
 }
 
 #[derive(clap::Args)]
@@ -116,6 +154,22 @@ pub struct Ab {
     /// Side b's --device
     #[arg(long, value_name = "X", value_parser = Text::new(), help_heading = "Sides")]
     pub b_device: Option<String>,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    // In capitals, an M would be a month.
+    let parsed = humantime::parse_duration(&text.trim().to_lowercase()).ok();
+    let range = Duration::from_secs(1)..=Duration::from_secs(366 * 86_400);
+    parsed
+        .filter(|time| range.contains(time))
+        .ok_or("write a time from 1s to a year with its unit, as in 90s, 10m or 24h")
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let parsed = text.trim().trim_end_matches('%').trim().parse().ok();
+    parsed
+        .filter(|value| (0.0..100.0).contains(value))
+        .ok_or("write a percentage from 0 to below 100, as in 10")
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {

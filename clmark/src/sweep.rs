@@ -9,7 +9,7 @@ use crate::run::progress::{Progress, time_left};
 use crate::store::folder::Folder;
 use crate::store::manifest::Manifest;
 use crate::store::tally::{self, Tally};
-use crate::store::workspace::{self, Workspace};
+use crate::store::workspace::{self, Reuse, Workspace};
 use anyhow::Result;
 use common::base::error::BadInput;
 use common::output::console;
@@ -155,7 +155,7 @@ pub fn run(args: &Sweep) -> Result<u8> {
     let (top, parts, cases_must_fit) =
         (folders(args).0, parts(args, &mut cases, rounds)?, args.shared.cases.is_some());
     let (workspace, mut tally) =
-        (Workspace::open(&top.0, manifests(&parts), true)?, Tally::new(cases_must_fit));
+        (Workspace::open(&top.0, manifests(&parts), Reuse::AlsoAwaited)?, Tally::new(cases_must_fit));
     for part in &parts {
         let runs = missing(&part.folder, rounds, &cases, workspace.resumed.is_some());
         workspace.end_if_refused(run_missing(part, &runs, cases_must_fit))?;

@@ -46,6 +46,13 @@ typedef JOIN(REAL, WIDTH) vector;
 #define UNROLLED_BY(count) PRAGMA(unroll count)
 #endif
 
+// The host reads from this kernel's name what the compiler takes the CPU for.
+#if defined(__x86_64__) && !defined(__AVX__)
+kernel void built_for_128_bits(void) {}
+#elif defined(__x86_64__) && !defined(__AVX512F__)
+kernel void built_for_256_bits(void) {}
+#endif
+
 #define LINE_FLOATS 16
 
 // An old Clang, such as 9, lets this built-in take no OpenCL pointer.

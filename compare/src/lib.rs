@@ -29,6 +29,7 @@ use common::output::console;
 use common::program::exit;
 use common::results::record;
 use common::say;
+use std::path::Path;
 
 fn compare(program: &str, args: &Args) -> Result<Analysis> {
     outputs::check(program, &args.inputs, &args.exports())?;
@@ -44,6 +45,18 @@ fn compare(program: &str, args: &Args) -> Result<Analysis> {
         "--fail-outliers needs three nodes of one model; sweep them into one folder, and give that"
     );
     Ok(analysis)
+}
+
+/// Prints the verdict of the soak in a folder, and writes its page.
+pub fn report_soak(folder: &Path, page: &Path) -> Result<()> {
+    let args = Args::summary(
+        vec![folder.into()],
+        args::Judging { least_effect: 5.0, ..Default::default() },
+        page.into(),
+    );
+    let analysis =
+        Analysis::new(gather::machines(load::all(&args.inputs)?), args.judging.least_effect / 100.0);
+    outputs::write(&analysis, &args.exports(), true, formats::soak_for_terminal)
 }
 
 /// Does what the arguments ask, and gives the exit status. Messages call the command `program`.

@@ -32,7 +32,6 @@ use common::{kernels, unsupported};
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
 const PEAK_SIZES: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
-const MEDIUM_SIZES: &[&str] = &["--size 1024", "--size 2048", "--size 4096"];
 const SQUARE_SIZES: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--size 4096", "--size 8192"];
 
 pub struct MatrixMul {
@@ -142,30 +141,26 @@ impl Benchmark for MatrixMul {
 
     fn ladders(args: &Args) -> Vec<Ladder> {
         let of_format = |format: Format| {
-            let ladder = |variant, flags: &str, sizes| {
-                Ladder::new(
-                    variant,
-                    &format!("--no-tuning-file --precision {} {flags}", format.name()),
-                    sizes,
-                )
+            let ladder = |variant, flags: &str, sizes, full_s| {
+                let shared = format!("--no-tuning-file --repeat 3 --precision {} {flags}", format.name());
+                Ladder::new(variant, &shared, sizes, full_s)
             };
-            // Matrix units slow down once they have drawn full power for a while, so they get many samples.
+            let (peak, product) =
+                (ladder("tuned", "", PEAK_SIZES, 5e-4), ladder("tuned", "", SQUARE_SIZES, 2e-3));
             match format {
-                Format::F32 => vec![
-                    ladder("tuned", "--repeat 9", PEAK_SIZES),
-                    ladder("tuned", "--repeat 7", SQUARE_SIZES),
-                    ladder("tensor", "--repeat 25 --input wide", SQUARE_SIZES),
-                ],
-                Format::F64 => vec![
-                    ladder("tuned", "--repeat 9", PEAK_SIZES),
-                    ladder("tuned", "--repeat 7", MEDIUM_SIZES),
-                    ladder("tensor", "--repeat 50", MEDIUM_SIZES),
-                ],
+                Format::F32 => {
+                    vec![
+                        peak,
+                        product,
+                        Ladder { speed: 2.0, ..ladder("tensor", "--input wide", SQUARE_SIZES, 2e-3) },
+                    ]
+                }
+                Format::F64 => vec![peak, product, ladder("tensor", "", SQUARE_SIZES, 2e-3)],
                 _ => vec![
-                    ladder("tuned", "--repeat 7", &["--peak 2^18"]),
-                    ladder("tuned", "--repeat 7", MEDIUM_SIZES),
-                    ladder("tensor", "--repeat 25", &["--peak"]),
-                    ladder("tensor", "--repeat 25", &["--size 4096", "--size 8192"]),
+                    ladder("tuned", "", &["--peak 2^18"], 0.0),
+                    product,
+                    ladder("tensor", "", &["--peak"], 0.0),
+                    Ladder { speed: 16.0, ..ladder("tensor", "", &["--size 4096", "--size 8192"], 5e-4) },
                 ],
             }
         };

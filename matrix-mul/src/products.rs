@@ -135,7 +135,10 @@ impl<P: Problem> Products for Of<P> {
                 Some(kernels) => kernels,
                 None => Kernels::build_first(target, &plans, &arguments, config)?,
             };
-        target.note_huge_pages(config);
+        target.note_shared_pages(
+            config,
+            problem.lengths().into_iter().max().unwrap_or(0) * size_of::<P::Element>(),
+        );
         Ok(Box::new(OnDevice::new(problem, operands, kernels, announce)))
     }
 }

@@ -81,6 +81,7 @@ impl Variant {
         }
         .titled(&format!("{} {words}", format.name()))
         .rising_with("m")
+        .bound_by(unit::resource(self.unit()))
     }
 
     pub fn case(self, shape: Shape, format: Format, input: Input) -> Case {

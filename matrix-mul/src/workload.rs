@@ -10,8 +10,8 @@ use common::base::digest;
 use common::build::config::Config;
 use common::check::perturb::{Perturbable, Perturber};
 use common::check::verify::{Verdict, Worst};
-use common::cl::{Buffer, Timeline};
-use common::measure::harness::{Measurement, Values, Workload};
+use common::cl::{Buffer, Output, Timeline};
+use common::measure::harness::{Evidence, Measurement, Values, Workload};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -112,6 +112,10 @@ impl<P: Problem> Workload for OnDevice<'_, P> {
 
     fn after_sample(&mut self) -> Result<()> {
         self.perturber.look(&self.operands.c)
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::Outputs(vec![Output::Overwritten(self.operands.c.as_bytes())])
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {

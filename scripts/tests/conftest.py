@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
-PROGRAMS = ["adam", "matrix-mul", "babelstream", "blocked-transform", "compare", "clmark"]
+PROGRAMS = ["adam", "matrix-mul", "babelstream", "blocked-transform", "clkernel", "compare", "clmark"]
 # The Rust tests' cache, so that each kernel is compiled once.
 os.environ["POCL_CACHE_DIR"] = str(BUILT.parent / "tmp/pocl")
 SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())

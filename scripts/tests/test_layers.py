@@ -9,7 +9,8 @@ from conftest import PROGRAMS, ROOT
 LAYERS = {
     "common": "base results system output device cl build check measure tune program testing",
     "compare": "statistics model input judge report outputs args history",
-    "clmark": "cases run store args sweep ab",
+    "clmark": "cases run store args sweep ab soak",
+    "clkernel": "manifest kernel check answers workload prepare tune roofline init args benchmark",
     "matrix-mul": "problem plan launch check workload peak tune variant args products benchmark",
 }
 
@@ -31,7 +32,9 @@ def paths_in(text, own):
 
 def imports(crate):
     source = ROOT / crate / "src"
-    texts = {module_of(path, source): re.sub("//.*", "", path.read_text()) for path in source.rglob("*.rs")}
+    # A library comes after the executable that only calls it, and so takes its place as the root.
+    paths = sorted(source.rglob("*.rs"), key=lambda path: path.name == "lib.rs")
+    texts = {module_of(path, source): re.sub("//.*", "", path.read_text()) for path in paths}
 
     def file_of(path):
         return max((module for module in texts if path[: len(module)] == module), key=len)

@@ -152,13 +152,51 @@ fn a_damaged_kernel_cache_is_named() {
 #[test]
 fn workers_keep_to_the_cpus_that_are_allowed() {
     // PoCL's own pinning would put the only worker on CPU 0.
-    let last = common::system::host::allowed_cpus().pop().unwrap();
+    let last = common::system::topology::allowed_cpus().pop().unwrap();
     let confined = small("--variant=tuned").after(&format!("taskset -pc {last} $$ >/dev/null"));
     for run in [confined, small("--variant=tuned --threads=1")] {
         let record = &run.run().passes()[0];
         assert!(record.device.compute_units == 1 && record.config["pinned_threads"] == true);
     }
     small("--threads=99999").run().is_refused(2, "use a number from 1 to");
+}
+
+#[test]
+fn offline_cpus_get_no_worker() {
+    let first = common::system::topology::allowed_cpus()[0].to_string();
+    let outcome = small("--variant=tuned").with_sysfs(&[("devices/system/cpu/online", &*first)]).run();
+    let record = &outcome.passes()[0];
+    assert!(record.device.compute_units == 1 && record.config["pinned_threads"] == true, "{outcome}");
+    assert_eq!(outcome.file().host.setup.unwrap().allowed_cpus, Some(first));
+}
+
+#[test]
+fn a_runtime_with_narrow_vectors_is_flagged() {
+    let is_wide = common::system::instructions::vector_bits() > 128;
+    let flagged = |run: Run| run.run().passes()[0].flags.contains(&"narrow-vectors".into());
+    assert_eq!(
+        flagged(small("--variant=baseline --device=0").disguised(&[("DISGUISE_0", "width=4")])),
+        is_wide
+    );
+    let built_narrow = small("--variant=tuned").mutate(
+        KERNEL,
+        "kernel void adam",
+        "#ifdef __AVX__\nkernel void built_for_128_bits(void) {}\n#endif\nkernel void adam",
+    );
+    assert_eq!(flagged(built_narrow), is_wide);
+}
+
+#[test]
+fn the_kernels_can_be_written_out_and_never_over_an_edit() {
+    let edit = "\"$0\" --write-kernels k; echo '// mine' >>k/tuned.cl";
+    let outcome = small("--variant=tuned --kernel-dir=k").after(edit).run();
+    assert_ne!(
+        outcome.passes()[0].sources[KERNEL],
+        small("--variant=tuned").run().passes()[0].sources[KERNEL]
+    );
+    let refused = ADAM.with("--write-kernels k").after(edit).run();
+    refused.is_refused(2, "would replace k/tuned.cl");
+    assert!(refused.text("k/tuned.cl").ends_with("// mine\n"));
 }
 
 #[test]
@@ -219,4 +257,13 @@ fn a_device_is_chosen_by_index_kind_or_part_of_a_name() {
         assert_eq!(listed, lines, "{choice}");
     }
     choose("PoCL").is_refused(2, "several devices match");
+}
+
+#[test]
+fn rusticl_counts_an_intel_gpus_whole_cores_and_is_named_where_there_is_no_gpu() {
+    let devices =
+        [("DISGUISE_0", "type=4,units=24,shared=0"), ("DISGUISE_1", "type=4,units=32,shared=0,vendor=Intel")];
+    let run = ADAM.with("--list --device=default").disguised(&devices).env("DISGUISE_PLATFORM", "rusticl");
+    assert!(run.run().stdout.starts_with("[1] "));
+    small("--device=gpu").disguised(&[]).run().is_refused(3, "RUSTICL_ENABLE");
 }

@@ -99,3 +99,11 @@ fn no_accepted_constants_fail_a_right_kernel() {
     }
     assert!(10 * passed >= 9 * tries, "only {passed} of {tries} could be verified");
 }
+
+#[test]
+fn two_numa_nodes_share_the_work() {
+    for size in [1, 4099, 600_001] {
+        let run = ADAM.with(&format!("{size} 1 7 --variant tuned --device cpu")).on_two_nodes();
+        assert_eq!(run.run().passes()[0].config["numa_policy"], "local");
+    }
+}

@@ -5,3 +5,4 @@ mod command_line;
 mod conventions;
 mod correctness;
 mod oclgrind;
+mod sensors;

@@ -34,6 +34,11 @@ const FAULTS: &[Fault] = &[
     (Gross, tuned!("cpu", "Add"), "tuned.cl", &[("turn < SPAN", "turn + 1 < SPAN")]),
     (Gross, tuned!("cpu", "Dot"), "tuned.cl", &[("link < DOT_CHAIN", "link + 1 < DOT_CHAIN")]),
     (Gross, tuned!("gpu", "Dot"), "tuned.cl", &[("if (id == 0) partial", "if (id == 0 && first > 0) partial")]),
+    (Gross, "--latency -s 4096", "chase.cl", &[("turn < turns", "turn + 1 < turns")]),
+    // Whole laps end where they began.
+    (Shortcut, "--latency -s 4096 --kernel-shape gpu", "chase.cl", &[("turn < turns", "turn < turns % 64")]),
+    (Gross, "--memory 0.01%", "rewrite.cl", &[("data[i] = data[i] * FACTOR + ADDEND", "data[i] = data[i]")]),
+    (OutsideSample, "--memory 0.01% --kernel-shape gpu", "rewrite.cl", &[("FACTOR + ADDEND;", "FACTOR + ADDEND + (words)(0, 0, (uint)(i == 777), 0);")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (b[0] != b[1] || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
     (DoneOnce, tuned!("cpu", "Triad"), "tuned.cl", &[(FIRST, "const size_t vectors = size / WIDTH, last = min((get_group_id(0) + 1) * STREAMS * RUN * WIDTH, size - 8) - 1; if (output[last] == b[last] + scalar * c[last]) return;")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (a[i] != 0.2) a[i] = b[i] + scalar * c[i];")]),

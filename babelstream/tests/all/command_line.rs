@@ -19,10 +19,14 @@ fn the_table_is_upstreams() {
     let lines: Vec<_> = outcome.stdout.lines().collect();
     assert!(lines[0].contains("based on a variant of the BabelStream benchmark code"));
     assert!(lines[1].starts_with("Version: ") && lines[2].starts_with("Implementation: "));
-    assert_eq!(lines[4..7], ["Precision: double", "Array size: 0.0 MiB", "Total size: 0.1 MiB"]);
-    assert!(lines[8].starts_with("Driver: ") && lines[9].starts_with("Reduction kernel config: "));
-    assert_eq!(lines[10], "Function    MiB/s       Min (sec)   Max         Average     ");
-    let names: Vec<_> = lines[11..16].iter().map(|line| line[..12].trim()).collect();
+    assert_eq!(
+        lines[3..5],
+        ["Running  Classic kernels 3 times in  Classic order ", "Number of elements: 4099"]
+    );
+    assert_eq!(lines[5..8], ["Precision: double", "Array size: 0.0 MiB", "Total size: 0.1 MiB"]);
+    assert!(lines[9].starts_with("Driver: ") && lines[10].starts_with("Reduction kernel config: "));
+    assert_eq!(lines[11], "Function    MiB/s       Min (sec)   Max         Average     ");
+    let names: Vec<_> = lines[12..17].iter().map(|line| line[..12].trim()).collect();
     assert_eq!(names, ["Copy", "Mul", "Add", "Triad", "Dot"]);
     assert!(outcome.stderr.contains("fit in the device's cache"));
 }
@@ -101,4 +105,34 @@ fn a_driver_older_than_the_cpu_is_named() {
 #[test]
 fn levels_have_only_the_tuned_variant() {
     STREAM.run("--levels --variant baseline").is_refused(2, "--variant baseline had no effect");
+}
+
+#[test]
+fn the_baselines_dot_takes_the_devices_largest_group_on_nvidia() {
+    let nvidia = [
+        ("DISGUISE_0", "type=4,group=1024,major=9,minor=0"),
+        ("DISGUISE_PLATFORM", "NVIDIA CUDA"),
+        ("DISGUISE_KERNEL_GROUP", "256"),
+    ];
+    let run = STREAM.with("-s 4099 -n 2 -o Dot --variant baseline --device 0").disguised(&nvidia);
+    assert_eq!(run.run().passes()[0].config["dot_group"], 1024);
+}
+
+#[test]
+fn a_hidden_cache_does_not_pass_for_the_memory() {
+    let run = STREAM.with("-s 2^22 -n 2 -o Triad --variant tuned").with_sysfs(&[("nothing", "")]);
+    assert!(run.run().passes()[0].flags.contains(&"in-cache".into()));
+}
+
+#[test]
+fn huge_pages_are_claimed_only_where_an_array_can_hold_one() {
+    for (page, has_them) in [("2097152", true), ("536870912", false)] {
+        let folder = "kernel/mm/transparent_hugepage";
+        let files = [
+            (format!("{folder}/enabled"), "always [madvise] never"),
+            (format!("{folder}/hpage_pmd_size"), page),
+        ];
+        let run = STREAM.with("-s 2^20 -n 2 -o Triad --variant tuned").with_sysfs(&files);
+        assert_eq!(run.run().passes()[0].config["huge_pages"], has_them);
+    }
 }

@@ -77,3 +77,42 @@ fn levels_double_from_a_few_kb_to_the_size_given() {
         );
     }
 }
+
+#[test]
+fn latency_doubles_its_bytes_and_is_in_nanoseconds() {
+    for choice in ["--kernel-shape cpu", "--kernel-shape gpu"] {
+        let records = STREAM.run(&format!("--latency -s 20000 {choice}")).passes();
+        assert!(records.iter().map(|record| &record.params["bytes"]).eq(&[4096, 8192, 16_384]));
+        let roles = || records.iter().map(|record| record.role.as_ref().unwrap());
+        assert!(roles().any(|role| role.figure.as_deref() == Some("Latency of L1")));
+        for (record, rate) in records.iter().filter_map(|record| Some((record, record.rate.as_ref()?))) {
+            assert!(record.name == "latency" && rate.unit == "ns");
+            assert!((1e9 * record.median_s.unwrap() / rate.value - 1.0).abs() < 1e-9);
+        }
+    }
+}
+
+#[test]
+fn a_share_of_the_memory_is_rewritten() {
+    for shape in ["cpu", "gpu"] {
+        let record = STREAM.run(&format!("--memory 0.05% --kernel-shape {shape}")).passes().remove(0);
+        assert!(record.params["percent"] == 0.05 && record.config.contains_key("memory_tested"));
+    }
+}
+
+#[test]
+fn two_numa_nodes_share_the_work_and_the_baseline_is_left_alone() {
+    let on_two_nodes =
+        |arguments: &str| STREAM.with(&format!("{arguments} --device cpu")).on_two_nodes().run().passes();
+    let long_runs = "-s 700001 -n 2 -o All --variant tuned --set streams=4,nstream_abreast=0";
+    for arguments in ["-s 1 -n 2 -o All --variant tuned", long_runs, "--levels -s 512", "--memory 0.05%"] {
+        for record in on_two_nodes(arguments) {
+            assert!(record.config["numa_policy"] == "local" && record.config["numa_nodes"] == "0-1");
+        }
+    }
+    assert_eq!(
+        on_two_nodes("-s 4099 -n 2 -o Triad --variant tuned --portable")[0].config["numa_policy"],
+        "interleaved"
+    );
+    assert!(!on_two_nodes("-s 4099 -n 2 -o Triad --variant baseline")[0].config.contains_key("numa_policy"));
+}

@@ -13,6 +13,9 @@ fn every_kernel_is_clean_on_oclgrind() {
     ] {
         STREAM.with(&format!("-s 1031 -n 2 -o All {choice}")).simulated().run().is_clean();
     }
+    for arguments in ["--latency -s 4096", "--memory 0.1% --kernel-shape gpu"] {
+        STREAM.with(arguments).simulated().run().is_clean();
+    }
 }
 
 #[test]

@@ -121,3 +121,12 @@ fn run_suites_flags_are_accepted_and_do_not_narrow_the_check() {
         .run()
         .is_caught();
 }
+
+#[test]
+fn under_the_originals_file_name_the_median_is_the_upper_middle_sample() {
+    let arguments = "--size=512 --local=256 --num-runs=4 --warmup-run --iterations 64 --variant baseline";
+    let outcome = common::program!("blocked_transform").run(arguments);
+    let mut samples = outcome.passes().remove(0).samples_s;
+    samples.sort_by(f64::total_cmp);
+    assert!(outcome.stdout.contains(&format!("run-time-median: {:.6} [s]", samples[2])), "{outcome}");
+}

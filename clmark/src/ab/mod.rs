@@ -3,7 +3,6 @@
 mod evidence;
 mod pair;
 mod side;
-mod side_process;
 mod turns;
 
 use crate::args::Ab;
@@ -11,7 +10,7 @@ use crate::cases::list::{self, CaseLine};
 use crate::run::process;
 use crate::run::progress::Progress;
 use crate::store::tally::Tally;
-use crate::store::workspace::Workspace;
+use crate::store::workspace::{Reuse, Workspace};
 use anyhow::{Result, bail};
 use common::base::error::BadInput;
 use common::output::console;
@@ -114,8 +113,11 @@ pub fn run(args: &Ab) -> Result<u8> {
     cases.retain(|case| !case.climbs());
     process::watch_for_interruption()?;
     let sides = sides(args, &mut cases)?;
-    let workspace =
-        Workspace::open(&args.out, sides.iter().map(|side| (&side.folder, &side.manifest)).collect(), false)?;
+    let workspace = Workspace::open(
+        &args.out,
+        sides.iter().map(|side| (&side.folder, &side.manifest)).collect(),
+        Reuse::Unfinished,
+    )?;
     let evidence = workspace.end_if_refused(gather(args, &sides, &cases))?;
     let mut tally = Tally::new(args.shared.cases.is_some());
     for (case, evidence) in cases.iter().zip(&evidence) {

@@ -2,11 +2,11 @@
 
 use crate::ab::evidence::Wanted;
 use crate::ab::side::Side;
-use crate::ab::side_process::SideProcess;
 use crate::ab::turns;
 use crate::cases::list::CaseLine;
 use crate::run::progress::Progress;
 use crate::store::folder::{self, Slot};
+use crate::store::live_process::LiveProcess;
 use anyhow::Result;
 use common::measure::protocol::Reply;
 use common::results::record::{Identity, Pairing, Record};
@@ -49,7 +49,7 @@ impl<'a> PairRunner<'a> {
     /// Runs the jobs that have an open row. `None` if the two would not fit in memory.
     fn in_turns(&mut self, case: &CaseLine, slots: &[Slot; 2], wanted: &Wanted) -> Result<Option<Endings>> {
         let start = |side: usize| {
-            SideProcess::start(&self.sides[side].launcher, case, &slots[side], &draft(&slots[side]))
+            LiveProcess::start(&self.sides[side].launcher, case, &slots[side], &draft(&slots[side]))
         };
         let (mut processes, mut offers) = ([start(0)?, start(1)?], Vec::new());
         for side in &mut processes {
@@ -79,8 +79,8 @@ impl<'a> PairRunner<'a> {
             let open: Vec<_> = job.iter().map(|row| wanted.has(row)).collect();
             turns::take(jobs.collect(), &open, &mut self.random)?;
         }
-        processes.iter_mut().for_each(SideProcess::dismiss);
-        let [a, b] = processes;
+        processes.iter_mut().for_each(LiveProcess::dismiss);
+        let [mut a, mut b] = processes;
         Ok(Some([a.wait()?, b.wait()?]))
     }
 

@@ -1,6 +1,6 @@
 //! One job on two live processes, which are released one at a time in random order.
 
-use crate::ab::side_process::SideProcess;
+use crate::store::live_process::LiveProcess;
 use anyhow::Result;
 use common::measure::protocol::{Reply, Request, Turn};
 use common::results::stats;
@@ -19,7 +19,7 @@ const SHORT_PASS_S: f64 = 0.02;
 
 /// A side with a job under way.
 struct OpenJob<'a> {
-    side: &'a mut SideProcess,
+    side: &'a mut LiveProcess,
     /// Together these take one sample of every case.
     turns: Vec<Turn>,
     /// By case.
@@ -39,7 +39,7 @@ fn turns(cases: usize, own_s: f64, [quickest_s, slowest_s]: [f64; 2]) -> Vec<Tur
 }
 
 /// Both prepare at once, and then warm up alone.
-fn enter(mut sides: Vec<(&mut SideProcess, usize)>, cases: usize) -> Result<Vec<OpenJob<'_>>> {
+fn enter(mut sides: Vec<(&mut LiveProcess, usize)>, cases: usize) -> Result<Vec<OpenJob<'_>>> {
     sides.iter_mut().try_for_each(|(side, job)| side.send(&Request::Prepare(*job)))?;
     let mut prepared = Vec::new();
     for (side, _) in sides {
@@ -73,7 +73,7 @@ fn is_precise(jobs: &[OpenJob], open: &[bool]) -> bool {
 
 /// Each side comes with its own number for the job, and `open` tells which cases still lack a verdict.
 /// A side that fails drops out, and the other goes on.
-pub fn take(mut sides: Vec<(&mut SideProcess, usize)>, open: &[bool], random: &mut impl Rng) -> Result<()> {
+pub fn take(mut sides: Vec<(&mut LiveProcess, usize)>, open: &[bool], random: &mut impl Rng) -> Result<()> {
     if random.random() {
         sides.reverse();
     }

@@ -33,7 +33,7 @@ impl CaseLine {
     }
 }
 
-fn parse(text: &str, source: &str) -> Result<Vec<CaseLine>> {
+pub fn parse(text: &str, source: &str) -> Result<Vec<CaseLine>> {
     let (mut cases, mut commands, mut stems) = (Vec::new(), HashSet::new(), HashSet::new());
     for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
         let origin = format!("{source}, line {number}");

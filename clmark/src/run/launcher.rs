@@ -33,6 +33,8 @@ pub struct Launcher {
     pub label: String,
     pub device: String,
     pub arguments: Words,
+    /// For the cases that set no count of their own.
+    pub threads: Option<u32>,
     pub environment: Vec<(String, String)>,
     pub timeout: Duration,
     pub executables: BTreeMap<String, PathBuf>,
@@ -87,6 +89,7 @@ impl Launcher {
             label: args.label.clone().unwrap_or_else(host_name),
             device: args.device.clone().unwrap_or_else(|| "default".into()),
             arguments: Words(args.args.iter().flat_map(|words| words.0.clone()).collect()),
+            threads: None,
             environment: Vec::new(),
             timeout: Duration::from_secs(args.timeout.unwrap_or(args.profile.timeout_s())),
             executables,
@@ -115,6 +118,8 @@ impl Launcher {
             words.push("--no-tuning-file".into());
         }
         words.extend((!has(&words, "--allow-unsupported")).then(|| "--allow-unsupported".into()));
+        let threads = self.threads.filter(|_| !words.iter().any(|word| word.starts_with("--threads")));
+        words.extend(threads.map(|count| format!("--threads={count}")));
         words.extend([format!("--device={}", self.device), format!("--label={}", self.label)]);
         let mut output = std::ffi::OsString::from("--json=");
         output.push(json);
@@ -263,4 +268,6 @@ const RESERVED: &[&str] = &[
     "--dry-run",
     "--take-turns",
     "--print-names",
+    "--write-kernels",
+    "--init",
 ];

@@ -12,6 +12,7 @@ use std::fs::{self, File};
 use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 /// How much of a dead run's log is quoted.
 const LAST_LINES: usize = 3;
@@ -103,6 +104,16 @@ impl Slot {
         Some(printable(&abridged(&words)))
     }
 
+    /// Says how its process ended. `None` is a time-out, after `limit`.
+    pub fn cause_of_death(&self, status: Option<ExitStatus>, limit: Duration) -> String {
+        let ending = match status.map(|status| (process::fatal_signal(status), status.code())) {
+            None => format!("timed out after {} s", limit.as_secs()),
+            Some((Some(signal), _)) => format!("crashed with signal {signal}"),
+            Some((_, code)) => format!("ended with status {}", code.unwrap_or_default()),
+        };
+        ending + &self.last_words().map(|words| format!("; its log ends: {words}")).unwrap_or_default()
+    }
+
     /// Writes the result file that a dead process could not, and returns how it died.
     pub fn settle(
         &self,
@@ -110,14 +121,11 @@ impl Slot {
         case: &CaseLine,
         status: Option<ExitStatus>,
     ) -> Result<Option<String>> {
-        let ending = match status.map(|status| (process::fatal_signal(status), status.code())) {
-            None => format!("timed out after {} s", launcher.timeout.as_secs()),
-            Some((Some(signal), _)) => format!("crashed with signal {signal}"),
-            Some(_) if read_result(&self.result).is_some_and(|file| file.complete) => return Ok(None),
-            Some((_, code)) => format!("ended with status {}", code.unwrap_or_default()),
-        };
-        let cause =
-            ending + &self.last_words().map(|words| format!("; its log ends: {words}")).unwrap_or_default();
+        let has_exited = status.is_some_and(|status| process::fatal_signal(status).is_none());
+        if has_exited && read_result(&self.result).is_some_and(|file| file.complete) {
+            return Ok(None);
+        }
+        let cause = self.cause_of_death(status, launcher.timeout);
         let record = Record {
             name: case.words.to_string(),
             variant: "all".into(),

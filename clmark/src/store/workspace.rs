@@ -17,6 +17,15 @@ const LARGEST_MANIFEST: u64 = 16 * MEGABYTE;
 /// One folder of results, with what they are to be measured with.
 pub type Part<'a> = (&'a Folder, &'a Manifest);
 
+/// Which earlier run with the same setup and cases is gone on with.
+#[derive(Clone, Copy)]
+pub enum Reuse {
+    Nothing,
+    Unfinished,
+    /// Also one that another task finished while this one waited.
+    AlsoAwaited,
+}
+
 pub struct Workspace<'a> {
     parts: Vec<Part<'a>>,
     /// Of the run that this one goes on with.
@@ -106,11 +115,14 @@ pub fn would_resume(parts: &[Part]) -> bool {
 }
 
 impl<'a> Workspace<'a> {
-    /// With `may_share`, the same run that another task finished while this one waited is taken as it is.
-    pub fn open(top: &Path, parts: Vec<Part<'a>>, may_share: bool) -> Result<Self> {
+    pub fn open(top: &Path, parts: Vec<Part<'a>>, reuse: Reuse) -> Result<Self> {
         let (lock, has_waited) = lock(top)?;
         refuse_foreign_files(top, &parts)?;
-        let resumed = state_of(&parts).filter(|&state| state != State::Finished || (may_share && has_waited));
+        let resumed = state_of(&parts).filter(|&state| match reuse {
+            Reuse::Nothing => false,
+            Reuse::Unfinished => state != State::Finished,
+            Reuse::AlsoAwaited => state != State::Finished || has_waited,
+        });
         if resumed.is_none() {
             set_aside(top, &parts)?;
         }

@@ -1,4 +1,4 @@
-//! Sizes and counts as people type them.
+//! Sizes, counts and shares as people type them.
 
 const FORMS: &str = "write a positive whole number such as 1048576, 1_048_576, 1e6 or 2^20";
 
@@ -46,4 +46,15 @@ fn decimal(text: &str) -> Result<Option<u128>, String> {
     let value = digits(&format!("{whole}{fraction}"))?;
     let shift = digits(exponent)?.checked_sub(fraction.len() as u128).ok_or(FORMS)?;
     Ok(power(10, shift).and_then(|scale| value.checked_mul(scale)))
+}
+
+/// Parses a share of something, written as `90%`, `90` or `0.9`, into percent.
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
+    let (number, has_sign) = text.trim().strip_suffix('%').map_or((text, false), |number| (number, true));
+    match number.trim().parse::<f64>() {
+        Ok(1.0) if !has_sign => Err("it could mean all or a hundredth; write 100% or 1%"),
+        Ok(fraction) if !has_sign && fraction > 0.0 && fraction < 1.0 => Ok((1e6 * fraction).round() / 1e4),
+        Ok(percent) if percent > 0.0 && percent <= 100.0 => Ok(percent),
+        _ => Err("write a share above 0 and up to 100%, as in 90%"),
+    }
 }

@@ -15,6 +15,7 @@ pub fn seconds(value: f64) -> String {
     let (scale, unit) = match value {
         1.0.. => (1.0, "s"),
         1e-3.. => (1e3, "ms"),
+        ..1e-6 => (1e9, "ns"),
         _ => (1e6, "us"),
     };
     format!("{} {unit}", significant(value * scale))
@@ -46,4 +47,13 @@ pub fn abridged(text: &str) -> String {
 /// A number with its noun, in the plural where need be.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A time since some start, as in 0:07 or 3:05:09.
+pub fn stopwatch(seconds: f64) -> String {
+    let whole = seconds.round() as u64;
+    match whole / 3600 {
+        0 => format!("{}:{:02}", whole / 60, whole % 60),
+        hours => format!("{hours}:{:02}:{:02}", whole / 60 % 60, whole % 60),
+    }
 }

@@ -42,6 +42,16 @@ impl Config {
         self.overrides.contains_key(setting.knob.name)
     }
 
+    /// The value that the user or a search gave a knob of this name, in any letter case.
+    pub fn given(&self, name: &str) -> Option<usize> {
+        self.overrides.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, &value)| value)
+    }
+
+    /// Records a file that the result depends on.
+    pub fn note_source(&mut self, name: &str, digest: &str) {
+        self.sources.insert(name.into(), digest.into());
+    }
+
     /// Adds a flag to the results of this variant.
     pub fn raise(&mut self, flag: Flag) {
         self.flags.push(flag);

@@ -2,6 +2,7 @@
 
 pub mod choices;
 pub mod config;
+pub mod dealer;
 pub mod format;
 pub mod knob;
 pub mod sources;

@@ -4,7 +4,12 @@ use crate::build::choices::Choices;
 use crate::build::config::Config;
 use crate::build::sources::{Source, Sources};
 use crate::cl::{Context, GroupLimit, Program};
-use crate::device::{Device, workers};
+use crate::device::Device;
+use crate::results::flag::Flag;
+use crate::results::record::POCL;
+use crate::system::pages::{self, Node, Policy};
+use crate::system::sensors::{Subject, Watch};
+use crate::system::{instructions, sysfs};
 use anyhow::Result;
 use std::cell::Cell;
 
@@ -18,21 +23,40 @@ pub struct Target {
     /// Whether kernels must keep to standard OpenCL C.
     pub portable: bool,
     pub sources: Sources,
+    pub sensors: Watch,
     blank: Config,
     largest_group: Cell<usize>,
+}
+
+/// Whether the CPU has wider vectors than these. A width of zero tells nothing.
+fn is_narrow(device: &Device, bits: usize) -> bool {
+    device.is_cpu() && (1..instructions::vector_bits()).contains(&bits)
+}
+
+fn subject(context: &Context) -> Option<Subject> {
+    let (device, cpus) = (context.device, context.workers.cpus());
+    if device.is_cpu() {
+        let are_all_busy = cpus.len() <= device.compute_units();
+        return Some(Subject::Cpus(cpus, are_all_busy));
+    }
+    Some(Subject::Pci { address: device.pci_address.clone()?, is_nvidia: device.vendor.contains("NVIDIA") })
 }
 
 impl Target {
     pub fn open(device: &'static Device, sources: &Sources, args: &Choices) -> Result<Self> {
         let mut blank = Config::overriding(&args.set);
-        let context = Context::new(device)?;
-        if let Some(pinned) = workers::settle(device, args.threads) {
-            blank.note("pinned_threads", pinned);
+        let context = Context::new(device, args.threads)?;
+        if device.record.platform == POCL {
+            blank.note("pinned_threads", device.is_cpu() && context.workers.are_pinned());
+        }
+        if is_narrow(device, 32 * device.f32_width) {
+            blank.raise(Flag::NarrowVectors);
         }
         if let Some(folder) = &args.kernel_dir {
             blank.note("kernel_dir", folder.display().to_string());
         }
         Ok(Self {
+            sensors: Watch::start(subject(&context)),
             context,
             device,
             cpu_shaped: args.kernel_shape.is_cpu_on(device),
@@ -73,12 +97,22 @@ impl Target {
         }
     }
 
-    /// Records whether `fast_buffer` and `mapped` get huge pages here.
-    pub fn note_huge_pages(&self, config: &mut Config) {
+    /// Records what pages a CPU's `fast_buffer` or `mapped` gets, if it has this many bytes.
+    pub fn note_shared_pages(&self, config: &mut Config, bytes: usize) {
+        self.note_pages(config, bytes, &self.context.workers.nodes, Policy::Interleaved);
+    }
+
+    /// The same for `placed_buffer`.
+    pub fn note_pages(&self, config: &mut Config, bytes: usize, nodes: &[Node], policy: Policy) {
         if self.device.is_cpu() {
+            config.note("huge_pages", pages::huge_page_in(bytes).is_some());
+        }
+        if !nodes.is_empty() {
+            let ours = if policy == Policy::Local || nodes.len() == 1 { "local" } else { "interleaved" };
+            config.note("numa_policy", pages::inherited_policy().unwrap_or_else(|| ours.into()));
             config.note(
-                "huge_pages",
-                crate::system::host::huge_page_mode().is_some_and(|mode| mode != "never"),
+                "numa_nodes",
+                sysfs::list_text(&nodes.iter().map(|node| node.number).collect::<Vec<_>>()),
             );
         }
     }
@@ -92,7 +126,7 @@ impl Target {
     /// Builds the named files as one program.
     pub fn build(&self, files: &[&str], config: &mut Config) -> Result<Program> {
         for file in files {
-            config.sources.insert((*file).into(), self.sources.get(file)?.digest.clone());
+            config.note_source(file, &self.sources.get(file)?.digest);
         }
         config.note("build_options", config.options());
         self.context.build(&self.sources.joined(files, |source| &source.text)?, &config.options())
@@ -101,7 +135,7 @@ impl Target {
     /// Whether some of these files are edited, and they build once the edits are undone.
     pub fn builds_without_edits(&self, files: &[&str], config: &Config) -> bool {
         let build =
-            || self.context.build(&self.sources.joined(files, |source| source.stock)?, &config.options());
+            || self.context.build(&self.sources.joined(files, |source| &source.stock)?, &config.options());
         files.iter().any(|file| self.sources.get(file).is_ok_and(Source::is_edited)) && build().is_ok()
     }
 
@@ -109,6 +143,13 @@ impl Target {
     pub fn build_tuned(&self, files: &[&str], config: &mut Config) -> Result<Program> {
         config.define("HAS_FMA", u8::from(self.device.has_fma));
         config.define("PORTABLE", u8::from(self.portable));
-        self.build(&[&["vectors.cl"], files].concat(), config)
+        let program = self.build(&[&["vectors.cl"], files].concat(), config)?;
+        // A runtime may report the CPU's width, and build for an older one.
+        if [128, 256].iter().any(|&bits| {
+            is_narrow(self.device, bits) && program.has_kernel(&format!("built_for_{bits}_bits"))
+        }) {
+            config.raise(Flag::NarrowVectors);
+        }
+        Ok(program)
     }
 }

@@ -41,12 +41,22 @@ impl Perturbable for u32 {
     }
 }
 
+/// A byte of a number of any type. One that is still poisoned may be padding, which no kernel writes.
+impl Perturbable for u8 {
+    const WILD: Self = 0xf6;
+
+    fn near_miss(self) -> Self {
+        if self == 0xff { self } else { self ^ 0x10 }
+    }
+}
+
 #[derive(Default)]
 pub struct Perturber {
     draws: u64,
     /// The indices that `perturb` chose last, with the bytes that it wrote there.
     marks: Vec<(usize, Vec<u8>)>,
-    survivor: Option<usize>,
+    /// The first that a sample left as it was.
+    pub survivor: Option<usize>,
 }
 
 impl Perturber {

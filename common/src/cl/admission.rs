@@ -73,6 +73,12 @@ fn shortfall(demand: Demand, device: &Device, host: Option<Limit>) -> Option<(u1
     })
 }
 
+/// The most device memory that could be had now, as far as anything tells.
+pub fn room(device: &Device) -> u128 {
+    let on_host = host_limit(device.processes).filter(|_| device.shares_host_memory);
+    u128::from(device.memory / device.processes).min(on_host.map_or(u128::MAX, |limit| limit.bytes))
+}
+
 /// Fails if `demand` does not fit. The message gives the largest size for which `demand_at` does.
 pub fn require(device: &Device, demand: Demand, demand_at: impl Fn(u64) -> Demand) -> Result<()> {
     let host = host_limit(device.processes);

@@ -23,6 +23,12 @@ impl<T: Pod> Buffer<T> {
         Self { length: memory.bytes / size_of::<T>(), memory, queue, element: PhantomData }
     }
 
+    #[must_use]
+    pub fn named(self, name: &'static str) -> Self {
+        self.memory.name.set(Some(name));
+        self
+    }
+
     pub fn length(&self) -> usize {
         self.length
     }
@@ -83,8 +89,9 @@ impl<T: Pod> Buffer<T> {
         // NVIDIA's fill faults far into a large buffer, so the start is filled and then copied onwards.
         let (queue, bytes) = (&self.queue.raw, self.length * size_of::<T>());
         let filled = bytes.min(1 << 30);
+        let pattern: &[u8] = if bytes.is_multiple_of(4) { &[0xff; 4] } else { &[0xff] };
         // SAFETY: the range is in bounds, and OpenCL copies the pattern before it returns.
-        unsafe { queue.enqueue_fill_buffer(&mut self.alias(), &[0xff; 4], 0, filled, &[]) }
+        unsafe { queue.enqueue_fill_buffer(&mut self.alias(), pattern, 0, filled, &[]) }
             .context(CANNOT_WRITE)?;
         for offset in (filled..bytes).step_by(filled) {
             let size = filled.min(bytes - offset);
@@ -93,6 +100,23 @@ impl<T: Pod> Buffer<T> {
                 .context(CANNOT_WRITE)?;
         }
         self.queue.finish()
+    }
+
+    /// Starts a copy of another buffer of the same length into this one.
+    pub fn copy_from(&self, source: &Self) -> Result<()> {
+        ensure!(!Rc::ptr_eq(&self.memory, &source.memory), "a buffer cannot be copied onto itself");
+        self.offset(&self.queue, 0, source.length)?;
+        source.memory.admit(&self.queue)?;
+        let bytes = source.length * size_of::<T>();
+        // SAFETY: both ranges are in bounds, and they lie in different buffers.
+        unsafe { self.queue.raw.enqueue_copy_buffer(&source.memory.raw, &mut self.alias(), 0, 0, bytes, &[]) }
+            .map(drop)
+            .context(CANNOT_WRITE)
+    }
+
+    /// Another handle on the same memory.
+    pub fn as_bytes(&self) -> Buffer<u8> {
+        Buffer::new(Rc::clone(&self.memory), self.queue.clone())
     }
 
     /// A second handle that does not release the buffer, for the calls of opencl3 that want `&mut`.

@@ -6,7 +6,10 @@ use crate::cl::mapped::Mapped;
 use crate::cl::memory::Memory;
 use crate::cl::program::Program;
 use crate::cl::queue::Queue;
+use crate::cl::roll_call;
 use crate::device::Device;
+use crate::device::workers::Workers;
+use crate::system::pages::{Node, Policy};
 use anyhow::{Context as _, Result, anyhow};
 use bytemuck::Pod;
 use opencl3::program::Program as RawProgram;
@@ -18,22 +21,29 @@ pub struct Context {
     pub device: &'static Device,
     /// The queue for work that needs no other.
     pub queue: Queue,
+    pub workers: Workers,
     pub(super) digester: RefCell<Option<Digester>>,
-    pub(super) allocations: RefCell<Vec<Weak<Memory>>>,
+    /// Each with its serial number.
+    pub(super) allocations: RefCell<Vec<(u64, Weak<Memory>)>>,
     serial: Cell<u64>,
     /// With its options and source. Cases that differ only in size build one program again and again.
     latest_program: RefCell<Option<(String, Rc<RawProgram>)>>,
 }
 
 impl Context {
-    pub fn new(device: &'static Device) -> Result<Self> {
+    /// `threads` is the limit that the user asked for.
+    pub fn new(device: &'static Device, threads: Option<usize>) -> Result<Self> {
         let raw = opencl3::context::Context::from_device(&device.handle).map_err(|error| {
             anyhow!(
                 "cannot open {}: {error}; check that it is free, or choose another --device",
                 device.record.name
             )
         })?;
+        let queues =
+            || (0..device.compute_units()).map(|_| Queue::new(&raw, device)).collect::<Result<Vec<_>>>();
+        let find = || queues().and_then(|queues| roll_call::workers(&queues)).unwrap_or_default();
         Ok(Self {
+            workers: Workers::settle(device, threads, find),
             queue: Queue::new(&raw, device)?,
             raw,
             device,
@@ -53,12 +63,18 @@ impl Context {
         self.allocate(length, self.device.is_cpu())
     }
 
-    /// A buffer on the largest pages that the system grants, which spare a CPU its address translations.
+    /// A buffer for all workers. On a CPU it is interleaved over their NUMA nodes, on the largest pages that the
+    /// system grants, which spare it address translations.
     pub fn fast_buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        self.placed_buffer(length, &self.workers.nodes, Policy::Interleaved)
+    }
+
+    /// The same, on these nodes and by this policy.
+    pub fn placed_buffer<T: Pod>(&self, length: usize, nodes: &[Node], policy: Policy) -> Result<Buffer<T>> {
         if !self.device.is_cpu() {
             return self.buffer(length);
         }
-        Ok(self.mapped(length, &self.queue)?.into_buffer())
+        Ok(Mapped::new(self.allocate(length, true)?, &self.queue, Some((nodes, policy)))?.into_buffer())
     }
 
     pub fn buffer_from<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
@@ -69,7 +85,13 @@ impl Context {
 
     /// Zeroed memory, which will be lent to and reclaimed from `queue`.
     pub fn mapped<T: Pod>(&self, length: usize, queue: &Queue) -> Result<Mapped<T>> {
-        Mapped::new(self.allocate(length, true)?, queue, self.device.is_cpu())
+        let placement = self.device.is_cpu().then_some((&self.workers.nodes[..], Policy::Interleaved));
+        Mapped::new(self.allocate(length, true)?, queue, placement)
+    }
+
+    /// The serial number that the next buffer will get.
+    pub(crate) fn next_serial(&self) -> u64 {
+        self.serial.get()
     }
 
     fn allocate<T: Pod>(&self, length: usize, on_host: bool) -> Result<Buffer<T>> {
@@ -77,8 +99,8 @@ impl Context {
         let serial = self.serial.replace(self.serial.get() + 1);
         let memory = Memory::allocate(&self.raw, self.device, &self.queue, serial, bytes, on_host)?;
         let mut allocations = self.allocations.borrow_mut();
-        allocations.retain(|earlier| earlier.strong_count() > 0);
-        allocations.push(Rc::downgrade(&memory));
+        allocations.retain(|(_, earlier)| earlier.strong_count() > 0);
+        allocations.push((serial, Rc::downgrade(&memory)));
         Ok(Buffer::new(memory, self.queue.clone()))
     }
 

@@ -7,6 +7,7 @@ use crate::cl::digest::{Digester, SOURCE};
 use crate::cl::memory::Memory;
 use anyhow::Result;
 use bytemuck::Pod;
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 /// A CPU reads this much in microseconds, where building the kernel takes over a tenth of a second.
@@ -37,7 +38,14 @@ impl Context {
     /// Describes the first broken guard band or changed input among the live buffers. Mapped memory that
     /// kernels have had must be lent.
     pub fn violation(&self) -> Result<Option<String>> {
-        let live: Vec<_> = self.allocations.borrow().iter().filter_map(Weak::upgrade).collect();
+        self.violation_among(0..u64::MAX)
+    }
+
+    /// The same among those of some serial numbers.
+    pub(crate) fn violation_among(&self, serials: Range<u64>) -> Result<Option<String>> {
+        let chosen =
+            |(serial, memory): &(u64, Weak<Memory>)| memory.upgrade().filter(|_| serials.contains(serial));
+        let live: Vec<_> = self.allocations.borrow().iter().filter_map(chosen).collect();
         for memory in live {
             if let Some(breach) = memory.breach()? {
                 return Ok(Some(breach));

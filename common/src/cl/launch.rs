@@ -7,6 +7,7 @@ use crate::cl::program::Program;
 use crate::cl::queue::{Event, Queue};
 use crate::results::record::POCL;
 use anyhow::{Context as _, Result, ensure};
+use cl3::kernel::set_kernel_arg;
 use opencl3::error_codes::{CL_INVALID_OPERATION, CL_SUCCESS, ClError};
 use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 use opencl3::memory::ClMem;
@@ -22,6 +23,8 @@ pub enum Arg {
     Local(usize),
     Word(u32),
     DoubleWord(u64),
+    /// A value of any other size.
+    Bytes(Vec<u8>),
 }
 
 impl Arg {
@@ -109,7 +112,7 @@ pub struct Launch {
 }
 
 impl Program {
-    fn kernel(&self, name: &str) -> Result<Kernel> {
+    pub(super) fn kernel(&self, name: &str) -> Result<Kernel> {
         Kernel::create(&self.raw, name).with_context(|| {
             // PoCL builds an empty program from a cached file that was cut short.
             let is_empty = self.raw.get_num_kernels().is_ok_and(|count| count == 0);
@@ -124,7 +127,7 @@ impl Program {
         })
     }
 
-    /// The largest work-group that the driver allows this kernel.
+    /// The largest work-group that the driver says it allows this kernel.
     pub fn largest_group(&self, name: &str) -> Result<usize> {
         let largest = self.kernel(name)?.get_work_group_size(self.device.handle.id())?;
         Ok(largest.min(self.device.largest_item_counts[0]).max(1))
@@ -186,6 +189,10 @@ impl Launch {
                 Arg::Local(bytes) => self.kernel.set_arg_local_buffer(position, *bytes),
                 Arg::Word(value) => self.kernel.set_arg(position, value),
                 Arg::DoubleWord(value) => self.kernel.set_arg(position, value),
+                Arg::Bytes(value) => {
+                    set_kernel_arg(self.kernel.get(), position, value.len(), value.as_ptr().cast())
+                        .map_err(ClError)
+                }
             }
         }?;
         self.arguments[index] = argument;

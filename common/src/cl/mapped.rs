@@ -3,10 +3,12 @@
 use crate::cl::buffer::Buffer;
 use crate::cl::memory::Owner;
 use crate::cl::queue::Queue;
+use crate::system::pages::{self, Node, Policy};
 use anyhow::{Context as _, Result, ensure};
 use bytemuck::Pod;
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, ClMem};
 use opencl3::types::CL_BLOCKING;
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 /// A buffer that belongs to the host, except between `lend` and `reclaim`.
@@ -16,28 +18,23 @@ pub struct Mapped<T: Pod> {
     pointer: Option<NonNull<T>>,
 }
 
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(address: usize, bytes: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = address.next_multiple_of(HUGE_PAGE);
-    // SAFETY: the range lies within a live allocation, and the advice does not change its contents.
-    // A refusal only leaves the pages small.
-    unsafe { libc::madvise(start as *mut _, (address + bytes).saturating_sub(start), libc::MADV_HUGEPAGE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_address: usize, _bytes: usize) {}
-
 impl<T: Pod> Mapped<T> {
-    pub(super) fn new(buffer: Buffer<T>, queue: &Queue, wants_huge_pages: bool) -> Result<Self> {
+    /// Only a CPU's memory can be placed. A GPU's driver has pinned its pages.
+    pub(super) fn new(
+        buffer: Buffer<T>,
+        queue: &Queue,
+        placement: Option<(&[Node], Policy)>,
+    ) -> Result<Self> {
         let (length, mut mapped) = (buffer.length(), Self { buffer, queue: queue.clone(), pointer: None });
         mapped.reclaim()?;
         if let Some(pointer) = mapped.pointer {
-            if wants_huge_pages {
-                ask_for_huge_pages(pointer.as_ptr() as usize, length * size_of::<T>());
+            // SAFETY: the mapping holds `length` elements, and nothing else refers to it yet.
+            let bytes =
+                unsafe { std::slice::from_raw_parts_mut(pointer.as_ptr().cast(), length * size_of::<T>()) };
+            match placement {
+                Some((nodes, policy)) => pages::place(bytes, nodes, policy),
+                None => bytes.fill(MaybeUninit::new(0)),
             }
-            // SAFETY: the mapping holds `length` elements, and zeros are a valid `Pod`.
-            unsafe { pointer.write_bytes(0, length) };
         }
         Ok(mapped)
     }

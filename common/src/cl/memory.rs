@@ -49,6 +49,8 @@ pub struct Memory {
     pub(super) was_lent: Cell<bool>,
     /// The name and digest of an input that must stay as it is.
     pub(super) frozen: Cell<Option<(&'static str, u64)>>,
+    /// What messages call it, if its size would not tell the user.
+    pub(super) name: Cell<Option<&'static str>>,
     guards: Option<Guards>,
 }
 
@@ -105,6 +107,7 @@ impl Memory {
             is_viewed: Cell::new(false),
             was_lent: Cell::new(false),
             frozen: Cell::new(None),
+            name: Cell::new(None),
             guards,
         };
         memory.paint_guards(home)?;
@@ -155,11 +158,11 @@ impl Memory {
             let changed =
                 found.iter().zip(guard_words(seed)).filter(|&(&found, painted)| found != painted).count();
             if changed > 0 {
-                return Ok(Some(format!(
-                    "a kernel wrote {} bytes {place} of a buffer of {} bytes",
-                    4 * changed,
-                    self.bytes
-                )));
+                let name = self
+                    .name
+                    .get()
+                    .map_or_else(|| format!("a buffer of {} bytes", self.bytes), str::to_owned);
+                return Ok(Some(format!("a kernel wrote {} bytes {place} of {name}", 4 * changed)));
             }
         }
         Ok(None)

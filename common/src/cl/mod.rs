@@ -4,6 +4,7 @@
 //! Oclgrind tests check.
 
 pub mod admission;
+mod audit;
 mod buffer;
 mod context;
 mod digest;
@@ -14,9 +15,13 @@ mod mapped;
 mod memory;
 mod program;
 mod queue;
+mod roll_call;
+pub mod signature;
 mod timeline;
 mod transfer;
 
+pub(crate) use audit::Auditor;
+pub use audit::Output;
 pub use buffer::Buffer;
 pub use context::Context;
 pub(crate) use launch::GroupLimit;

@@ -27,4 +27,13 @@ impl Program {
         })?;
         Ok(Self { raw: Rc::new(raw), origin: None, device })
     }
+
+    pub fn kernel_names(&self) -> Vec<String> {
+        let names = self.raw.get_kernel_names().unwrap_or_default();
+        names.split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    }
+
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.kernel_names().iter().any(|own| own == name)
+    }
 }

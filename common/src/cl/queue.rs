@@ -1,6 +1,7 @@
 //! Where commands wait for a device.
 
 use crate::device::Device;
+use crate::results::record::RUSTICL;
 use anyhow::{Context as _, Result};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use std::rc::Rc;
@@ -22,7 +23,7 @@ impl Queue {
     pub(super) fn new(context: &opencl3::context::Context, device: &Device) -> Result<Self> {
         let queue = CommandQueue::create_default(context, CL_QUEUE_PROFILING_ENABLE);
         // On Mesa 22, finishing a queue does not wait for commands that were already flushed.
-        let may_flush = !(device.record.platform == "rusticl" && device.record.driver.starts_with("22."));
+        let may_flush = !(device.record.platform == RUSTICL && device.record.driver.starts_with("22."));
         Ok(Self { raw: Rc::new(queue.context("cannot create a command queue")?), may_flush })
     }
 

@@ -27,6 +27,8 @@ pub struct Device {
     pub advertises_group_collectives: bool,
     /// The compute capability, on NVIDIA's own driver: 90 for 9.0.
     pub nvidia_capability: Option<u32>,
+    /// As Linux writes it: `0000:01:00.0`.
+    pub(crate) pci_address: Option<String>,
     /// How many processes must fit in its memory, and in the host's.
     pub(crate) processes: u64,
     /// How many of the compute units that it reports work together on one group.

@@ -2,7 +2,7 @@
 
 use crate::device::description::Device;
 use crate::device::workers;
-use crate::results::record::{DeviceRecord, INTEL_RUNTIME};
+use crate::results::record::{DeviceRecord, INTEL_RUNTIME, RUSTICL};
 use crate::warn;
 use anyhow::{Result, anyhow};
 use opencl3::device::{self as raw, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_FMA};
@@ -13,6 +13,12 @@ use opencl3::platform::{Platform, get_platforms};
 use std::sync::OnceLock;
 
 const CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: u32 = 0x4254;
+const CL_DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410f;
+const CL_DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
+/// The domain, the bus, and the device and function together.
+const CL_DEVICE_PCI_IDS_NV: [u32; 3] = [0x400a, 0x4008, 0x4009];
+pub(crate) const ENABLE_RUSTICL: &str =
+    "Mesa's rusticl lists a GPU only if RUSTICL_ENABLE names its driver, as in RUSTICL_ENABLE=radeonsi,iris";
 const INSTALL_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install \
     pocl-opencl-icd; Fedora, Arch: pocl)";
 
@@ -52,7 +58,7 @@ fn enumerate() -> Result<Vec<Device>, String> {
     }
     if devices.is_empty() {
         return Err(format!(
-            "no OpenCL platform has a device; {INSTALL_DRIVER}. PoCL also needs a writable POCL_CACHE_DIR"
+            "no OpenCL platform has a device; {INSTALL_DRIVER}. PoCL also needs a writable POCL_CACHE_DIR. {ENABLE_RUSTICL}"
         ));
     }
     Ok(devices)
@@ -67,6 +73,22 @@ fn add_devices(platform: &Platform, name: &str, devices: &mut Vec<Device>) -> Re
         devices.push(describe(raw::Device::new(id), name, devices.len())?);
     }
     Ok(())
+}
+
+/// Sensors go by this, since their libraries number the devices in another order.
+fn pci_address(handle: raw::Device) -> Option<String> {
+    let words = |query| Some(bytemuck::pod_collect_to_vec::<u8, u32>(&handle.get_data(query).ok()?));
+    let standard = || words(CL_DEVICE_PCI_BUS_INFO_KHR)?.try_into().ok();
+    let nvidias = || {
+        let [domain, bus, slot] = CL_DEVICE_PCI_IDS_NV.map(|query| words(query)?.first().copied());
+        Some([domain.unwrap_or(0), bus?, slot? >> 3, slot? & 7])
+    };
+    let amds = || match handle.get_data(CL_DEVICE_TOPOLOGY_AMD).ok()?[..] {
+        [1, .., bus, device, function] => Some([0, bus, device, function].map(u32::from)),
+        _ => None,
+    };
+    let [domain, bus, device, function]: [u32; 4] = standard().or_else(nvidias).or_else(amds)?;
+    Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
 }
 
 fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device, ClError> {
@@ -107,6 +129,7 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
             || handle.opencl_c_version().is_ok_and(|version| version.starts_with("OpenCL C 2.")),
         nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
         extensions,
+        pci_address: pci_address(handle),
         processes: 1,
         units_per_core: 1,
     };
@@ -114,7 +137,8 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         device.record.compute_units =
             device.record.compute_units.min(workers::intel_limit().unwrap_or(u32::MAX));
     }
-    if device.is_intel_gpu() {
+    // Only Intel's own runtime counts execution units.
+    if device.is_intel_gpu() && device.record.platform != RUSTICL {
         // Drivers too old to say are for GPUs that have eight.
         let reported = handle.get_data(CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL).ok();
         let count = reported.and_then(|bytes| bytes.try_into().ok()).map(u32::from_ne_bytes);

@@ -1,11 +1,12 @@
 //! OpenCL devices: what they report, and which of them the user means.
 
-mod caches;
+pub mod caches;
 mod description;
 mod discovery;
+mod limits;
 pub(crate) mod pocl;
 pub(crate) mod selection;
-pub(crate) mod workers;
+pub mod workers;
 
 pub use description::Device;
 pub use discovery::all;

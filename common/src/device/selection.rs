@@ -2,6 +2,7 @@
 
 use crate::base::error::BadInput;
 use crate::device::description::Device;
+use crate::device::discovery::ENABLE_RUSTICL;
 use crate::results::record::DeviceRecord;
 use crate::warn;
 use anyhow::{Result, bail};
@@ -56,9 +57,8 @@ fn select_by<M: Ord>(
     let refusal = |problem: &str| format!("{problem}; give --device the index of one of these:{choices}");
     match found.len() {
         1 => Ok(found),
-        0 if matches!(wanted.as_str(), "cpu" | "gpu") => {
-            bail!(refusal(&format!("there is no {wanted} device")))
-        }
+        0 if wanted == "cpu" => bail!(refusal("there is no cpu device")),
+        0 if wanted == "gpu" => bail!("{}\n{ENABLE_RUSTICL}", refusal("there is no gpu device")),
         0 => bail!(BadInput(refusal(&format!("no device matches {choice:?}")))),
         _ => bail!(BadInput(refusal(&format!("several devices match {choice:?}")))),
     }

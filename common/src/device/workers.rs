@@ -2,10 +2,13 @@
 
 use crate::device::description::Device;
 use crate::results::record::POCL;
+use crate::system::pages::Node;
+use crate::system::topology::{self, Seat};
 use crate::system::{affinity, host};
 use crate::warn;
+use std::collections::BTreeMap;
+use std::env;
 use std::sync::OnceLock;
-use std::{env, fs};
 
 /// PoCL 3.1 reads the first, and later releases the second.
 const POCL_COUNTS: [&str; 2] = ["POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"];
@@ -33,35 +36,21 @@ pub(super) fn intel_limit() -> Option<u32> {
     env::var(INTEL_COUNT).ok()?.parse().ok().filter(|&count| count > 0)
 }
 
-/// The other threads that have no name of their own. Before any work, those are PoCL's.
-fn nameless_threads() -> Vec<i32> {
-    let name = |task: &str| fs::read(format!("/proc/self/task/{task}/comm")).ok();
-    let (main, tasks) =
-        (std::process::id().to_string(), fs::read_dir("/proc/self/task").into_iter().flatten().flatten());
-    let tasks = tasks.filter_map(|task| task.file_name().into_string().ok());
-    tasks
-        .filter(|task| *task != main && name(task) == name(&main))
-        .filter_map(|task| task.parse().ok())
-        .collect()
+/// The threads of a CPU's runtime. Any other device has none.
+#[derive(Clone, Default)]
+pub struct Workers {
+    /// Known for PoCL alone. Each is in the seat of the same index, if `are_seated`.
+    pub threads: Vec<i32>,
+    seats: Vec<Seat>,
+    are_seated: bool,
+    /// The NUMA nodes that they run on; empty where the machine has but one.
+    pub nodes: Vec<Node>,
 }
 
-/// Unpinned, two of PoCL's workers often wake on one core and a short kernel takes twice as long. Its own
-/// pinning puts worker i on CPU i, and aborts if that one is not allowed.
-fn pin(device: &Device) -> bool {
-    static PINNED: OnceLock<bool> = OnceLock::new();
-    *PINNED.get_or_init(|| {
-        let (workers, cpus) = (nameless_threads(), affinity::cores_first());
-        if SHOULD_PIN.get().is_none() || workers.len() != device.compute_units() || workers.len() > cpus.len()
-        {
-            return env::var("POCL_AFFINITY").is_ok_and(|value| value == "1");
-        }
-        workers.iter().zip(cpus).all(|(&worker, cpu)| affinity::confine(worker, &[cpu]))
-    })
-}
+/// While this lives, every worker runs on one CPU.
+pub struct Gathering<'a>(&'a Workers);
 
-/// Pins PoCL's workers, and says whether they are pinned. Another runtime gets a warning if it has not
-/// kept to its limit.
-pub(crate) fn settle(device: &Device, threads: Option<usize>) -> Option<bool> {
+fn warn_of_count(device: &Device, threads: Option<usize>) {
     let (units, name) = (device.compute_units(), &device.record.name);
     if let Some(threads) = threads.filter(|&threads| threads != units || !device.is_cpu()) {
         warn!("{name} cannot be limited to --threads {threads}, and uses its {units} compute units");
@@ -71,5 +60,85 @@ pub(crate) fn settle(device: &Device, threads: Option<usize>) -> Option<bool> {
             host::usable_cpus()
         );
     }
-    (device.record.platform == POCL).then(|| device.is_cpu() && pin(device))
+}
+
+fn nodes_of(seats: &[Seat]) -> Vec<Node> {
+    let mut nodes = BTreeMap::new();
+    for seat in seats {
+        let node = nodes.entry(seat.node).or_insert(Node { number: seat.node, cpus: Vec::new(), workers: 0 });
+        node.cpus.extend(&seat.cpus);
+        node.workers += 1;
+    }
+    nodes.into_values().collect()
+}
+
+impl Workers {
+    /// Unpinned, two of PoCL's workers often wake on one core and a short kernel takes twice as long. Its own
+    /// pinning puts worker i on CPU i, and aborts if that one is not allowed. `find` lists its threads.
+    pub(crate) fn settle(device: &Device, limit: Option<usize>, find: impl FnOnce() -> Vec<i32>) -> Self {
+        warn_of_count(device, limit);
+        if !device.is_cpu() {
+            return Self::default();
+        }
+        let (units, cpus) = (device.compute_units(), topology::allowed());
+        let should_pin = device.record.platform == POCL && SHOULD_PIN.get().is_some() && !cpus.is_empty();
+        let mut workers = Self { seats: topology::seats(&cpus, units), ..Self::default() };
+        if should_pin {
+            workers.threads = find();
+            workers.are_seated =
+                workers.threads.len() == units && workers.seats.len() == units && workers.seat();
+        }
+        if !workers.are_seated {
+            workers.seats = topology::seats(&cpus, cpus.len());
+            if should_pin {
+                warn!(
+                    "the workers of {} could not be pinned, so short kernels may be slow",
+                    device.record.name
+                );
+            }
+        }
+        if topology::nodes().len() > 1 {
+            workers.nodes = nodes_of(&workers.seats);
+        }
+        workers
+    }
+
+    fn seat(&self) -> bool {
+        self.threads.iter().zip(&self.seats).all(|(&thread, seat)| affinity::confine(thread, &seat.cpus))
+    }
+
+    /// Whether each is kept apart from the others, by us or by the runtime.
+    pub(crate) fn are_pinned(&self) -> bool {
+        self.are_seated || env::var("POCL_AFFINITY").is_ok_and(|value| value == "1")
+    }
+
+    /// Whether each stays on a node that we know, and there are several.
+    pub fn span_nodes(&self) -> bool {
+        self.are_seated && self.nodes.len() > 1
+    }
+
+    /// Those that they may run on.
+    pub(crate) fn cpus(&self) -> Vec<usize> {
+        self.seats.iter().flat_map(|seat| seat.cpus.clone()).collect()
+    }
+
+    /// For a kernel of one work-item, which any worker may get, and which must find its caches as it left them.
+    pub fn gather(&self) -> Gathering<'_> {
+        if let Some(seat) = self.seats.first().filter(|_| self.are_seated) {
+            self.threads.iter().for_each(|&thread| _ = affinity::confine(thread, &seat.cpus[..1]));
+        }
+        Gathering(self)
+    }
+
+    /// The node of a gathering.
+    pub fn first_node(&self) -> &[Node] {
+        let first = self.nodes.iter().position(|node| node.number == self.seats[0].node);
+        first.map_or(&[], |first| &self.nodes[first..=first])
+    }
+}
+
+impl Drop for Gathering<'_> {
+    fn drop(&mut self) {
+        _ = self.0.are_seated && self.0.seat();
+    }
 }

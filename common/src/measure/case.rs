@@ -22,11 +22,13 @@ pub struct Case {
     pub role: Role,
     /// The rate's unit, where it is not the usual one of the role's quantity.
     pub unit: Option<&'static str>,
+    /// How many times one launch does the work, where that differs from device to device. Times are for one.
+    pub repeats: u64,
 }
 
 impl Case {
     pub fn new(name: &str, variant: &'static str, params: Fields, work: Work, role: Role) -> Self {
-        Self { name: name.into(), variant, params, work, role, unit: None }
+        Self { name: name.into(), variant, params, work, role, unit: None, repeats: 1 }
     }
 
     pub fn title(&self) -> String {
@@ -62,10 +64,12 @@ impl Case {
     }
 
     fn fill(&self, record: &mut Record, Measurement { timings, verdict }: &Measurement) {
-        record.samples_s = timings.wall_s();
-        record.median_s = Some(timings.median_s());
+        let of_one =
+            |times_s: Vec<f64>| times_s.iter().map(|seconds| seconds / self.repeats as f64).collect();
+        record.samples_s = of_one(timings.wall_s());
+        let median_s = *record.median_s.insert(stats::median(&record.samples_s));
         match timings.device_s() {
-            Some(device_s) => record.device_samples_s = device_s,
+            Some(device_s) => record.device_samples_s = of_one(device_s),
             None => record.raise(Flag::DeviceTimer),
         }
         let uncertainty = stats::median_uncertainty(&record.samples_s);
@@ -77,9 +81,10 @@ impl Case {
             Verdict::Pass(passed) => {
                 let quantity = self.role.quantity.unwrap_or(Quantity::Time);
                 let unit = self.unit.unwrap_or(quantity.unit());
-                let rate = |seconds: f64| self.work.rate(quantity, seconds).unwrap_or_default();
+                let rate =
+                    |seconds: f64| quantity.in_unit(self.work.rate(quantity, seconds).unwrap_or_default());
                 record.rate = (uncertainty <= stats::TOO_NOISY)
-                    .then(|| Rate { value: rate(timings.median_s()), unit: unit.into() });
+                    .then(|| Rate { value: rate(median_s), unit: unit.into() });
                 record.drift =
                     drift.map(|[early_s, late_s]| Drift { early: rate(early_s), late: rate(late_s) });
                 (Status::Pass, Some(passed.check()), None)

@@ -2,7 +2,7 @@
 
 use crate::build::config::Config;
 use crate::check::verify::{Verdict, Worst};
-use crate::cl::Timeline;
+use crate::cl::{Output, Timeline};
 use crate::measure::timing::Timings;
 use anyhow::Result;
 
@@ -21,6 +21,14 @@ pub trait Workload {
     /// How many iterations `check` can follow after one reset, if that is more than the count's.
     fn most_iterations(&self) -> Option<u64> {
         None
+    }
+    /// Whether each iteration needs a `before_sample` of its own, so that none can be batched.
+    fn runs_singly(&self) -> bool {
+        false
+    }
+    /// How a soak can see every iteration's output.
+    fn evidence(&self) -> Evidence {
+        Evidence::OnHost
     }
     /// Chooses the case that later calls are about.
     fn select(&mut self, _case: usize) {}
@@ -50,10 +58,25 @@ pub trait Workload {
     fn unmap(&mut self) -> Result<()> {
         Ok(())
     }
+    /// Takes that memory back.
+    fn remap(&mut self) -> Result<()> {
+        Ok(())
+    }
     /// Prints the original's lines, and notes what only running could tell.
     fn conclude(&mut self, _measurements: &[Measurement], _config: &mut Config) -> Result<()> {
         Ok(())
     }
+}
+
+pub enum Evidence {
+    /// Each iteration from the same start leaves the same bits in these buffers, on the context's own queue.
+    Outputs(Vec<Output>),
+    /// An error stays until the next `check`, which is quick.
+    Lasting,
+    /// Each iteration leaves the same `digest`. Where there is none, each must be checked.
+    OnHost,
+    /// Right outputs differ in their last bits, so each must be checked.
+    Varying,
 }
 
 /// What the buffers hold when an iteration starts. An honest kernel takes as long on either.

@@ -4,18 +4,16 @@ use crate::base::error;
 use crate::build::config::Config;
 use crate::build::target::Target;
 use crate::check::verify::Verdict;
-use crate::device::Device;
 use crate::measure::case::Case;
 use crate::measure::harness::{Count, Measurement, Schedule, Workload};
+use crate::measure::observer::Observations;
 use crate::measure::report::Report;
 use crate::measure::sampler::{self, Sampler};
 use crate::measure::timing::WallClock;
 use crate::output::progress;
 use crate::results::ceiling::{self, Ceiling};
-use crate::results::flag::Flag;
-use crate::results::record::Conditions;
-use crate::system::conditions;
 use anyhow::{Result, bail};
+use indicatif::ProgressBar;
 use std::collections::BTreeMap;
 
 type Prepare<'a> = dyn Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a;
@@ -36,7 +34,7 @@ impl<'a> Job<'a> {
         Self { cases, schedule, prepare: Box::new(prepare) }
     }
 
-    fn build(
+    pub(crate) fn build(
         &self,
         target: &'a Target,
         knobs: &BTreeMap<String, usize>,
@@ -70,6 +68,15 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// The first case, by its own schedule and for so many seconds more. Nothing is printed or recorded.
+    pub(crate) fn measure_for(&self, target: &'a Target, seconds: f64) -> Result<Measurement> {
+        let mut workload = self.build(target, &BTreeMap::new(), &mut target.config())?;
+        let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
+        sampler.run(&ProgressBar::hidden())?;
+        sampler.prolong(seconds)?;
+        Ok(sampler.finish()?.0.remove(0))
+    }
+
     /// Measures the job by its own schedule.
     pub(crate) fn run(&self, target: &'a Target, report: &Report) -> Result<()> {
         let title = match &self.cases[..] {
@@ -89,6 +96,7 @@ impl<'a> Job<'a> {
         let (mut config, mut concluded) = (target.config(), Ok(()));
         let outcome = self.build(target, &BTreeMap::new(), &mut config).and_then(|mut workload| {
             let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
+            sampler.observe(target);
             drive(&mut sampler)?;
             let mut measured = sampler.finish()?;
             workload.unmap()?;
@@ -99,7 +107,7 @@ impl<'a> Job<'a> {
             concluded = workload.conclude(&measured.0, &mut config);
             Ok(measured)
         });
-        self.record(target.device, report, &config, &outcome);
+        self.record(target, report, &config, &outcome);
         concluded
     }
 
@@ -117,21 +125,17 @@ impl<'a> Job<'a> {
 
     fn record(
         &self,
-        device: &Device,
+        target: &Target,
         report: &Report,
         config: &Config,
-        outcome: &Result<(Vec<Measurement>, Option<Conditions>)>,
+        outcome: &Result<(Vec<Measurement>, Observations)>,
     ) {
-        let conditions = outcome.as_ref().ok().and_then(|measured| measured.1);
-        // Any other device needs one CPU to feed it.
-        let cpus_needed = if device.is_cpu() { device.compute_units() } else { 1 };
         for (index, case) in self.cases.iter().enumerate() {
             let own = outcome.as_ref().map(|measured| measured.0[index].clone()).map_err(error::duplicate);
-            let mut record = case.record(device, config.clone(), &own);
-            record.conditions = conditions;
-            if conditions.is_some_and(|conditions| conditions::are_contended(&conditions, cpus_needed)) {
-                record.raise(Flag::Contended);
-            }
+            let mut record = case.record(target.device, config.clone(), &own);
+            outcome
+                .iter()
+                .for_each(|(_, observations)| observations.add_to(&mut record, self.cases.len() == 1));
             report.push(record);
         }
     }

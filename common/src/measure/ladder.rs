@@ -1,13 +1,14 @@
-//! `--headline`: ever larger sizes, until the device is full.
+//! `--headline`: finding the size that fills a device, in as few steps as will do.
 
-use crate::results::flag::Flag;
-use crate::results::record::Record;
+use crate::device::Device;
+use crate::device::caches::Caches;
+use crate::measure::case::Case;
+use crate::results::role::Quantity;
 
-/// A size that gains less than this over the one before ends the climb.
-const LEVEL: f64 = 1.02;
-/// Shorter iterations are mostly launch, whose noise could pass for a plateau.
-const SHORTEST_S: f64 = 1e-4;
-const LONGEST_S: f64 = 0.25;
+/// Waking a CPU's workers, and waiting for the last of them, costs so many times what a GPU's launch does.
+const CPU_OVERHEAD: f64 = 5.0;
+/// An iteration that is this near to long enough is not worth another step.
+const NEARLY: f64 = 0.7;
 
 /// The same on every machine. A size's arguments and the shared ones make a command line, whose first case
 /// is measured.
@@ -15,22 +16,51 @@ pub struct Ladder {
     pub variant: &'static str,
     pub shared: String,
     pub sizes: &'static [&'static str],
+    /// On a GPU, an iteration this long hides its launch and its last groups.
+    pub full_s: f64,
+    /// About how many times faster than f32's multiply-adds its units are.
+    pub speed: f64,
 }
 
-impl Ladder {
-    pub fn new(variant: &'static str, shared: &str, sizes: &'static [&'static str]) -> Self {
-        Self { variant, shared: shared.into(), sizes }
+/// A first guess at a device, from what it reports.
+pub struct Capacity {
+    pub is_cpu: bool,
+    pub operations_per_s: f64,
+    pub bytes_per_s: f64,
+    pub caches: Caches,
+}
+
+impl Capacity {
+    pub fn of(device: &Device) -> Self {
+        // Two multiply-add pipes at 2.5 GHz for a core, and 128 lanes at 1.5 GHz for a GPU's unit.
+        let (operations, bytes) =
+            if device.is_cpu() { (1e10 * device.simd_width() as f64, 1e10) } else { (384e9, 2e10) };
+        let units = device.compute_units() as f64;
+        let (operations_per_s, bytes_per_s) = (units * operations, units * bytes);
+        Self { is_cpu: device.is_cpu(), operations_per_s, bytes_per_s, caches: device.caches() }
     }
 }
 
-/// Whether the rate has levelled off, or the next size would be too slow to sample.
-pub fn is_top(below: Option<&Record>, reached: &Record) -> bool {
-    let Some(median_s) = reached.median_s.filter(|_| reached.reason.is_none()) else { return true };
-    let amount = |record: &Record| record.work.flops.max(record.work.bytes) as f64;
-    let growth = below.map_or(2.0, |below| amount(reached) / amount(below));
-    let has_levelled = |below: &Record| {
-        let below_s = below.median_s.unwrap_or_default();
-        below_s >= SHORTEST_S && !below.has(Flag::InCache) && growth * below_s < LEVEL * median_s
-    };
-    below.is_some_and(has_levelled) || growth * median_s > LONGEST_S
+impl Ladder {
+    pub fn new(variant: &'static str, shared: &str, sizes: &'static [&'static str], full_s: f64) -> Self {
+        Self { variant, shared: shared.into(), sizes, full_s, speed: 1.0 }
+    }
+
+    /// Whether a size whose iterations take so long leaves nothing for a larger one to gain.
+    pub fn fills(&self, capacity: &Capacity, case: &Case, seconds: f64) -> bool {
+        // An array that is read and written counts twice among the bytes.
+        let is_cached = case.role.quantity == Some(Quantity::Bytes)
+            && capacity.caches.may_hold_part_of(case.work.bytes / 2);
+        !is_cached && seconds >= NEARLY * self.full_s * if capacity.is_cpu { CPU_OVERHEAD } else { 1.0 }
+    }
+
+    /// Of the cases of its sizes, the first that is likely to fill the device, or else the last.
+    pub fn start(&self, capacity: &Capacity, cases: &[Case]) -> usize {
+        let likely_s = |case: &Case| match case.role.quantity {
+            Some(Quantity::Bytes) => case.work.bytes as f64 / capacity.bytes_per_s,
+            _ => case.work.flops as f64 / (self.speed * capacity.operations_per_s),
+        };
+        let first = cases.iter().position(|case| self.fills(capacity, case, NEARLY * likely_s(case)));
+        first.unwrap_or(cases.len().saturating_sub(1))
+    }
 }

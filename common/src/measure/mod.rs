@@ -11,11 +11,15 @@ pub mod job;
 #[cfg(feature = "opencl")]
 pub mod ladder;
 #[cfg(feature = "opencl")]
+pub mod observer;
+#[cfg(feature = "opencl")]
 pub mod report;
 #[cfg(feature = "opencl")]
 pub mod sampler;
 #[cfg(feature = "opencl")]
 pub mod shortcut;
+#[cfg(feature = "opencl")]
+mod soak;
 #[cfg(feature = "opencl")]
 pub mod timing;
 #[cfg(feature = "opencl")]

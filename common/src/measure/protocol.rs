@@ -1,7 +1,7 @@
-//! What `clmark ab` and a benchmark that takes turns say to each other: a line of JSON for each message,
+//! What `clmark ab` or `clmark soak` and a benchmark that takes turns say to each other: a line of JSON for each message,
 //! and one reply to each request.
 
-use crate::results::record::Identity;
+use crate::results::record::{Identity, Record};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -18,6 +18,21 @@ pub enum Request {
     Take(Turn),
     /// Check the job and record it.
     Finish,
+    /// Keep the device busy with one case for a while, and check every launch. The first request for a case only
+    /// prepares it. Jobs stay open from one request to the next.
+    Soak {
+        job: usize,
+        case: usize,
+        seconds: f64,
+    },
+}
+
+/// What a window of a soak did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub record: Record,
+    pub iterations: u64,
+    pub busy_s: f64,
 }
 
 /// One sample of each of some cases of a job.
@@ -47,6 +62,7 @@ pub enum Reply {
         samples_s: Vec<f64>,
         idle: bool,
     },
+    Soaked(Box<Window>),
     /// The job has its records. An error brings this early, in answer to any request.
     Recorded,
 }

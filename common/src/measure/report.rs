@@ -47,6 +47,14 @@ impl Report {
         self.writer().add(record);
     }
 
+    /// Changes records that are in already.
+    pub(crate) fn revise(&self, change: impl FnOnce(&mut Vec<Record>)) {
+        let mut records = self.copy().results.clone();
+        change(&mut records);
+        self.copy().results.clone_from(&records);
+        self.writer().replace(records);
+    }
+
     pub(crate) fn warn_of_flags(&self) {
         let writer = self.writer();
         let raised = Flag::ALL.iter().filter(|&&flag| writer.records().iter().any(|record| record.has(flag)));

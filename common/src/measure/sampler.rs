@@ -1,13 +1,13 @@
 //! The one place where a sample is taken.
 
+use crate::build::target::Target;
 use crate::check::verify::Verdict;
 use crate::measure::harness::{Count, Measurement, Schedule, Workload};
+use crate::measure::observer::{Observations, Observer};
 use crate::measure::protocol::Turn;
 use crate::measure::shortcut;
 use crate::measure::timing::{Clock, Reading, Sample, Timings, WallClock};
-use crate::results::record::Conditions;
 use crate::results::stats::{self, batch_size};
-use crate::system::conditions::Meter;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use std::collections::HashMap;
@@ -18,6 +18,9 @@ const WARM_UP_S: f64 = 0.03;
 /// A first pass that takes this long needs neither batches nor more warming.
 const SLOW_PASS_S: f64 = 3.0;
 const LEAST_SAMPLES: u64 = 5;
+const MOST_TRIES: usize = 3;
+/// Samples whose median lies this far above their quickest tenth were disturbed.
+const DISTURBED: f64 = 1.08;
 
 pub struct Sampler<'a> {
     workload: &'a mut dyn Workload,
@@ -35,7 +38,9 @@ pub struct Sampler<'a> {
     probe_failures: Vec<Option<String>>,
     /// The time in launches that came after any compilation.
     warmed_s: f64,
-    meter: Meter,
+    observer: Observer<'a>,
+    /// Those of the samples that were kept, if others were taken after them.
+    observations: Option<Observations>,
     /// The first and the latest.
     readings: Option<(Reading, Reading)>,
 }
@@ -53,7 +58,8 @@ impl<'a> Sampler<'a> {
             failure: None,
             probe_failures: vec![None; cases],
             warmed_s: 0.0,
-            meter: Meter::default(),
+            observer: Observer::new(None),
+            observations: None,
             readings: None,
         }
     }
@@ -83,6 +89,15 @@ impl<'a> Sampler<'a> {
         Ok(sampler)
     }
 
+    /// Has the target's sensors read during the samples.
+    pub(crate) fn observe(&mut self, target: &'a Target) {
+        self.observer = Observer::new(Some(target));
+    }
+
+    fn batch(&self) -> u64 {
+        if self.workload.runs_singly() { 1 } else { batch_size(self.pass_s) }
+    }
+
     fn cases(&self) -> Range<usize> {
         0..self.timings.len()
     }
@@ -100,11 +115,11 @@ impl<'a> Sampler<'a> {
         self.workload.reset()
     }
 
-    fn time(&mut self, case: usize, iterations: u64) -> Result<Sample> {
+    fn time(&mut self, case: usize, iterations: u64, counts: bool) -> Result<Sample> {
         self.workload.select(case);
         self.iterations_since_reset += iterations;
-        let (sample, reading) =
-            Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline))?;
+        let mut take = || Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline));
+        let (sample, reading) = if counts { self.observer.during(take) } else { take() }?;
         if let Some(latest) = reading {
             self.readings.get_or_insert((latest, latest)).1 = latest;
         }
@@ -115,13 +130,14 @@ impl<'a> Sampler<'a> {
     fn take(&mut self, case: usize, iterations: u64) -> Result<Sample> {
         self.workload.select(case);
         self.workload.before_sample()?;
-        let sample = self.time(case, iterations)?;
+        let sample = self.time(case, iterations, true)?;
         self.workload.after_sample().map(|()| sample)
     }
 
     /// Takes a sample of every case without keeping it, and returns their time together.
     fn rehearse(&mut self, iterations: u64) -> Result<f64> {
-        let wall_s = self.cases().map(|case| Ok(self.time(case, iterations)?.wall_s)).sum::<Result<f64>>()?;
+        let wall_s =
+            self.cases().map(|case| Ok(self.time(case, iterations, false)?.wall_s)).sum::<Result<f64>>()?;
         self.pass_s = self.pass_s.min(wall_s / iterations as f64);
         Ok(wall_s)
     }
@@ -160,7 +176,7 @@ impl<'a> Sampler<'a> {
         while spent_s < WARM_UP_S && self.pass_s < SLOW_PASS_S {
             spent_s += self.rehearse(batch)?;
             if matches!(self.schedule, Schedule::Batches(_)) {
-                batch = batch_size(self.pass_s);
+                batch = self.batch();
             }
         }
         self.reset().map(|()| self.pass_s)
@@ -168,18 +184,73 @@ impl<'a> Sampler<'a> {
 
     /// Warms up, and takes the samples that the schedule asks for. The bar runs to 100.
     pub fn run(&mut self, bar: &ProgressBar) -> Result<()> {
-        self.meter.resume();
+        self.observer.meter.resume();
         self.warm_up()?;
         match self.schedule {
             Schedule::Batches(plan) => self.run_batches(plan, bar),
             Schedule::Calls { passes, .. } => self.run_calls(passes, bar),
         }?;
-        self.meter.pause();
+        self.observer.meter.pause();
         Ok(())
     }
 
+    /// The first case's median so far.
+    pub fn median_s(&self) -> f64 {
+        self.timings[0].median_s()
+    }
+
+    fn run_again_for(&mut self, seconds: f64) -> Result<()> {
+        let (start_s, bar) = (self.clock.now_s(), ProgressBar::hidden());
+        self.observer.meter.resume();
+        while self.clock.now_s() - start_s < seconds
+            || self.timings[0].wall_s().len() < stats::LEAST_FOR_SPREAD
+        {
+            match self.schedule {
+                Schedule::Batches(plan @ Count::Iterations(_)) => {
+                    self.judge()?;
+                    self.reset()?;
+                    self.run_batches(plan, &bar)
+                }
+                Schedule::Batches(_) => self.add_sample(self.batch()),
+                Schedule::Calls { passes, .. } => self.run_calls(passes, &bar),
+            }?;
+        }
+        self.observer.meter.pause();
+        Ok(())
+    }
+
+    /// Goes on for so many seconds after `run`. While the samples are disturbed it starts afresh, and the
+    /// quickest try is kept.
+    pub fn prolong(&mut self, seconds: f64) -> Result<()> {
+        let mut tries = Vec::new();
+        while tries.len() < MOST_TRIES {
+            self.run_again_for(seconds)?;
+            let fresh = vec![Timings::default(); self.timings.len()];
+            let (timings, observations) = (std::mem::replace(&mut self.timings, fresh), self.observer.take());
+            let samples_s = timings[0].wall_s();
+            let is_disturbed = observations.is_contended
+                || stats::median(&samples_s) > DISTURBED * stats::quantile(&samples_s, 0.1)
+                || stats::drift(&samples_s).is_some();
+            tries.push((timings, observations));
+            if !is_disturbed {
+                break;
+            }
+        }
+        tries.sort_by(|a, b| b.0[0].median_s().total_cmp(&a.0[0].median_s()));
+        if let Some((timings, observations)) = tries.pop() {
+            (self.timings, self.observations) = (timings, Some(observations));
+        }
+        Ok(())
+    }
+
+    fn add_sample(&mut self, iterations: u64) -> Result<()> {
+        let sample = self.take(0, iterations)?;
+        self.timings[0].push(sample);
+        self.audit()
+    }
+
     fn run_batches(&mut self, plan: Count, bar: &ProgressBar) -> Result<()> {
-        let (batch, start_s) = (batch_size(self.pass_s), self.clock.now_s());
+        let (batch, start_s) = (self.batch(), self.clock.now_s());
         loop {
             let (done, elapsed_s) = (self.iterations_since_reset, self.clock.now_s() - start_s);
             let (iterations, share) = match plan {
@@ -193,9 +264,7 @@ impl<'a> Sampler<'a> {
                 Count::UntilStable => (batch, (elapsed_s / 2.0).min(done as f64 / LEAST_SAMPLES as f64)),
             };
             bar.set_position((100.0 * share) as u64);
-            let sample = self.take(0, iterations)?;
-            self.timings[0].push(sample);
-            self.audit()?;
+            self.add_sample(iterations)?;
         }
     }
 
@@ -225,12 +294,12 @@ impl<'a> Sampler<'a> {
 
     /// Adds one sample to each of the turn's cases, and returns their seconds for an iteration.
     pub fn take_turn(&mut self, turn: &Turn) -> Result<Vec<f64>> {
-        self.meter.resume();
+        self.observer.meter.resume();
         let samples = match self.schedule {
-            Schedule::Batches(_) => self.batch_turn(turn),
-            Schedule::Calls { .. } => self.calls_turn(turn),
+            Schedule::Batches(_) if !self.workload.runs_singly() => self.batch_turn(turn),
+            _ => self.calls_turn(turn),
         }?;
-        self.meter.pause();
+        self.observer.meter.pause();
         self.timings[turn.cases.clone()]
             .iter_mut()
             .zip(&samples)
@@ -260,6 +329,7 @@ impl<'a> Sampler<'a> {
         for (pass, case) in self.calls(lead_in + turn.iterations, turn.cases.clone()) {
             let sample = self.take(case, 1)?;
             taken[case].extend((pass >= lead_in).then_some(sample));
+            self.audit()?;
         }
         let median = |mut calls: Vec<Sample>| {
             calls.sort_by(|a, b| a.wall_s.total_cmp(&b.wall_s));
@@ -269,7 +339,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Checks each case.
-    pub fn finish(mut self) -> Result<(Vec<Measurement>, Option<Conditions>)> {
+    pub fn finish(mut self) -> Result<(Vec<Measurement>, Observations)> {
         let mut measurements = Vec::new();
         for (case, mut timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
             timings.has_false_clock =
@@ -285,7 +355,7 @@ impl<'a> Sampler<'a> {
             }
             measurements.push(Measurement { timings, verdict });
         }
-        Ok((measurements, self.meter.conditions()))
+        Ok((measurements, self.observations.unwrap_or_else(|| self.observer.take())))
     }
 }
 
@@ -301,7 +371,13 @@ pub(crate) fn time_again(workload: &mut dyn Workload) -> Result<f64> {
     let mut sampler = Sampler::new(workload, Schedule::Batches(Count::UntilStable), 1, &WallClock);
     sampler.reset()?;
     sampler.warm_up()?;
-    let batch = batch_size(sampler.pass_s);
-    let samples = (0..3).map(|_| Ok(sampler.time(0, batch)?.wall_s / batch as f64));
+    let batch = sampler.batch();
+    // Short iterations that cannot be batched need more samples.
+    let samples = (0..(3 * batch_size(sampler.pass_s) / batch).min(100)).map(|_| {
+        if sampler.workload.runs_singly() {
+            sampler.workload.before_sample()?;
+        }
+        Ok(sampler.time(0, batch, false)?.wall_s / batch as f64)
+    });
     Ok(stats::median(&samples.collect::<Result<Vec<_>>>()?))
 }

@@ -153,6 +153,10 @@ impl Timings {
         self.left_out_s + self.samples.iter().map(|sample| sample.wall_s).sum::<f64>()
     }
 
+    pub fn iterations(&self) -> u64 {
+        self.samples.iter().map(|sample| sample.iterations).sum()
+    }
+
     pub fn median_s(&self) -> f64 {
         stats::median(&self.wall_s())
     }

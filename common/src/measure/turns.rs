@@ -1,4 +1,4 @@
-//! A benchmark's side of `clmark ab`: it runs its jobs when told to.
+//! A benchmark's side of `clmark ab` and `clmark soak`: it runs its jobs when told to.
 
 use crate::base::error::BadInput;
 use crate::build::target::Target;
@@ -7,6 +7,7 @@ use crate::measure::job::Job;
 use crate::measure::protocol::{FLAG, REPLY_MARK, Reply, Request};
 use crate::measure::report::Report;
 use crate::measure::sampler::Sampler;
+use crate::measure::soak::Loads;
 use crate::output::console;
 use crate::results::record::Identity;
 use crate::system::{affinity, conditions};
@@ -21,7 +22,7 @@ fn reply(message: &Reply) -> Result<()> {
 }
 
 fn out_of_turn() -> BadInput {
-    BadInput(format!("{FLAG} got a request that it cannot follow; leave that flag to clmark ab"))
+    BadInput(format!("{FLAG} got a request that it cannot follow; leave that flag to clmark"))
 }
 
 /// `None` once there will be no more.
@@ -55,12 +56,18 @@ pub(crate) fn serve<'a>(
     fits_twice: bool,
     target: &'a Target,
     report: &Report,
+    admit: &'a dyn Fn() -> Result<()>,
 ) -> Result<()> {
     let identify = |case: &Case| Identity::new(&case.name, case.variant, &case.params);
     let identities = jobs.iter().map(|job| job.cases.iter().map(identify).collect()).collect();
     reply(&Reply::Jobs { jobs: identities, fits_twice })?;
-    let mut outcome = Ok(());
+    let (mut outcome, mut loads) = (Ok(()), Loads::new(target, admit));
     while let Some(request) = next_request()? {
+        if let Request::Soak { job: index, case, seconds } = request {
+            let job = jobs.get(index).filter(|job| case < job.cases.len()).ok_or_else(out_of_turn)?;
+            reply(&Reply::Soaked(loads.window(index, job, case, seconds).into()))?;
+            continue;
+        }
         let Request::Prepare(index) = request else { bail!(out_of_turn()) };
         let job = jobs.get(index).ok_or_else(out_of_turn)?;
         outcome = outcome.and(job.run_with(target, report, |sampler| take_turns(sampler, job.cases.len())));

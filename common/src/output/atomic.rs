@@ -80,7 +80,8 @@ fn stage(path: &Path, contents: &[u8]) -> io::Result<NamedTempFile> {
         if earlier.permissions().readonly() {
             return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
         }
-        staged.as_file().set_permissions(earlier.permissions())?;
+        // Some file systems, such as CIFS and WSL's, have no modes to set.
+        let _ = staged.as_file().set_permissions(earlier.permissions());
     }
     staged.as_file_mut().write_all(contents)?;
     staged.as_file().sync_all()?;

@@ -52,6 +52,11 @@ impl ResultWriter {
         &self.file.results
     }
 
+    /// The file follows when it is next written.
+    pub fn replace(&mut self, records: Vec<Record>) {
+        self.file.results = records;
+    }
+
     pub fn add(&mut self, record: Record) {
         self.file.results.push(record);
         let Some(path) = self.path.as_deref() else { return };

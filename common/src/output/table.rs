@@ -55,7 +55,7 @@ fn base_of<'a>(record: &Record, all: &'a [Record]) -> Option<&'a Record> {
 }
 
 fn speed_up(record: &Record, all: &[Record]) -> Option<String> {
-    let base = base_of(record, all)?;
+    let base = base_of(record, all).filter(|_| !record.is_in(Group::Latency))?;
     let ratio = record.rate.as_ref()?.value / base.rate.as_ref()?.value;
     let is_evident = is_reference(&base.variant) || base.variant == record.variant;
     Some(format!("{ratio:.2}x{}", if is_evident { String::new() } else { format!(" {}", base.variant) }))
@@ -85,8 +85,10 @@ fn size(record: &Record, all: &[Record]) -> Option<String> {
     let is_twin = |other: &Record| {
         (&other.name, &other.variant) == (&record.name, &record.variant) && other.params != record.params
     };
-    let swept = record.role.as_ref()?.swept.as_deref().unwrap_or("size");
-    all.iter().any(is_twin).then(|| record.params.get(swept).map(ToString::to_string))?
+    let names = record.role.as_ref()?.swept.as_deref().into_iter().chain(["size", "bytes"]);
+    all.iter()
+        .any(is_twin)
+        .then(|| names.filter_map(|name| record.params.get(name)).next().map(ToString::to_string))?
 }
 
 fn row(record: &Record, all: &[Record]) -> Vec<String> {
@@ -99,6 +101,7 @@ fn row(record: &Record, all: &[Record]) -> Vec<String> {
     notes.extend(share_of_peak(record, all).filter(|&share| share > 1.0).map(|_| "over the peak".to_owned()));
     notes.extend(record.emulated.then(|| "emulated".to_owned()));
     notes.extend(record.brief_reason().map(str::to_owned));
+    let sensors = record.sensors.as_ref();
     let cells = [
         several_devices.then(|| format!("[{}] {}", record.device.index, record.device.name)),
         Some(record.name.clone()),
@@ -112,6 +115,8 @@ fn row(record: &Record, all: &[Record]) -> Vec<String> {
         Some(record.status.name().to_owned()),
         speed_up(record, all),
         share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
+        sensors.and_then(|sensors| Some(format!("{:.0} MHz", sensors.clock_mhz?.median))),
+        sensors.and_then(|sensors| Some(format!("{:.0} W", sensors.power_w?))),
         Some(notes.join("; ")),
     ];
     cells.map(Option::unwrap_or_default).into()
@@ -120,7 +125,7 @@ fn row(record: &Record, all: &[Record]) -> Vec<String> {
 pub fn results(records: &[Record]) -> String {
     let header = [
         "Device", "Name", "Variant", "Size", "Median", "Rate", "Spread", "Check", "Speed-up", "Of peak",
-        "Notes",
+        "Clock", "Power", "Notes",
     ];
     layout(&header, &records.iter().map(|record| row(record, records)).collect::<Vec<_>>())
 }

@@ -1,7 +1,7 @@
 //! The course of every benchmark executable: parse, choose devices, run, report, exit.
 
 use crate::base::error::{self, BadInput};
-use crate::build::sources::Sources;
+use crate::build::sources::{self, Sources};
 use crate::build::target::Target;
 use crate::device::{self, Device, pocl, selection};
 use crate::measure::case::Case;
@@ -38,10 +38,6 @@ pub unsafe fn main<B: Benchmark>() -> ExitCode {
     exit::conclude(execute::<B>(args, file))
 }
 
-fn chosen_devices(choice: &str) -> Result<Vec<&'static Device>> {
-    selection::select(device::all()?, choice)
-}
-
 fn empty_file<B: Benchmark>(common: &CommonArgs) -> ResultFile {
     let benchmark = B::Args::command().get_name().to_owned();
     let arguments = std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned());
@@ -66,7 +62,7 @@ fn preview(
     variants: BTreeSet<String>,
 ) -> Result<Preview> {
     // This loads the drivers, so it comes before the libraries are listed.
-    let devices = chosen_devices(common.device.as_deref().unwrap_or("default"))?;
+    let devices = common.devices()?;
     Ok(Preview {
         tool: file.tool,
         host: file.host,
@@ -80,10 +76,10 @@ fn preview(
 
 /// Checks all that can be checked without a device.
 fn check<B: Benchmark>(args: B::Args, common: &CommonArgs) -> Result<(B, Sources, BTreeSet<String>)> {
-    common.choices.check_settings(B::KNOBS)?;
     let benchmark =
         if common.headline { headline::smallest(&headline::ladders::<B>(&args))? } else { B::new(args)? };
-    let sources = Sources::load(B::KERNELS, common.choices.kernel_dir.as_deref())?;
+    benchmark.check_settings(&common.choices)?;
+    let sources = benchmark.sources(common.choices.kernel_dir.as_deref())?;
     common.json.as_deref().map_or(Ok(()), result_file::check_replaceable)?;
     let variants: BTreeSet<_> = cases(&benchmark).iter().map(|case| case.variant.to_owned()).collect();
     let named: Vec<_> = common.changes().filter(|change| matches!(change, Change::Variant(_))).collect();
@@ -100,7 +96,9 @@ fn cases(benchmark: &impl Benchmark) -> Vec<Case> {
 
 fn run(benchmark: &impl Benchmark, target: &Target, report: &Report) -> Result<()> {
     benchmark.begin(target)?;
+    let earlier = report.copy().results.len();
     let outcomes: Vec<_> = benchmark.jobs().iter().map(|job| job.run(target, report)).collect();
+    report.revise(|records| benchmark.revise(target.device, &mut records[earlier..]));
     outcomes.into_iter().collect()
 }
 
@@ -116,13 +114,19 @@ fn status(benchmark: &impl Benchmark, report: &Report) -> u8 {
 fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let common = B::common(&args).clone();
     if common.list {
-        let every_device = || Ok(device::all()?.iter().collect());
-        for device in common.device.as_deref().map_or_else(every_device, chosen_devices)? {
+        for device in
+            if common.device.is_some() { common.devices()? } else { device::all()?.iter().collect() }
+        {
             say!("{}", device.record);
         }
         return Ok(exit::PASSED);
     }
-    if B::answer(&args) {
+    if B::answer(&args)? {
+        return Ok(exit::PASSED);
+    }
+    if let Some(folder) = &common.write_kernels {
+        let count = sources::write_out(B::KERNELS, folder)?;
+        say!("Wrote {count} kernel files to {0}; edit some, and run with --kernel-dir {0}", folder.display());
         return Ok(exit::PASSED);
     }
     let ladders = headline::ladders::<B>(&args);
@@ -134,7 +138,11 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
         return Ok(exit::PASSED);
     }
     if let Some(index) = common.serve_trials {
-        let target = Target::open(chosen_devices(&index.to_string())?[0], &sources, &common.choices)?;
+        let target = Target::open(
+            selection::select(device::all()?, &index.to_string())?[0],
+            &sources,
+            &common.choices,
+        )?;
         return worker::serve(&benchmark.jobs(), &target).map(|()| exit::PASSED);
     }
     if common.take_turns {
@@ -143,7 +151,7 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let report = Report::new(file, common.json.as_deref())?;
     interruption::guard(&report)?;
 
-    let devices = chosen_devices(common.device.as_deref().unwrap_or("default"))?;
+    let devices = common.devices()?;
     let mut targets: Vec<_> = devices
         .iter()
         .map(|device| {
@@ -161,7 +169,7 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     }
 
     let mut outcome = Ok(());
-    for (device, target) in devices.into_iter().zip(&targets) {
+    for (device, target) in devices.iter().copied().zip(&targets) {
         match target {
             Ok(target) if common.headline => {
                 outcome = outcome.and(headline::climb_all::<B>(&ladders, target, &report))
@@ -169,7 +177,9 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
             Ok(target) if common.take_turns => {
                 let fits_twice = benchmark.admit(&Device { processes: 2, ..device.clone() }).is_ok();
                 let begun = outcome.and(benchmark.begin(target));
-                outcome = begun.and_then(|()| turns::serve(&benchmark.jobs(), fits_twice, target, &report));
+                let admit = || benchmark.admit(device);
+                outcome =
+                    begun.and_then(|()| turns::serve(&benchmark.jobs(), fits_twice, target, &report, &admit));
             }
             Ok(target) => outcome = outcome.and(run(&benchmark, target, &report)),
             Err(error) => {
@@ -185,7 +195,8 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     report.warn_of_flags();
     let saved = report.writer().close(outcome.is_ok());
     let status = outcome.and(saved).map(|()| status(&benchmark, &report))?;
-    let records = &report.copy().results;
+    let records = &report.copy().results.clone();
+    devices.iter().for_each(|device| benchmark.comment(device, records));
     if status == exit::PASSED && records.iter().any(|record| !record.samples_s.is_empty()) {
         let changes = common.changes().chain(sources.edits()).collect();
         effect::require(&changes, records, !common.allow_unsupported)?;

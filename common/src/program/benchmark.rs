@@ -1,5 +1,6 @@
 //! What an executable declares.
 
+use crate::build::choices::Choices;
 use crate::build::knob::Knob;
 use crate::build::sources::Sources;
 use crate::build::target::Target;
@@ -7,8 +8,10 @@ use crate::device::Device;
 use crate::measure::job::Job;
 use crate::measure::ladder::Ladder;
 use crate::program::cli::CommonArgs;
+use crate::results::record::Record;
 use anyhow::Result;
 use clap::Parser;
+use std::path::Path;
 
 pub trait Benchmark: Sized {
     /// The command line. The command's name is the benchmark's.
@@ -24,22 +27,34 @@ pub trait Benchmark: Sized {
     }
     /// Checks the arguments together. An error is the user's.
     fn new(args: Self::Args) -> Result<Self>;
-    /// Answers a question that needs no device, and says whether there was one.
-    fn answer(_args: &Self::Args) -> bool {
-        false
+    /// Answers a question that needs no measuring, and says whether there was one.
+    fn answer(_args: &Self::Args) -> Result<bool> {
+        Ok(false)
+    }
+    /// Refuses a `--set` of no knob, or of a value that its knob lacks.
+    fn check_settings(&self, choices: &Choices) -> Result<()> {
+        choices.check_settings(Self::KNOBS)
+    }
+    /// The files that its results depend on.
+    fn sources(&self, kernel_dir: Option<&Path>) -> Result<Sources> {
+        Sources::load(Self::KERNELS, kernel_dir)
     }
     /// Refuses a device that cannot hold the problem, without allocating.
     fn admit(&self, device: &Device) -> Result<()>;
     /// What to measure. It is called again for each device, and must be cheap.
     fn jobs(&self) -> Vec<Job<'_>>;
     /// Searches for knobs, if the user asked for that. The device is not open yet, so a worker can have it alone.
-    fn tune(&self, _device: &Device, _sources: &Sources) -> Result<()> {
+    fn tune(&self, _device: &'static Device, _sources: &Sources) -> Result<()> {
         Ok(())
     }
     /// Does what must come before a device's first job.
     fn begin(&self, _target: &Target) -> Result<()> {
         Ok(())
     }
+    /// Adds to one device's records what only all of them together can tell.
+    fn revise(&self, _device: &Device, _records: &mut [Record]) {}
+    /// Says what follows from one device's records, under the table.
+    fn comment(&self, _device: &'static Device, _records: &[Record]) {}
     fn wants_table(&self) -> bool {
         true
     }

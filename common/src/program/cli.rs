@@ -1,6 +1,7 @@
 //! The flags of every benchmark.
 
 use crate::build::choices::Choices;
+use crate::device::{self, Device, selection};
 use crate::results::preview::Change;
 use anyhow::{Result, bail};
 use clap::Args;
@@ -35,10 +36,13 @@ pub struct CommonArgs {
     pub headline: bool,
     #[command(flatten)]
     pub choices: Choices,
+    /// Write the embedded kernels into this folder, to edit them for --kernel-dir
+    #[arg(long, value_name = "DIR")]
+    pub write_kernels: Option<PathBuf>,
     /// Check the arguments, and run nothing. With --json -, print the device, the setup and the inputs' digests
     #[arg(long)]
     pub dry_run: bool,
-    /// Take each sample when standard input asks for it; this is for clmark ab
+    /// Take each sample when standard input asks for it; this is for clmark ab and soak
     #[arg(long)]
     pub take_turns: bool,
     /// Makes this process a tuner's worker, on the device of this index.
@@ -71,6 +75,11 @@ impl Variant for BaselineOrTuned {
 }
 
 impl CommonArgs {
+    /// Those that `--device` names.
+    pub fn devices(&self) -> Result<Vec<&'static Device>> {
+        selection::select(device::all()?, self.device.as_deref().unwrap_or("default"))
+    }
+
     /// The variants that the user named, each once, or else all of them.
     pub fn variants<V: Variant>(&self) -> Result<Vec<V>> {
         let mut chosen = Vec::new();

@@ -1,19 +1,20 @@
 //! `--headline`: climbing a benchmark's ladders.
 
 use crate::build::target::Target;
-use crate::measure::ladder::{Ladder, is_top};
+use crate::measure::ladder::{Capacity, Ladder};
 use crate::measure::report::Report;
-use crate::output::console;
+use crate::output::{console, progress};
 use crate::program::benchmark::Benchmark;
 use crate::program::cli::CommonArgs;
-use crate::results::role::HEADLINE;
+use crate::results::record::Record;
+use crate::results::role::{Group, HEADLINE};
 use crate::warn;
 use anyhow::{Context, Result};
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory, Parser};
-use std::time::Instant;
 
-const BUDGET_S: f64 = 10.0;
+/// How long the last size is sampled for, on a CPU and on a GPU, which nothing else disturbs.
+const SAMPLING_S: [f64; 2] = [1.0, 0.5];
 
 fn at_size<B: Benchmark>(ladder: &Ladder, size: &str) -> Result<B> {
     let words = ["benchmark", "--variant", ladder.variant].into_iter();
@@ -22,26 +23,54 @@ fn at_size<B: Benchmark>(ladder: &Ladder, size: &str) -> Result<B> {
     )?)
 }
 
-fn climb<B: Benchmark>(ladder: &Ladder, target: &Target, report: &Report) -> Result<()> {
-    let (start, mut below) = (Instant::now(), None);
-    for size in ladder.sizes {
-        let benchmark = at_size::<B>(ladder, size)?;
-        let mut job = benchmark.jobs().into_iter().next().context("a size has no case")?;
-        job.cases[0].params.insert(HEADLINE.into(), true.into());
-        if let Err(refusal) = benchmark.admit(target.device) {
-            if below.is_none() {
-                report.refuse(&job.cases[0], target.device, refusal);
-            }
-            break;
-        }
-        console::muted(|| job.run(target, report))?;
-        let reached = report.copy().results.last().cloned().context("a size left no result")?;
-        if is_top(below.as_ref(), &reached) || start.elapsed().as_secs_f64() > BUDGET_S {
-            break;
-        }
-        below = Some(reached);
+/// Returns the records that it left.
+fn climb<B: Benchmark>(ladder: &Ladder, target: &Target, report: &Report) -> Result<Vec<Record>> {
+    let sizes = ladder.sizes.iter().map(|size| at_size::<B>(ladder, size)).collect::<Result<Vec<_>>>()?;
+    let first_job = |benchmark| B::jobs(benchmark).into_iter().next().context("a size has no case");
+    let mut jobs = sizes.iter().map(first_job).collect::<Result<Vec<_>>>()?;
+    jobs.iter_mut().for_each(|job| _ = job.cases[0].params.insert(HEADLINE.into(), true.into()));
+    let (capacity, earlier) = (Capacity::of(target.device), report.copy().results.len());
+    let cases: Vec<_> = jobs.iter().map(|job| job.cases[0].clone()).collect();
+    let fits = |size: usize| sizes.get(size).is_some_and(|benchmark| benchmark.admit(target.device).is_ok());
+    let start = (0..=ladder.start(&capacity, &cases)).rfind(|&size| fits(size)).unwrap_or(0);
+    if let Err(refusal) = sizes[start].admit(target.device) {
+        report.refuse(&cases[start], target.device, refusal);
+        return Ok(Vec::new());
     }
-    Ok(())
+    for size in start.. {
+        let (has_next, mut is_full, mut climbs) = (fits(size + 1), false, false);
+        console::muted(|| {
+            jobs[size].run_with(target, report, |sampler| {
+                let bar = progress::bar(&cases[size].title(), 100);
+                sampler.run(&bar)?;
+                is_full = ladder.fills(&capacity, &cases[size], sampler.median_s());
+                climbs = has_next && !is_full;
+                if climbs { Ok(()) } else { sampler.prolong(SAMPLING_S[usize::from(!capacity.is_cpu)]) }
+            })
+        })?;
+        report.revise(|records| {
+            let Some(last) = records.last_mut() else { return };
+            climbs &= last.reason.is_none();
+            last.role.iter_mut().for_each(|role| role.fills_device = is_full);
+        });
+        if !climbs {
+            break;
+        }
+    }
+    Ok(report.copy().results[earlier..].to_vec())
+}
+
+/// Whether some result is faster than these, which are its ceiling.
+fn is_exceeded(peaks: &[Record], all: &[Record]) -> bool {
+    let rate = |record: &Record| record.rate.as_ref().map_or(0.0, |rate| rate.value);
+    let highest = peaks.iter().map(rate).fold(0.0, f64::max);
+    peaks.last().filter(|peak| peak.is_in(Group::Peak)).is_some_and(|peak| {
+        let figure = peak.role.as_ref().and_then(|role| role.figure.as_ref());
+        let is_bound = |other: &&Record| {
+            other.role.iter().flat_map(|role| &role.ceilings).any(|own| Some(own) == figure)
+        };
+        all.iter().filter(is_bound).any(|other| other.device == peak.device && rate(other) > highest)
+    })
 }
 
 /// Those of the variants that the user named.
@@ -71,10 +100,19 @@ pub(crate) fn smallest<B: Benchmark>(ladders: &[Ladder]) -> Result<B> {
         }
     }
     let first =
-        ladders.first().context("--headline has no ladder for that --variant; leave --variant out")?;
+        ladders.first().context("--headline has no ladder here; leave it out, or leave out --variant")?;
     at_size(first, first.sizes[0])
 }
 
 pub(crate) fn climb_all<B: Benchmark>(ladders: &[Ladder], target: &Target, report: &Report) -> Result<()> {
-    ladders.iter().try_for_each(|ladder| climb::<B>(ladder, target, report))
+    let climbed =
+        ladders.iter().map(|ladder| climb::<B>(ladder, target, report)).collect::<Result<Vec<_>>>()?;
+    // A ceiling that was passed must have been disturbed.
+    for (ladder, records) in ladders.iter().zip(climbed) {
+        if is_exceeded(&records, &report.copy().results) {
+            report.revise(|all| all.retain(|record| !records.contains(record)));
+            climb::<B>(ladder, target, report)?;
+        }
+    }
+    Ok(())
 }

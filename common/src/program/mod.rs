@@ -6,6 +6,8 @@ pub mod exit;
 #[cfg(feature = "opencl")]
 pub mod app;
 #[cfg(feature = "opencl")]
+pub mod aside;
+#[cfg(feature = "opencl")]
 pub mod benchmark;
 #[cfg(feature = "opencl")]
 pub mod cli;

@@ -9,11 +9,21 @@ pub enum Flag {
     Contended,
     InCache,
     Drifting,
+    Throttled,
+    NarrowVectors,
 }
 
 impl Flag {
-    pub const ALL: &[Self] =
-        &[Self::Noisy, Self::TooNoisy, Self::DeviceTimer, Self::Contended, Self::InCache, Self::Drifting];
+    pub const ALL: &[Self] = &[
+        Self::Noisy,
+        Self::TooNoisy,
+        Self::DeviceTimer,
+        Self::Contended,
+        Self::InCache,
+        Self::Drifting,
+        Self::Throttled,
+        Self::NarrowVectors,
+    ];
 
     /// The name in a result's `flags`.
     pub fn name(self) -> &'static str {
@@ -24,6 +34,8 @@ impl Flag {
             Self::Contended => "contended",
             Self::InCache => "in-cache",
             Self::Drifting => "drifting",
+            Self::Throttled => "throttled",
+            Self::NarrowVectors => "narrow-vectors",
         }
     }
 
@@ -45,6 +57,12 @@ impl Flag {
             }
             Self::Drifting => {
                 "some rates changed during their run; look for heat, a power limit or other work, and run again"
+            }
+            Self::Throttled => {
+                "the device lowered its clock for power or heat; clmark soak shows the rate that lasts"
+            }
+            Self::NarrowVectors => {
+                "the runtime builds for narrower vectors than this CPU has, so rates are low; install a newer one"
             }
         })
     }

@@ -5,4 +5,6 @@ pub mod flag;
 pub mod preview;
 pub mod record;
 pub mod role;
+pub mod sensors;
+pub mod soak;
 pub mod stats;

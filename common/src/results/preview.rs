@@ -32,7 +32,9 @@ impl Change {
     pub fn shows_in(&self, record: &Record) -> bool {
         match self {
             Self::Variant(name) => record.variant == *name,
-            Self::Setting { name, value } => record.config.get(name).is_some_and(|used| used == value),
+            Self::Setting { name, value } => {
+                record.config.iter().any(|(own, used)| own.eq_ignore_ascii_case(name) && used == value)
+            }
             Self::Edit { file, digest } => record.sources.get(file) == Some(digest),
         }
     }

@@ -3,7 +3,11 @@
 use crate::base::text::printable;
 use crate::results::flag::Flag;
 use crate::results::role::{Group, Quantity, Role};
+use crate::results::sensors::{Limits, Sensors};
+use crate::results::soak::Soak;
 use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RestrictFormats;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,6 +18,8 @@ pub const LARGEST_FILE: u64 = 256 * crate::base::input::MEGABYTE;
 pub const POCL: &str = "Portable Computing Language";
 /// The name of the platform of Intel's runtime for CPUs.
 pub const INTEL_RUNTIME: &str = "Intel(R) OpenCL";
+/// The name of the platform of Mesa's runtime.
+pub const RUSTICL: &str = "rusticl";
 /// The attribution that BabelStream's licence asks for.
 pub const BABELSTREAM_LABEL: &str = "based on a variant of the BabelStream benchmark code";
 
@@ -85,6 +91,9 @@ pub struct HostSetup {
     /// The CPUs that the process may run on, as in `0-3,8`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub allowed_cpus: Option<String>,
+    /// Those of them on each NUMA node, where the machine has several.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub numa_nodes: BTreeMap<String, String>,
     /// The cgroup's limit, in CPUs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cpu_quota: Option<f64>,
@@ -104,6 +113,8 @@ pub struct Conditions {
     pub idle_s: f64,
     /// The time that a virtual machine's host gave to others.
     pub stolen_s: f64,
+    /// The time that the runtime's workers waited for a CPU.
+    pub waiting_s: f64,
     /// The system's load average over the last minute.
     pub load: f64,
     /// How many separate spans of time these are the sums of.
@@ -148,7 +159,8 @@ pub struct Record {
     /// It is `unsupported` for want of memory, which another try may have.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub does_not_fit: bool,
-    /// Doubts about the timing: `noisy`, `too-noisy`, `device-timer`, `contended`, `in-cache` or `drifting`.
+    /// Doubts about the timing: `noisy`, `too-noisy`, `device-timer`, `contended`, `in-cache`, `drifting`,
+    /// `throttled` or `narrow-vectors`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -175,6 +187,13 @@ pub struct Record {
     pub conditions: Option<Conditions>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pairing: Option<Pairing>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sensors: Option<Sensors>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    /// Only from `clmark soak`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub soak: Option<Soak>,
 }
 
 impl Record {
@@ -197,7 +216,7 @@ impl Record {
     }
 
     pub fn raise(&mut self, flag: Flag) {
-        self.flags.push(flag.name().into());
+        self.flags.extend((!self.has(flag)).then(|| flag.name().into()));
     }
 }
 
@@ -285,12 +304,12 @@ pub struct Work {
 }
 
 impl Work {
-    /// The rate in the quantity's unit, if there is any such work.
+    /// Billions of bytes or operations, or else iterations, in a second, if there is any such work.
     pub fn rate(self, quantity: Quantity, seconds: f64) -> Option<f64> {
         let amount = match quantity {
             Quantity::Bytes => self.bytes as f64 / 1e9,
             Quantity::Operations => self.flops as f64 / 1e9,
-            Quantity::Time => 1.0,
+            Quantity::Time | Quantity::Latency => 1.0,
             Quantity::Other => 0.0,
         };
         (amount > 0.0).then_some(amount / seconds)
@@ -312,5 +331,7 @@ pub struct Drift {
 
 /// The JSON Schema of a result file.
 pub fn schema() -> String {
-    format!("{:#}", schemars::schema_for!(ResultFile).as_value())
+    // Strict validators refuse formats such as `uint32`, which the standard does not have.
+    let generator = SchemaSettings::default().with_transform(RestrictFormats::default()).into_generator();
+    format!("{:#}", generator.into_root_schema_for::<ResultFile>().as_value())
 }

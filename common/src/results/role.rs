@@ -1,15 +1,19 @@
 //! What a result says about itself, so that no reader needs to know its benchmark.
 
+use crate::results::sensors::Resource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Ceilings that one benchmark measures and others name.
 pub const FMA_PEAK: &str = "FMA peak";
+pub const TRIAD: &str = "Triad";
 pub const LINK: &str = "Both ways, pinned";
 /// The level past the last cache.
 pub const MEMORY: &str = "memory";
 /// The parameter that marks a size of `--headline`, which only some machines reach.
 pub const HEADLINE: &str = "headline";
+/// The parameter that marks a load of `clmark soak`, whose times include its checks.
+pub const SOAK: &str = "soak";
 
 /// What a rate counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +25,8 @@ pub enum Quantity {
     Operations,
     /// Iterations, of which the time is shown.
     Time,
+    /// Loads that wait for each other. The rate is the nanoseconds that one takes.
+    Latency,
     /// One that a later release added.
     #[serde(other)]
     Other,
@@ -38,6 +44,8 @@ pub enum Group {
     Kernel,
     /// The bandwidth of a level of the memory.
     Stream,
+    /// The time of one load from a level of the memory.
+    Latency,
     /// Copies between the host and the device.
     Transfer,
     /// The cost of starting a kernel.
@@ -74,6 +82,12 @@ pub struct Role {
     /// The level of the memory that holds its arrays.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
+    /// What bounds it, of the hardware's reported limits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<Resource>,
+    /// `--headline` found that this size fills the device.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub fills_device: bool,
 }
 
 impl Quantity {
@@ -81,8 +95,14 @@ impl Quantity {
         match self {
             Self::Bytes => "GB/s",
             Self::Operations => "GFLOP/s",
+            Self::Latency => "ns",
             Self::Time | Self::Other => "launches/s",
         }
+    }
+
+    /// Turns a speed, of which more is better, into a value in the unit, and back.
+    pub fn in_unit(self, speed: f64) -> f64 {
+        if self == Self::Latency { 1e9 / speed } else { speed }
     }
 }
 
@@ -113,6 +133,11 @@ impl Role {
     #[must_use]
     pub fn rising_with(self, parameter: &str) -> Self {
         Self { swept: Some(parameter.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn bound_by(self, resource: Resource) -> Self {
+        Self { resource: Some(resource), ..self }
     }
 
     #[must_use]

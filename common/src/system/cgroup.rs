@@ -28,16 +28,22 @@ fn number(folder: &Path, file: &str, word: usize) -> Option<u128> {
 
 /// The bytes that the tightest group still allows.
 pub fn memory_room(mount: &Path, membership: &str) -> Option<u128> {
-    let room = |folder: &Path, [limit, usage, cache]: [&str; 3]| {
+    let room = |folder: &Path, limits: &[&str], usage: &str, caches: [&str; 2]| {
         let stat = fs::read_to_string(folder.join("memory.stat")).unwrap_or_default();
-        let reclaimable = stat.lines().find_map(|line| line.strip_prefix(cache)?.trim().parse().ok());
-        let used = number(folder, usage, 0).unwrap_or(0).saturating_sub(reclaimable.unwrap_or(0));
-        Some(number(folder, limit, 0)?.saturating_sub(used))
+        let fields = stat.lines().filter_map(|line| line.split_once(' '));
+        let cached = fields.filter(|(name, _)| caches.contains(name));
+        let reclaimable: u128 =
+            cached.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).map(u128::from).sum();
+        let used = number(folder, usage, 0).unwrap_or(0).saturating_sub(reclaimable);
+        Some(limits.iter().filter_map(|limit| number(folder, limit, 0)).min()?.saturating_sub(used))
     };
+    // Past `memory.high` a process is not killed, but is slowed to a crawl.
     let in_either_version = |folder: &PathBuf| {
-        room(folder, ["memory.max", "memory.current", "inactive_file"]).or_else(|| {
-            room(folder, ["memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"])
-        })
+        room(folder, &["memory.max", "memory.high"], "memory.current", ["inactive_file", "active_file"])
+            .or_else(|| {
+                let caches = ["total_inactive_file", "total_active_file"];
+                room(folder, &["memory.limit_in_bytes"], "memory.usage_in_bytes", caches)
+            })
     };
     folders(mount, membership, "memory").iter().filter_map(in_either_version).min()
 }

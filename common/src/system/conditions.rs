@@ -1,7 +1,7 @@
 //! What the CPUs did while a case ran. Only Linux tells.
 
 use crate::results::record::Conditions;
-use crate::system::host;
+use crate::system::topology;
 use std::fs;
 use std::time::{Duration, Instant};
 
@@ -17,25 +17,33 @@ struct Reading {
     own_s: f64,
     idle_s: f64,
     stolen_s: f64,
+    waiting_s: f64,
+}
+
+/// How long a thread has been ready to run while its CPU did other things.
+fn time_in_queue_s(thread: i32) -> Option<f64> {
+    let times = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
+    Some(1e-9 * times.split(' ').nth(1)?.parse::<u64>().ok()? as f64)
 }
 
 /// Adds up the spans between `resume` and `pause`.
 pub struct Meter {
     cpus: Vec<usize>,
+    workers: Vec<i32>,
     since: Option<Reading>,
     total: Conditions,
 }
 
-impl Default for Meter {
-    fn default() -> Self {
-        Self { cpus: host::allowed_cpus(), since: None, total: Conditions::default() }
-    }
-}
-
 impl Meter {
+    /// `workers` are the threads of a CPU's runtime, where they are known.
+    pub fn new(workers: Vec<i32>) -> Self {
+        Self { cpus: topology::allowed_cpus(), workers, since: None, total: Conditions::default() }
+    }
+
     fn read(&self) -> Option<Reading> {
         let own_s = cpu_time::ProcessTime::try_now().ok()?.as_duration().as_secs_f64();
-        let mut reading = Reading { at: Instant::now(), own_s, idle_s: 0.0, stolen_s: 0.0 };
+        let waiting_s = self.workers.iter().filter_map(|&worker| time_in_queue_s(worker)).sum();
+        let mut reading = Reading { at: Instant::now(), own_s, idle_s: 0.0, stolen_s: 0.0, waiting_s };
         let stat = fs::read_to_string("/proc/stat").ok()?;
         for (cpu, ticks) in stat.lines().filter_map(|line| line.strip_prefix("cpu")?.split_once(' ')) {
             if cpu.parse().is_ok_and(|cpu| self.cpus.contains(&cpu)) {
@@ -62,20 +70,24 @@ impl Meter {
         self.total.cpu_s += now.own_s - since.own_s;
         self.total.idle_s += now.idle_s - since.idle_s;
         self.total.stolen_s += now.stolen_s - since.stolen_s;
+        self.total.waiting_s += now.waiting_s - since.waiting_s;
         self.total.spans += 1;
     }
 
-    pub fn conditions(&self) -> Option<Conditions> {
-        let (cpus, load) = (self.cpus.len() as u32, sysinfo::System::load_average().one);
-        (self.total.spans > 0).then_some(Conditions { cpus, load, ..self.total })
+    /// The sum of the spans since the last call.
+    pub fn take(&mut self) -> Option<Conditions> {
+        let (cpus, total) = (self.cpus.len() as u32, std::mem::take(&mut self.total));
+        (total.spans > 0).then(|| Conditions { cpus, load: sysinfo::System::load_average().one, ..total })
     }
 }
 
 /// Whether other work, here or on a virtual machine's host, took CPU time that the case could have used.
 pub fn are_contended(conditions: &Conditions, cpus_needed: usize) -> bool {
-    let Conditions { wall_s, cpu_s, idle_s, cpus, spans, .. } = *conditions;
+    let Conditions { wall_s, cpu_s, idle_s, waiting_s, cpus, spans, .. } = *conditions;
     let others_s = f64::from(cpus) * wall_s - idle_s - cpu_s;
-    let spare_cpus = (cpus as usize).saturating_sub(cpus_needed) as f64;
+    // Spare CPUs are no help to a worker that waits for its own.
+    let has_waited = waiting_s > CONTENDED_CPUS * wall_s * (cpus_needed as f64).sqrt();
+    let spare_cpus = if has_waited { 0.0 } else { (cpus as usize).saturating_sub(cpus_needed) as f64 };
     // Each CPU's count is rounded to a tick at both ends of each span.
     let rounding_s = 1.5 * TICK_S * (f64::from(cpus) * f64::from(spans)).sqrt();
     others_s > (spare_cpus + CONTENDED_CPUS) * wall_s + rounding_s

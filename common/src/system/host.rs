@@ -1,8 +1,10 @@
 //! Facts about the machine that the process runs on.
 
 use crate::results::record::{Host, HostSetup};
+use crate::system::sysfs::{self, line};
+use crate::system::topology;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs};
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, RefreshKind, System};
 
@@ -44,10 +46,6 @@ fn field_in(text: &str, name: &str) -> Option<String> {
     })
 }
 
-fn line(path: impl AsRef<Path>) -> Option<String> {
-    Some(fs::read_to_string(path).ok()?.trim().to_owned())
-}
-
 pub fn name() -> String {
     System::host_name().unwrap_or_else(|| "unknown".into())
 }
@@ -57,27 +55,13 @@ pub fn id() -> Option<String> {
     Some(crate::base::digest::hex(format!("clmark {}", line("/etc/machine-id")?).as_bytes()))
 }
 
-fn allowed_list() -> Option<String> {
-    field("/proc/self/status", "Cpus_allowed_list")
-}
-
-/// Reads a list such as `0-3,8`.
-pub fn cpu_list(text: &str) -> Vec<usize> {
-    let range = |text: &str| {
-        let (first, last) = text.split_once('-').unwrap_or((text, text));
-        Some(first.parse::<usize>().ok()?..=last.parse().ok()?)
-    };
-    text.trim().split(',').filter_map(range).flatten().collect()
-}
-
-/// The numbers of the CPUs that the process may run on; empty where the system does not tell.
-pub fn allowed_cpus() -> Vec<usize> {
-    cpu_list(&allowed_list().unwrap_or_default())
-}
-
 /// How many threads can run at once, within the affinity mask and any quota.
 pub fn usable_cpus() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
+    let within_quota = std::thread::available_parallelism().map_or(1, usize::from);
+    match topology::allowed_cpus().len() {
+        0 => within_quota,
+        online => online.min(within_quota),
+    }
 }
 
 /// The numbers that name a CPU's design, which a virtual machine's brand name often hides.
@@ -101,14 +85,9 @@ pub fn data_caches(cpus: &[usize]) -> BTreeMap<String, u64> {
             kibibytes << 10,
         ))
     };
-    let folders = cpus
-        .iter()
-        .flat_map(|cpu| fs::read_dir(format!("/sys/devices/system/cpu/cpu{cpu}/cache")))
-        .flatten()
-        .flatten();
+    let folders = cpus.iter().flat_map(|&cpu| sysfs::entries(sysfs::of_cpu(cpu, "cache"), "index"));
     let mut totals = BTreeMap::new();
-    for ((level, _), bytes) in folders.filter_map(|entry| describe(entry.path())).collect::<BTreeMap<_, _>>()
-    {
+    for ((level, _), bytes) in folders.filter_map(describe).collect::<BTreeMap<_, _>>() {
         *totals.entry(level).or_default() += bytes;
     }
     totals
@@ -123,12 +102,6 @@ pub fn steering_variables() -> BTreeMap<String, String> {
     env::vars_os().map(|(name, value)| (text(name), text(value))).filter(|(name, _)| steers(name)).collect()
 }
 
-pub fn huge_page_mode() -> Option<String> {
-    Some(
-        line("/sys/kernel/mm/transparent_hugepage/enabled")?.split_once('[')?.1.split_once(']')?.0.to_owned(),
-    )
-}
-
 /// The bytes that can be had without swapping.
 pub fn free_memory() -> Option<u128> {
     let system = System::new_with_specifics(
@@ -138,15 +111,22 @@ pub fn free_memory() -> Option<u128> {
 }
 
 fn setup(system: &System) -> HostSetup {
-    let cpu = allowed_cpus().first().copied().unwrap_or(0);
+    let (allowed, mut nodes) = (topology::allowed_cpus(), topology::nodes());
+    let cpu = allowed.first().copied().unwrap_or(0);
+    let has_several = nodes.len() > 1;
+    nodes.retain(|_, cpus| {
+        cpus.retain(|cpu| allowed.contains(cpu));
+        has_several && !cpus.is_empty()
+    });
     HostSetup {
         kernel_release: System::kernel_version(),
         cpu_model: line("/proc/cpuinfo").and_then(|cpuinfo| cpu_model(&cpuinfo)),
         caches: data_caches(&[cpu]),
         memory_bytes: system.total_memory(),
-        governor: line(format!("/sys/devices/system/cpu/cpu{cpu}/cpufreq/scaling_governor")),
-        huge_pages: huge_page_mode(),
-        allowed_cpus: allowed_list(),
+        governor: line(sysfs::of_cpu(cpu, "cpufreq/scaling_governor")),
+        huge_pages: crate::system::pages::huge_page_mode(),
+        allowed_cpus: (!allowed.is_empty()).then(|| sysfs::list_text(&allowed)),
+        numa_nodes: nodes.iter().map(|(node, cpus)| (node.to_string(), sysfs::list_text(cpus))).collect(),
         cpu_quota: crate::system::cgroup::own(crate::system::cgroup::cpu_quota),
         environment: steering_variables(),
     }

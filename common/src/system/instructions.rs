@@ -1,4 +1,4 @@
-//! The CPU's instructions for narrow formats. Its own flags decide, since a runtime may take it for an older one.
+//! The CPU's instructions. Its own flags decide, since a runtime may take it for an older one.
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Instructions {
@@ -45,4 +45,17 @@ pub fn of_this_cpu() -> Instructions {
         arm_dot: std::arch::is_aarch64_feature_detected!("dotprod"),
         ..Instructions::default()
     }
+}
+
+/// The widest vectors that the CPU has, where a runtime could take it for one with narrower ones.
+pub fn vector_bits() -> usize {
+    #[cfg(target_arch = "x86_64")]
+    for (bits, is_there) in
+        [(512, is_x86_feature_detected!("avx512f")), (256, is_x86_feature_detected!("avx2"))]
+    {
+        if is_there {
+            return bits;
+        }
+    }
+    0
 }

@@ -84,7 +84,7 @@ impl Run {
 
     /// Runs a shell command, such as `ulimit`, in the process first.
     pub fn after(mut self, prelude: &str) -> Self {
-        self.prelude = format!("{prelude};");
+        self.prelude += &format!("{prelude};");
         self
     }
 
@@ -129,6 +129,33 @@ impl Run {
         variables
             .iter()
             .fold(run.env("POCL_DEVICES", "pthread pthread"), |run, (name, value)| run.env(name, value))
+    }
+
+    /// Runs with a made-up `/sys` that has only these files.
+    pub fn with_sysfs(self, files: &[(impl AsRef<Path>, &str)]) -> Self {
+        let root = self.path("sys");
+        for (name, text) in files {
+            let path = root.join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        self.env("CLMARK_SYSFS", root)
+    }
+
+    /// Runs as if each of the first two CPUs were a NUMA node of its own.
+    pub fn on_two_nodes(self) -> Self {
+        let cpus: Vec<_> = crate::system::topology::allowed_cpus().iter().map(usize::to_string).collect();
+        assert!(cpus.len() > 1, "this test needs two CPUs");
+        let nodes =
+            [0, 1].map(|node| (format!("devices/system/node/node{node}/cpulist"), cpus[node].as_str()));
+        self.with_sysfs(&nodes).after(&format!("taskset -pc {},{} $$ >/dev/null", cpus[0], cpus[1]))
+    }
+
+    /// Runs beside a stand-in for NVIDIA's management library, which `nvml.c` describes.
+    pub fn with_nvml(self, readings: &str) -> Self {
+        fs::write(self.path("nvml.c"), include_str!("nvml.c")).unwrap();
+        self.after("set -e; cc -shared -fPIC -o libnvidia-ml.so.1 nvml.c; export LD_LIBRARY_PATH=$PWD")
+            .env("NVML_FAKE", readings)
     }
 
     pub fn start(mut self) -> Running {

@@ -119,7 +119,12 @@ impl Search<'_> {
     /// Returns false once nothing is left to try.
     fn explore(&mut self, start_s: f64, length_s: f64) -> bool {
         let (deadline_s, mut current) = (start_s + ANNEALING_END * length_s, None);
+        let most_trials = self.space.most_trials();
         while let share @ ..ANNEALING_END = (self.bench.elapsed_s() - start_s) / length_s {
+            if self.outcome.tried >= most_trials {
+                return false;
+            }
+            let share = share.max(ANNEALING_END * self.outcome.tried as f64 / most_trials as f64);
             let open = self.quickest_first().into_iter().find(|&index| self.timed[index].has_neighbours);
             let Some(from) =
                 current.or(open).filter(|_| share >= FAVOURITES_END || self.favourites.is_empty())

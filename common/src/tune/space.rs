@@ -21,6 +21,10 @@ pub trait Space {
     fn promising(&self) -> Vec<Knobs> {
         Vec::new()
     }
+    /// The search ends after so many candidates, even if there is time for more.
+    fn most_trials(&self) -> usize {
+        usize::MAX
+    }
 }
 
 #[derive(Clone, Debug)]

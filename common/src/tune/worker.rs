@@ -36,7 +36,6 @@ impl Process {
         command.env_clear().envs(pocl::users_environment());
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (stdout, (sender, replies)) = (child.stdout.take().context("no pipe")?, mpsc::channel());
-        // A thread with no name would be taken for one of PoCL's.
         thread::Builder::new().name("trials".into()).spawn(move || {
             let lines = BufReader::new(stdout).split(b'\n').map_while(Result::ok);
             let parse =

@@ -68,6 +68,10 @@ fn the_tightest_cgroup_above_the_process_counts() {
         ("job/memory.max", "1000"),
         ("job/memory.current", "400"),
         ("job/memory.stat", "anon 300\ninactive_file 100"),
+        ("soft/memory.max", "9000"),
+        ("soft/memory.high", "800"),
+        ("soft/memory.current", "700"),
+        ("soft/memory.stat", "active_file 200\ninactive_file 100\nfile 300"),
         ("memory/old/memory.limit_in_bytes", "500"),
         ("memory/old/memory.usage_in_bytes", "50"),
     ];
@@ -78,6 +82,7 @@ fn the_tightest_cgroup_above_the_process_counts() {
     }
     assert_eq!(cgroup::memory_room(mount.path(), "0::/job/step"), Some(700));
     assert_eq!(cgroup::memory_room(mount.path(), "3:cpu:/job\n4:memory:/old"), Some(450));
+    assert_eq!(cgroup::memory_room(mount.path(), "0::/soft"), Some(400));
     assert_eq!(cgroup::memory_room(mount.path(), "0::/free"), None);
 }
 
@@ -115,6 +120,8 @@ fn other_work_contends_only_for_cpus_that_the_case_needs() {
     };
     assert!(contended(1.4, 0.0, 2) && contended(0.6, 0.0, 1));
     assert!(!contended(1.9, 0.0, 2) && !contended(1.0, 1.0, 2) && !contended(1.0, 0.0, 1));
+    let waited = json!({"cpus": 8, "wall_s": 1.0, "cpu_s": 0.5, "idle_s": 7.0, "waiting_s": 0.5, "spans": 1});
+    assert!(conditions::are_contended(&serde_json::from_value(waited).unwrap(), 1));
 }
 
 #[test]

@@ -1,23 +1,50 @@
-//! When a climb ends.
+//! Where a climb starts, and when it ends.
 
-use common::measure::ladder::is_top;
-use common::results::flag::Flag;
-use common::results::record::{Record, Work};
+use common::measure::case::Case;
+use common::measure::ladder::{Capacity, Ladder};
+use common::results::record::Work;
+use common::results::role::{Group, Quantity, Role};
+use common::{device, fields};
 
-fn size(bytes: u64, seconds: f64) -> Record {
-    Record { work: Work { bytes, flops: 0 }, median_s: Some(seconds), ..Record::default() }
+fn sizes(quantity: Quantity) -> Vec<Case> {
+    let case = |amount| {
+        Case::new(
+            "x",
+            "tuned",
+            fields! {},
+            Work { bytes: amount, flops: amount },
+            Role::new(Group::Kernel, quantity),
+        )
+    };
+    (10..40).map(|power| case(1 << power)).collect()
+}
+
+fn capacity(is_cpu: bool, per_s: f64) -> Capacity {
+    Capacity {
+        is_cpu,
+        operations_per_s: per_s,
+        bytes_per_s: per_s,
+        caches: device::all().unwrap()[0].caches(),
+    }
 }
 
 #[test]
-fn a_climb_ends_on_a_plateau_or_before_a_slow_rung() {
-    assert!(!is_top(None, &size(1, 1e-3)) && !is_top(Some(&size(1, 1e-3)), &size(4, 3e-3)));
-    assert!(is_top(Some(&size(1, 1e-3)), &size(4, 3.95e-3)) && is_top(Some(&size(1, 0.1)), &size(4, 0.2)));
-    assert!(is_top(None, &Record { reason: Some("wrong".into()), ..size(1, 1e-3) }));
+fn a_climb_starts_at_the_size_that_the_units_need() {
+    let (ladder, cases) = (Ladder::new("tuned", "", &[], 1e-3), sizes(Quantity::Operations));
+    let start = |ladder: &Ladder, is_cpu, per_s| 10 + ladder.start(&capacity(is_cpu, per_s), &cases);
+    assert_eq!(
+        [start(&ladder, false, 1e12), start(&ladder, true, 1e12), start(&ladder, false, 1e18)],
+        [30, 33, 39]
+    );
+    assert_eq!(start(&Ladder { speed: 16.0, ..ladder }, false, 1e12), 34);
 }
 
 #[test]
-fn neither_launches_nor_a_cache_make_a_plateau() {
-    let mut cached = size(1, 1e-3);
-    cached.raise(Flag::InCache);
-    assert!(!is_top(Some(&cached), &size(2, 5e-3)) && !is_top(Some(&size(1, 1e-5)), &size(2, 3e-5)));
+fn neither_a_launch_nor_a_cache_fills_a_device() {
+    let (ladder, slow, cases) =
+        (Ladder::new("tuned", "", &[], 1e-3), capacity(false, 1.0), sizes(Quantity::Bytes));
+    let start = ladder.start(&slow, &cases);
+    assert!(!slow.caches.may_hold_part_of(cases[start].work.bytes / 2));
+    assert!(ladder.fills(&slow, &cases[start], 1e-3) && !ladder.fills(&slow, &cases[start], 1e-4));
+    assert!(!ladder.fills(&slow, &cases[start - 1], 1.0));
 }

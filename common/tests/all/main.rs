@@ -2,7 +2,9 @@
 
 mod harness;
 mod ladder;
+mod placement;
 mod properties;
 mod sampler;
 mod search;
+mod soak;
 mod soundness;

@@ -98,3 +98,12 @@ fn result_version_1_opens_whole() {
     let reopened = serde_json::to_value(serde_json::from_str::<ResultFile>(text).unwrap()).unwrap();
     assert_eq!(reopened, serde_json::from_str::<serde_json::Value>(text).unwrap());
 }
+
+#[test]
+fn a_share_is_read_as_people_type_it_unless_it_is_ambiguous() {
+    assert_eq!(
+        ["90%", " 90 %", "90", "0.9", "0.5%"].map(|text| count::percentage(text).unwrap()),
+        [90.0, 90.0, 90.0, 90.0, 0.5]
+    );
+    assert!(["1", "0", "101", "-5", "nan", "", "80GB"].iter().all(|text| count::percentage(text).is_err()));
+}

@@ -32,6 +32,8 @@ struct Scripted<'a> {
     /// How many iterations had followed a reset at each check.
     checks: Vec<usize>,
     wrong_after: Option<usize>,
+    /// Until then, most calls take twice as long.
+    disturbed_until_s: f64,
 }
 
 impl Scripted<'_> {
@@ -58,7 +60,9 @@ impl Workload for Scripted<'_> {
 
     fn enqueue(&mut self, _: &mut Timeline) -> Result<()> {
         let compiles = self.resets == 1 && self.calls.is_empty();
-        self.spend(if compiles { 2.0 } else { self.cost_s * (self.case + 1) as f64 });
+        let is_disturbed = self.clock.now_s() < self.disturbed_until_s && !self.calls.len().is_multiple_of(3);
+        let cost_s = self.cost_s * if is_disturbed { 2.0 } else { 1.0 };
+        self.spend(if compiles { 2.0 } else { cost_s * (self.case + 1) as f64 });
         self.calls.push(self.case);
         Ok(())
     }
@@ -76,7 +80,16 @@ impl Workload for Scripted<'_> {
 }
 
 fn scripted(clock: &Fake, cost_s: f64) -> Scripted<'_> {
-    Scripted { clock, cost_s, case: 0, calls: Vec::new(), resets: 0, checks: Vec::new(), wrong_after: None }
+    Scripted {
+        clock,
+        cost_s,
+        case: 0,
+        calls: Vec::new(),
+        resets: 0,
+        checks: Vec::new(),
+        wrong_after: None,
+        disturbed_until_s: 0.0,
+    }
 }
 
 fn run(workload: &mut Scripted, schedule: Schedule, cases: usize) -> Vec<Measurement> {
@@ -160,4 +173,18 @@ fn turns_give_a_sample_each_and_never_outrun_a_count_of_iterations() {
     }
     assert!(all_take(&sampler.finish().unwrap().0[0], 4, QUARTER_MS));
     assert_eq!(workload.checks, [8, 4, 10]);
+}
+
+#[test]
+fn a_disturbed_headline_is_measured_again_and_a_quiet_one_is_not() {
+    for (disturbed_until_s, tries) in [(0.0, 1.0), (5.1, 2.0)] {
+        let clock = Fake::default();
+        let mut workload = Scripted { disturbed_until_s, ..scripted(&clock, 1.0 / 128.0) };
+        let mut sampler =
+            Sampler::start(&mut workload, Schedule::Batches(Count::Samples(3)), 1, &clock).unwrap();
+        sampler.run(&ProgressBar::hidden()).unwrap();
+        let start_s = clock.now_s();
+        sampler.prolong(1.0).unwrap();
+        assert_eq!(((clock.now_s() - start_s).round(), sampler.median_s()), (tries, 1.0 / 128.0));
+    }
 }

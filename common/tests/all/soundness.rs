@@ -5,7 +5,7 @@ use common::{args, device};
 
 fn doubler() -> (Context, Program) {
     let context =
-        Context::new(device::all().unwrap().iter().find(|device| device.is_cpu()).unwrap()).unwrap();
+        Context::new(device::all().unwrap().iter().find(|device| device.is_cpu()).unwrap(), None).unwrap();
     let program = context.build("kernel void twice(global uint *x, ulong i) { x[i] *= 2; }", "-w").unwrap();
     (context, program)
 }

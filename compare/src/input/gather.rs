@@ -19,6 +19,7 @@ fn add_run(machine: &mut Machine, file: &ResultFile, records: Vec<Record>) {
         let key = Key::new(&file.benchmark, &record);
         machine.kernels.extend(kernels(file, &record));
         machine.ceilings.extend(Ceiling::of(&record));
+        record.limits.iter().for_each(|limits| machine.limits.clone_from(limits));
         if key.variant != record.variant {
             machine.sole_variant = Some(record.variant.clone());
         }
@@ -51,7 +52,9 @@ fn conflicts(machine: &Machine, file: &ResultFile, record: &Record, in_sweep: bo
     };
     // One case of a sweep may have kernels of its own.
     let is_rebuilt = |(name, own)| !in_sweep && machine.kernels.get(&name).is_some_and(|known| *known != own);
+    let power_limits = machine.limits.power_w.zip(record.limits.as_ref().and_then(|limits| limits.power_w));
     machine.cells.get(&Key::new(&file.benchmark, record)).is_some_and(differs)
+        || power_limits.is_some_and(|(known, own)| !in_sweep && known != own)
         || kernels(file, record).any(is_rebuilt)
 }
 

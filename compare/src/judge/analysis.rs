@@ -16,6 +16,8 @@ use std::path::PathBuf;
 
 /// More machines than this are a crowd, and do not stand side by side.
 pub const MOST_SIDE_BY_SIDE: usize = 6;
+/// Clocks that are closer than this explain nothing.
+const CLOCK_NOISE: f64 = 1.03;
 
 pub struct Analysis {
     /// Never empty.
@@ -114,6 +116,21 @@ impl<'a> Row<'a> {
         self.passed_in_base() && self.other.is_some_and(|cell| cell.status != Status::Pass)
     }
 
+    /// A clock that moved the way that the time did.
+    fn clock_note(&self) -> Option<String> {
+        let (ratio, _) = self.judged.filter(|judged| judged.1 != Change::Same)?;
+        let (theirs, ours) = (self.base?.clock_mhz()?, self.other?.clock_mhz()?);
+        let explains =
+            if ratio.ratio > 1.0 { theirs > CLOCK_NOISE * ours } else { ours > CLOCK_NOISE * theirs };
+        explains.then(|| format!("clock {ours:.0} against {theirs:.0} MHz"))
+    }
+
+    fn power_note(&self) -> Option<String> {
+        self.judged.filter(|judged| judged.1 != Change::Same)?;
+        let (theirs, ours) = (self.base?.power_limit_w?, self.other?.power_limit_w?);
+        (theirs != ours).then(|| format!("power limit {ours:.0} against {theirs:.0} W"))
+    }
+
     /// Why the row has no ratio, or what to bear in mind about the one it has.
     pub fn notes(&self) -> String {
         let (Some(base), Some(other)) = (self.base, self.other) else {
@@ -133,6 +150,7 @@ impl<'a> Row<'a> {
                 self.work_differs().then(|| "the work differs, so the times are not compared".into()),
             );
             notes.extend(other.drift_note().or_else(|| base.drift_note().map(|note| note + " in the base")));
+            notes.extend(self.clock_note().into_iter().chain(self.power_note()));
             if base.emulated != other.emulated {
                 let kind = |cell: &Cell| if cell.emulated { "emulated" } else { "native" };
                 notes.push(format!("{} against {}", kind(other), kind(base)));

@@ -39,6 +39,8 @@ pub enum Doubt {
     OverCeiling,
     Contended,
     Drifting,
+    Throttled,
+    NarrowVectors,
 }
 
 /// A rate over that of the ceiling that binds it.
@@ -58,6 +60,8 @@ pub struct Score<'a> {
     pub unit: &'a str,
     timing: Timing,
     pub share: Option<Share<'a>>,
+    /// The limit that the hardware reports for it, in the same unit.
+    pub limit: Option<f64>,
     pub doubts: Vec<Doubt>,
 }
 
@@ -88,7 +92,7 @@ fn best(mut rivals: Vec<Score>) -> Option<Score> {
         .all(|&(other, rate)| other < size(&best) && RISE * rate < best.rate && !is_plateau(other, rate));
     if best.cell.in_cache {
         best.doubts.push(Doubt::InCache);
-    } else if size(&best).is_some() && is_rising {
+    } else if size(&best).is_some() && is_rising && !rivals.iter().any(|rival| rival.cell.role.fills_device) {
         best.doubts.push(if others.is_empty() { Doubt::OneSize } else { Doubt::Rising });
     }
     Some(best)
@@ -99,7 +103,8 @@ fn bests(machine: &Machine, counts: fn(&Key) -> bool) -> Vec<Score<'_>> {
     let mut rivals = BTreeMap::<(&str, &str), Vec<Score>>::new();
     for (key, cell, rate, unit) in machine.rates().filter(|(key, ..)| counts(key)) {
         if let Some((figure, timing)) = cell.role.figure.as_deref().zip(cell.timing) {
-            let score = Score { figure, key, cell, rate, unit, timing, share: None, doubts: Vec::new() };
+            let score =
+                Score { figure, key, cell, rate, unit, timing, share: None, limit: None, doubts: Vec::new() };
             rivals.entry((&key.benchmark, figure)).or_default().push(score);
         }
     }
@@ -131,15 +136,21 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
     let mut scores = bests.clone();
     scores.sort_by_key(Score::rank);
     for score in &mut scores {
-        if !score.cell.role.is_in(Group::Launch) && score.timing.seconds() < LAUNCHES_THAT_BIND * launch_s {
+        let role = &score.cell.role;
+        let is_one_step = role.is_in(Group::Launch) || role.is_in(Group::Latency);
+        if !is_one_step && score.timing.seconds() < LAUNCHES_THAT_BIND * launch_s {
             score.doubts.insert(0, Doubt::LaunchBound);
         } else {
             score.share = share(score, &bests, machine);
+            let resource = role.resource.filter(|_| !score.cell.in_cache);
+            score.limit = resource.and_then(|resource| machine.limits.of(resource, role.format.as_deref()));
         }
         let doubts = [
             (score.share.is_some_and(|share| share.value > 1.0), Doubt::OverCeiling),
             (score.cell.flags.contains(Flag::Contended.name()), Doubt::Contended),
             (score.cell.drift_note().is_some(), Doubt::Drifting),
+            (score.cell.flags.contains(Flag::Throttled.name()), Doubt::Throttled),
+            (score.cell.flags.contains(Flag::NarrowVectors.name()), Doubt::NarrowVectors),
         ];
         score.doubts.extend(doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)));
     }
@@ -169,7 +180,7 @@ impl<'a> Score<'a> {
     pub fn section(&self) -> Section {
         match self.cell.role.group {
             Some(Group::Peak | Group::Product) => Section::Compute,
-            Some(Group::Stream) => Section::Memory,
+            Some(Group::Stream | Group::Latency) => Section::Memory,
             Some(Group::Transfer | Group::Launch) => Section::Link,
             _ => Section::Applications,
         }
@@ -180,7 +191,7 @@ impl<'a> Score<'a> {
         let (role, section) = (&self.cell.role, self.section());
         let format = FORMATS.iter().position(|&name| role.format.as_deref() == Some(name));
         let format = (section == Section::Compute).then(|| format.unwrap_or(FORMATS.len()));
-        let comes_later = role.is_in(Group::Product) || role.is_in(Group::Launch);
+        let comes_later = matches!(role.group, Some(Group::Product | Group::Launch | Group::Latency));
         (section, format, comes_later, role.level.is_none(), self.title(), self.figure)
     }
 
@@ -199,6 +210,8 @@ impl<'a> Score<'a> {
             Doubt::OverCeiling => "over its ceiling".into(),
             Doubt::Contended => Flag::Contended.name().into(),
             Doubt::Drifting => self.cell.drift_note().unwrap_or_default(),
+            Doubt::Throttled => Flag::Throttled.name().into(),
+            Doubt::NarrowVectors => Flag::NarrowVectors.name().into(),
         };
         self.doubts.iter().map(note).collect()
     }
@@ -210,6 +223,10 @@ impl<'a> Score<'a> {
             [only] => Some(Timing::from_rounds(&[&only.samples_s], 0.0).error()),
             _ => Some(self.timing.error()),
         }
+    }
+
+    pub fn share_of_limit(&self) -> Option<f64> {
+        Some(self.rate / self.limit?)
     }
 
     /// What turns its time into that of one unit of work.

@@ -41,7 +41,7 @@ impl Amount {
     pub fn of_rate(rate: f64, quantity: Quantity, unit: &str) -> Self {
         let last_word = unit.rsplit(' ').next().unwrap_or(unit);
         match quantity {
-            Quantity::Time => Self::seconds(rate.recip()),
+            Quantity::Time | Quantity::Latency => Self::seconds(rate.recip()),
             _ => Self { value: 1e9 * rate, unit: last_word.strip_prefix('G').unwrap_or(last_word).into() },
         }
     }

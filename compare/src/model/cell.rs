@@ -7,7 +7,9 @@ use common::output::table;
 use common::results::ceiling::{self, Ceiling};
 use common::results::flag::Flag;
 use common::results::record::{Drift, Fields, Pairing, Record, Status, Work};
-use common::results::role::{Quantity, Role};
+use common::results::role::{Group, Quantity, Role};
+use common::results::sensors::Sensors;
+use common::results::soak::Soak;
 use common::results::stats;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -39,6 +41,10 @@ pub struct Cell {
     /// The digest of each kernel file that was built.
     pub sources: BTreeMap<String, String>,
     pub rounds: Vec<Round>,
+    /// Over all rounds.
+    pub sensors: Sensors,
+    pub power_limit_w: Option<f64>,
+    pub soak: Option<Box<Soak>>,
     /// Present if every round passed, and at least half were steady enough to use.
     pub timing: Option<Timing>,
     unit: Option<String>,
@@ -69,6 +75,9 @@ impl Cell {
             settings: None,
             sources: record.sources.clone(),
             rounds: Vec::new(),
+            sensors: Sensors::default(),
+            power_limit_w: None,
+            soak: None,
             timing: None,
             unit: None,
         }
@@ -81,6 +90,10 @@ impl Cell {
             (self.status, self.reason) = (record.status, record.reason);
         }
         self.role.quantity = self.role.quantity.or(record.role.and_then(|role| role.quantity));
+        record.sensors.iter().for_each(|sensors| self.sensors.merge(sensors));
+        self.power_limit_w = self.power_limit_w.or(record.limits.and_then(|limits| limits.power_w));
+        let has_course = |soak: &Soak| !soak.spans.is_empty();
+        self.soak = self.soak.take().or(record.soak.filter(has_course).map(Box::new));
         self.emulated |= record.emulated;
         self.flags.extend(record.flags);
         // A copy of a file is no second opinion.
@@ -141,9 +154,10 @@ impl Cell {
     /// The early and late rates of the first round whose rate moved. Turns drift together, which does no harm.
     pub fn drift_note(&self) -> Option<String> {
         let mut alone = self.rounds.iter().filter(|round| round.pairing.is_none());
-        let amount = self.rate()?.0 * self.timing?.seconds();
-        let [early, late] =
-            alone.find_map(|round| stats::drift(&round.samples_s))?.map(|seconds| amount / seconds);
+        let (amount, quantity) = (self.rate()?.0 * self.timing?.seconds(), self.role.quantity?);
+        let [early, late] = alone
+            .find_map(|round| stats::drift(&round.samples_s))?
+            .map(|seconds| quantity.in_unit(amount / seconds));
         Some(table::drift_note(Drift { early, late }))
     }
 
@@ -171,6 +185,9 @@ impl Cell {
     /// The bytes of the arrays, for a result that measures one level of the memory.
     pub fn footprint(&self) -> Option<u64> {
         self.role.level.as_ref()?;
+        if self.role.is_in(Group::Latency) {
+            return self.params.get("bytes")?.as_u64();
+        }
         self.work.bytes.checked_div(self.params.get("passes")?.as_u64()?)
     }
 
@@ -179,13 +196,28 @@ impl Cell {
         self.work.rate(quantity, self.timing?.seconds())
     }
 
-    /// The rate of its own quantity, with the unit.
+    /// The rate of its own quantity, of which more is better, and its unit.
     pub fn rate(&self) -> Option<(f64, &str)> {
         Some((self.rate_of(self.role.quantity?)?, self.unit.as_deref()?))
     }
 
-    pub fn amount(&self) -> Option<Amount> {
+    /// The rate as results state it, where a latency is a time.
+    pub fn stated_rate(&self) -> Option<(f64, &str)> {
         let (rate, unit) = self.rate()?;
-        Some(Amount::of_rate(rate, self.role.quantity?, unit))
+        Some((self.role.quantity?.in_unit(rate), unit))
+    }
+
+    pub fn amount(&self) -> Option<Amount> {
+        self.amount_at(self.timing?.seconds())
+    }
+
+    /// What an iteration of so many seconds comes to. A case that did not pass has none.
+    pub fn amount_at(&self, seconds: f64) -> Option<Amount> {
+        let quantity = self.timing.and(self.role.quantity)?;
+        Some(Amount::of_rate(self.work.rate(quantity, seconds)?, quantity, self.unit.as_deref()?))
+    }
+
+    pub fn clock_mhz(&self) -> Option<f64> {
+        self.sensors.clock_mhz.map(|clock| clock.median)
     }
 }

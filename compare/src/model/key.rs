@@ -1,7 +1,7 @@
 //! The identity of a case.
 
 use common::results::record::Record;
-use common::results::role::HEADLINE;
+use common::results::role::{HEADLINE, SOAK};
 
 /// What identifies a case across machines.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +74,10 @@ impl Key {
     /// Whether it is a size of `--headline`, which a machine may or may not reach.
     pub fn is_headline(&self) -> bool {
         self.text(HEADLINE).is_some()
+    }
+
+    pub fn is_soak(&self) -> bool {
+        self.text(SOAK).is_some()
     }
 
     pub fn with_variant(&self, variant: &str) -> Self {

@@ -4,6 +4,8 @@ use crate::model::cell::Cell;
 use crate::model::key::Key;
 use common::results::ceiling::Ceiling;
 use common::results::record::{DeviceRecord, Host, ResultFile, Tool};
+use common::results::role::Group;
+use common::results::sensors::{Limits, Link};
 use regex_lite::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -42,6 +44,7 @@ pub struct Machine {
     pub host: Host,
     /// Blank where no run got as far as a result.
     pub device: DeviceRecord,
+    pub limits: Limits,
     pub tool: Tool,
     /// The digest of each kernel file, by `benchmark/file`.
     pub kernels: BTreeMap<String, String>,
@@ -72,6 +75,7 @@ impl Machine {
             source: source.to_owned(),
             host: file.host.clone(),
             device: device.clone(),
+            limits: Limits::default(),
             tool: file.tool.clone(),
             kernels: BTreeMap::new(),
             used_kernel_dir: false,
@@ -88,6 +92,13 @@ impl Machine {
     /// The cases that passed, with their rates.
     pub fn rates(&self) -> impl Iterator<Item = (&Key, &Cell, f64, &str)> {
         self.cells.iter().filter_map(|(key, cell)| cell.rate().map(|(rate, unit)| (key, cell, rate, unit)))
+    }
+
+    /// The fastest that its link ran. NVIDIA's keeps its speed under any load, and others only under copies.
+    pub fn link(&self) -> Option<Link> {
+        let tells =
+            |cell: &&Cell| cell.role.is_in(Group::Transfer) || self.device.platform.starts_with("NVIDIA");
+        self.limits.link.and(self.cells.values().filter(tells).filter_map(|cell| cell.sensors.link).max())
     }
 
     pub fn rounds(&self) -> usize {

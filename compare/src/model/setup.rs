@@ -60,6 +60,8 @@ fn recorded_facts(setup: &HostSetup) -> Vec<Fact> {
     let caches: Vec<_> =
         setup.caches.iter().map(|(level, &size)| format!("{level} {}", bytes(size.into()))).collect();
     let quota = setup.cpu_quota.map_or("none".into(), |cpus| format!("{cpus} CPUs"));
+    let nodes: Vec<_> =
+        setup.numa_nodes.iter().map(|(node, cpus)| format!("node {node} has {cpus}")).collect();
     let facts = [
         known("CPU model", &setup.cpu_model, true),
         Some(fact("cache", caches.join(", "), true)),
@@ -67,6 +69,7 @@ fn recorded_facts(setup: &HostSetup) -> Vec<Fact> {
         Some(fact("memory", format!("{:.0} GiB", setup.memory_bytes as f64 / f64::from(1 << 30)), true)),
         known("kernel release", &setup.kernel_release, true),
         known("allowed CPU list", &setup.allowed_cpus, true),
+        known("NUMA layout", &(!nodes.is_empty()).then(|| nodes.join("; ")), true),
         known("governor", &setup.governor, false),
         known("huge-page mode", &setup.huge_pages, false),
         Some(fact("CPU quota", quota, false)),
@@ -110,7 +113,16 @@ pub fn facts(machine: &Machine) -> Vec<Fact> {
         ),
     ];
     let is_repeat = |fact: &Fact| fact.what == "CPU" && machine.device.kind == "cpu";
-    device.into_iter().chain(host_facts(machine).into_iter().filter(|fact| !is_repeat(fact))).collect()
+    let reported = [
+        machine.limits.power_w.map(|watts| fact("power limit", format!("{watts:.0} W"), true)),
+        machine.limits.clock_mhz.map(|clock| fact("highest clock", format!("{clock:.0} MHz"), true)),
+        machine.link().map(|link| fact("link", link, true)),
+    ];
+    device
+        .into_iter()
+        .chain(reported.into_iter().flatten())
+        .chain(host_facts(machine).into_iter().filter(|fact| !is_repeat(fact)))
+        .collect()
 }
 
 /// Each fact and each kernel's digest, by name. The variables are one fact, since a missing one is a change too.
@@ -143,6 +155,12 @@ fn differing_settings(base: &Machine, own: &Machine) -> BTreeMap<String, [String
         differing.remove("build_options");
     }
     differing
+}
+
+/// Whether a setting says where the workers and their pages were, on both sides.
+fn is_placement(name: &str, values: &[String; 2]) -> bool {
+    ["pinned_threads", "numa_policy", "numa_nodes"].contains(&name)
+        && !values.iter().any(|value| value == UNSET)
 }
 
 pub fn differences(base: &Machine, own: &Machine) -> Vec<Difference> {
@@ -185,7 +203,7 @@ pub fn differences(base: &Machine, own: &Machine) -> Vec<Difference> {
     let same_choices =
         same_hardware && base.device == own.device && base.tool == own.tool && own.sole_variant.is_none();
     for (name, values) in differing_settings(base, own) {
-        if same_choices || name == "kernel_dir" {
+        if same_choices || name == "kernel_dir" || (same_hardware && is_placement(&name, &values)) {
             note(&name, values, true);
         }
     }

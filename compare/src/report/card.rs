@@ -4,6 +4,7 @@ use crate::judge::scorecard::{self, Doubt, Score, Section, find};
 use crate::model::amount::Amount;
 use crate::model::machine::Machine;
 use crate::report::block::{Block, Entry, Grid};
+use crate::report::health;
 use crate::report::words::{direction, factor, listed};
 use crate::statistics::estimate::Change;
 use common::results::record::Status;
@@ -11,7 +12,7 @@ use common::results::role::{Group, Quantity};
 use common::results::stats;
 use std::collections::BTreeSet;
 
-const MARKS: [char; 7] = ['*', '\u{2020}', '\u{2021}', '\u{a7}', '\u{b6}', '#', '^'];
+const MARKS: [char; 9] = ['*', '\u{2020}', '\u{2021}', '\u{a7}', '\u{b6}', '#', '^', '~', '+'];
 /// Where a section's figures differ by more than this, its sentence gives their range.
 const WIDE_RANGE: f64 = 1.25;
 
@@ -31,6 +32,10 @@ fn footnote(doubt: Doubt) -> &'static str {
         Doubt::OverCeiling => "Above its measured limit, so one of the two may have been disturbed.",
         Doubt::Contended => "Other work shared the CPUs, so the rate may be low.",
         Doubt::Drifting => "The rate changed while it ran.",
+        Doubt::Throttled => "The device lowered its clock, for power or for heat.",
+        Doubt::NarrowVectors => {
+            "The runtime builds for narrower vectors than the CPU has; install a newer one."
+        }
     }
 }
 
@@ -49,7 +54,10 @@ fn size(score: &Score) -> Option<String> {
         let [m, k, n] = ["m", "k", "n"].map(|side| score.key.number(side));
         let (m, k, n) = (m?, k?, n?);
         Some(if m == k && k == n { format!("{m} square") } else { format!("{m}\u{d7}{k}\u{d7}{n}") })
-    } else if role.quantity == Some(Quantity::Bytes) || score.section() == Section::Applications {
+    } else if role.quantity == Some(Quantity::Bytes)
+        || role.is_in(Group::Latency)
+        || score.section() == Section::Applications
+    {
         let bytes = Some(cell.footprint().unwrap_or(cell.work.bytes)).filter(|&bytes| bytes > 0)?;
         Some(rough_bytes(bytes))
     } else {
@@ -119,14 +127,24 @@ impl<'a> Card<'a> {
         both.map(|(base, own)| factor(own.rate / base.rate)).unwrap_or_default().into()
     }
 
+    fn has_limits(&self) -> bool {
+        self.machines.len() == 1 && self.scores[0].iter().any(|score| score.limit.is_some())
+    }
+
     fn alone(&self) -> Grid {
+        let columns = if self.has_limits() { 6 } else { 5 };
         let row = |score: &Score| {
             let error = score.error().map(|error| format!("\u{b1}{:.0}%", (100.0 * error).max(1.0)));
-            let rest = [error, size(score), share(score)].map(|text| text.unwrap_or_default().into());
+            let of_limit = score.share_of_limit().map(|share| format!("{:.0}%", 100.0 * share));
+            let rest =
+                [error, size(score), share(score), of_limit].map(|text| text.unwrap_or_default().into());
             let rate = self.entry(0, score.figure, |amount| amount.to_string());
-            vec![[score.title().to_owned().into(), rate].into_iter().chain(rest).collect()]
+            vec![[score.title().to_owned().into(), rate].into_iter().chain(rest).take(columns).collect()]
         };
-        self.grid(["", "Best rate", "Error", "Size", "Share"].map(String::from).into(), row)
+        self.grid(
+            ["", "Best rate", "Error", "Size", "Share", "Limit"].map(String::from)[..columns].into(),
+            row,
+        )
     }
 
     /// Each machine's rate, and beside it its speed.
@@ -208,6 +226,8 @@ pub fn blocks(machines: &[&Machine], least_effect: f64) -> Vec<Block> {
         _ => blocks.push(Block::Card(card.wide(), Some(card.compact()))),
     }
     let footnotes = card.doubts.iter().zip(MARKS).map(|(&doubt, mark)| format!("{mark} {}", footnote(doubt)));
-    blocks.extend((!card.doubts.is_empty()).then(|| Block::Notes(footnotes.collect())));
+    let limits = card.has_limits().then(|| health::limits(machines[0]));
+    let notes: Vec<_> = footnotes.chain(limits).collect();
+    blocks.extend((!notes.is_empty()).then_some(Block::Notes(notes)));
     blocks
 }

@@ -3,14 +3,15 @@
 use crate::judge::analysis::{Analysis, Matchup};
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference, KERNEL};
-use crate::report::fleet;
 use crate::report::words::listed;
+use crate::report::{fleet, health};
 use common::base::text::count;
 use common::results::flag::Flag;
 use common::results::record::Status;
 
 /// More kernel files than this are told of together.
 const MOST_KERNELS: usize = 2;
+const MOST_FINDINGS: usize = 12;
 const MOST_NAMED: usize = 6;
 
 fn news(base: &Machine, other: &Machine) -> Vec<String> {
@@ -23,20 +24,25 @@ fn news(base: &Machine, other: &Machine) -> Vec<String> {
     apart.map(Difference::sentence).chain(together.clone()).collect()
 }
 
-fn of_matchups(matchups: &[Matchup]) -> Vec<String> {
-    let mut differences = Vec::<(String, Vec<&str>)>::new();
-    for Matchup { base, other, .. } in matchups {
-        for sentence in news(base, other) {
-            match differences.iter_mut().find(|known| known.0 == sentence) {
-                Some(known) => known.1.push(&other.name),
-                None => differences.push((sentence, vec![&other.name])),
-            }
+/// Each sentence once, after the names of all the machines that it is true of.
+fn by_sentence<'a>(all: impl Iterator<Item = (&'a str, String)>) -> Vec<String> {
+    let mut sentences = Vec::<(String, Vec<&str>)>::new();
+    for (name, sentence) in all {
+        match sentences.iter_mut().find(|known| known.0 == sentence) {
+            Some(known) => known.1.push(name),
+            None => sentences.push((sentence, vec![name])),
         }
     }
-    let mut sentences: Vec<_> = differences
+    sentences
         .into_iter()
         .map(|(sentence, names)| format!("{}: {sentence}", listed(names, MOST_NAMED)))
-        .collect();
+        .collect()
+}
+
+fn of_matchups(matchups: &[Matchup]) -> Vec<String> {
+    let mut sentences = by_sentence(matchups.iter().flat_map(|Matchup { base, other, .. }| {
+        news(base, other).into_iter().map(|sentence| (other.name.as_str(), sentence))
+    }));
     let rows = matchups.iter().flat_map(|matchup| &matchup.rows);
     let whole =
         rows.filter(|row| row.pairs.is_some() && row.other.is_some_and(|cell| !cell.took_turns())).count();
@@ -73,6 +79,15 @@ pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
                 && (analysis.is_crowd() || fleet.bad.iter().any(|bad| bad.node == index))
         })
     };
+    let findings = analysis.machines.iter().flat_map(|machine| {
+        health::findings(machine).into_iter().map(|finding| (machine.name.as_str(), finding))
+    });
+    let mut findings = by_sentence(findings);
+    let untold = findings.split_off(findings.len().min(MOST_FINDINGS)).len();
+    sentences.extend(findings);
+    sentences.extend(
+        (untold > 0).then(|| format!("The sensors show {untold} more such things, which --json has.")),
+    );
     for (_, machine) in analysis.machines.iter().enumerate().filter(|&(index, _)| !is_told(index)) {
         let (name, cells) = (&machine.name, machine.cells.values());
         sentences.extend(machine.deaths.iter().map(|death| format!("{name}: {death}")));

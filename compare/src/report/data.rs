@@ -6,8 +6,8 @@ use crate::judge::scorecard::{self, Score};
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference};
 use crate::report::answer::answers;
-use crate::report::fleet;
 use crate::report::lines::Lines;
+use crate::report::{fleet, health};
 use anyhow::Result;
 use common::output::json::pretty;
 use serde::Serialize;
@@ -22,10 +22,10 @@ struct Document<'a> {
 
 fn score(score: &Score) -> Value {
     json!({
-        "figure": score.figure, "title": score.title(), "section": score.section().title(), "rate": score.rate,
+        "figure": score.figure, "title": score.title(), "section": score.section().title(), "rate": score.cell.stated_rate().map(|rate| rate.0),
         "unit": score.unit, "error": score.error(), "variant": score.key.variant, "params": score.cell.params,
         "share": score.share.map(|share| share.value), "ceiling": score.share.map(|share| &share.ceiling.figure),
-        "notes": score.notes(),
+        "limit": score.limit, "share_of_limit": score.share_of_limit(), "notes": score.notes(),
     })
 }
 
@@ -50,6 +50,7 @@ pub fn json(analysis: &Analysis) -> Result<String> {
         json!({
             "name": machine.name, "host": machine.host, "device": machine.device, "tool": machine.tool,
             "rounds": machine.rounds(), "aborted": aborted, "base": base.map(|base| &base.name), "dates": machine.dates,
+            "limits": machine.limits, "findings": health::findings(machine),
             "scorecard": scorecard::scores(machine).iter().map(score).collect::<Vec<_>>(),
             "differences": differences.iter().map(Difference::sentence).collect::<Vec<_>>(),
         })

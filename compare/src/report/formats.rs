@@ -17,6 +17,10 @@ pub fn comparison_for_terminal(analysis: &Analysis, brief: bool) -> String {
     text::terminal(outline::whole(analysis, brief))
 }
 
+pub fn soak_for_terminal(analysis: &Analysis, _brief: bool) -> String {
+    text::terminal(outline::soak_verdicts(analysis))
+}
+
 pub fn history_for_terminal(histories: &[History], brief: bool) -> String {
     text::terminal(history::whole(histories, brief))
 }

@@ -13,7 +13,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 /// The columns that every line has, in their order. Those of the parameters follow.
-const COLUMNS: [&str; 25] = [
+const COLUMNS: [&str; 27] = [
     "machine",
     "benchmark",
     "name",
@@ -39,6 +39,8 @@ const COLUMNS: [&str; 25] = [
     "date",
     "bytes",
     "operations",
+    "clock_mhz",
+    "power_w",
 ];
 /// Results leave this parameter out where it is f32.
 const PRECISION: &str = "precision";
@@ -74,7 +76,7 @@ fn parameters(row: &Row) -> Fields {
 fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
     let time = |cell: Option<&Cell>| Some(cell?.timing?.seconds());
     let (ratio, verdict) = row.judged.filter(|_| base.is_some()).unzip();
-    let ((rate, unit), known) = (row.other.and_then(Cell::rate).unzip(), row.other.or(row.base));
+    let ((rate, unit), known) = (row.other.and_then(Cell::stated_rate).unzip(), row.other.or(row.base));
     let notes = match base {
         Some(_) => Some(row.notes()),
         None => row.other.and_then(|cell| cell.reason.clone().or_else(|| cell.drift_note())),
@@ -97,6 +99,7 @@ fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
         "could_miss" => base.and(row.could_miss()),
         "format" => format.unwrap_or("none"), "device" => setup::hardware(machine), "date" => date,
         "bytes" => known.map(|cell| cell.work.bytes), "operations" => known.map(|cell| cell.work.flops),
+        "clock_mhz" => row.other.and_then(Cell::clock_mhz), "power_w" => row.other.and_then(|cell| cell.sensors.power_w),
     };
     line.extend(blanks.clone().into_iter().chain(parameters(row)));
     line
@@ -153,7 +156,9 @@ impl<'a> Lines<'a> {
                 other => other.to_string(),
             }))?;
         }
-        Ok(String::from_utf8(writer.into_inner()?)?)
+        let text = String::from_utf8(writer.into_inner()?)?;
+        // Excel takes a file for UTF-8 only after this mark, which plain ASCII is spared.
+        Ok(if text.is_ascii() { text } else { format!("\u{feff}{text}") })
     }
 }
 

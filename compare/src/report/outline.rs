@@ -11,7 +11,7 @@ use crate::report::answer::{MOST_TOLD, answers};
 use crate::report::block::{self, Block, section, table};
 use crate::report::cautions::cautions;
 use crate::report::words::listed;
-use crate::report::{card, fleet};
+use crate::report::{card, fleet, health, soak};
 use crate::statistics::estimate::{Change, Ratio};
 use common::base::text::seconds;
 use common::results::record::Status;
@@ -217,9 +217,29 @@ pub fn attributions(analysis: &Analysis) -> impl Iterator<Item = Block> {
     block::attributions(analysis.machines.iter().flat_map(|machine| &machine.attributions))
 }
 
+/// The machines whose soaks are told in full: those of one host, or of a few.
+pub fn soaked(analysis: &Analysis) -> impl Iterator<Item = &Machine> {
+    let is_one_host = analysis.machines.iter().all(|machine| machine.source == analysis.machines[0].source);
+    analysis
+        .machines
+        .iter()
+        .filter(move |machine| soak::is_soak(machine) && (is_one_host || !analysis.is_crowd()))
+}
+
+/// What `clmark soak` ends with.
+pub fn soak_verdicts(analysis: &Analysis) -> Vec<Block> {
+    let findings = |machine| {
+        health::findings(machine).into_iter().map(|text| Block::Caution(format!("Note that {text}.")))
+    };
+    let verdicts =
+        soaked(analysis).flat_map(|machine| soak::verdict(machine).into_iter().chain(findings(machine)));
+    verdicts.chain(attributions(analysis)).collect()
+}
+
 pub fn whole(analysis: &Analysis, brief: bool) -> Vec<Block> {
     let matchups = &matchups(analysis);
-    let mut blocks = opening(analysis, matchups, brief);
+    let mut blocks: Vec<_> = soaked(analysis).flat_map(soak::verdict).collect();
+    blocks.extend(opening(analysis, matchups, brief));
     blocks.extend(changed(matchups, brief).into_iter().chain(fleet_figures(analysis, false)));
     blocks.extend(means(analysis, matchups).into_iter().chain(machines(analysis)));
     blocks.extend(if brief { Vec::new() } else { details(analysis, matchups, false) });

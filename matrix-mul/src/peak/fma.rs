@@ -10,11 +10,12 @@ use common::check::generic;
 use common::check::perturb::Perturber;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
-use common::cl::{Buffer, Context, Grid, Launch, Timeline};
+use common::cl::{Buffer, Context, Grid, Launch, Output, Timeline};
 use common::measure::case::Case;
-use common::measure::harness::{Values, Workload};
+use common::measure::harness::{Evidence, Values, Workload};
 use common::results::record::Work;
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
+use common::results::sensors::Resource;
 use common::{args, fields};
 use rayon::prelude::*;
 
@@ -80,6 +81,7 @@ pub fn case(lanes: usize, format: Format) -> Case {
     params.extend(format_param(format));
     let role = Role::new(Group::Peak, Quantity::Operations)
         .in_format(format.name())
+        .bound_by(Resource::VectorUnits)
         .titled(&format!("{} peak", format.name()));
     Case::new("fma-peak", "tuned", params, work, role.figure(&titled(FMA_PEAK, format)).rising_with("lanes"))
 }
@@ -160,6 +162,10 @@ impl<T: Real> Workload for Peak<'_, T> {
 
     fn before_sample(&mut self) -> Result<()> {
         self.perturber.perturb(&self.sums, self.lanes)
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::Outputs(vec![Output::Overwritten(self.sums.as_bytes())])
     }
 
     fn digest(&mut self) -> Result<Option<u64>> {

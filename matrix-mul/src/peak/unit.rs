@@ -17,11 +17,16 @@ use common::measure::case::Case;
 use common::measure::harness::Workload;
 use common::results::record::Work;
 use common::results::role::{Group, Quantity, Role};
+use common::results::sensors::Resource;
 use std::rc::Rc;
 
 /// The name of the figure, which a variant's products name as their ceiling.
 pub fn figure(variant: Tunable, format: Format) -> String {
     titled(if variant == Tunable::Tensor { "Matrix-unit peak" } else { "Vector peak" }, format)
+}
+
+pub fn resource(variant: Tunable) -> Resource {
+    if variant == Tunable::Tensor { Resource::MatrixUnits } else { Resource::VectorUnits }
 }
 
 /// Either takes a GPU about a millisecond at the usual 2^20 lanes.
@@ -38,6 +43,7 @@ pub fn case(variant: Tunable, lanes: usize, format: Format) -> Case {
     };
     let role = Role::new(Group::Peak, Quantity::Operations)
         .in_format(format.name())
+        .bound_by(resource(variant))
         .figure(&figure(variant, format))
         .titled(&format!("{} {words}", format.name()));
     let work = Work { bytes: 0, flops: operations(variant, lanes) };

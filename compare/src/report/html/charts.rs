@@ -117,7 +117,7 @@ fn headroom(drawn: &Drawn) -> Option<Markup> {
 }
 
 pub fn overview(drawn: &Drawn) -> Vec<Markup> {
-    let usual = [limits::bandwidth, limits::roofline, ladder, headroom, block_sizes];
+    let usual = [limits::bandwidth, limits::latency, limits::roofline, ladder, headroom, block_sizes];
     limits::scaling(drawn).into_iter().chain(usual.iter().filter_map(|chart| chart(drawn))).collect()
 }
 

@@ -6,8 +6,8 @@ use crate::model::setup;
 use crate::report::block::{self, Block};
 use crate::report::html::frame::{self, blocks, fold};
 use crate::report::html::svg::{Drawn, Pen};
-use crate::report::html::{charts, strips};
-use crate::report::outline;
+use crate::report::html::{charts, soak, strips};
+use crate::report::{self, outline};
 use maud::{Markup, html};
 
 fn chart_section(title: &str, drawn: &Drawn, figures: &[Markup]) -> Markup {
@@ -35,6 +35,7 @@ pub fn page(analysis: &Analysis) -> String {
     let listed =
         if analysis.fleets.is_empty() || matchups.len() < MOST_SIDE_BY_SIDE { &matchups[..] } else { &[] };
     let content = html! {
+        @for machine in outline::soaked(analysis) { (blocks(report::soak::verdict(machine))) (soak::charts(machine)) }
         (blocks(outline::opening(analysis, matchups, false)))
         @for fleet in analysis.fleets.iter().filter(|_| analysis.is_survey() || analysis.is_crowd()) { (strips::of(analysis, fleet)) }
         (blocks(outline::changed(matchups, true).into_iter().chain(outline::fleet_figures(analysis, true))))

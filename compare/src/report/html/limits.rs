@@ -1,6 +1,7 @@
 //! Charts of what bounds a machine: its levels of memory, its roofline and its threads.
 
 use crate::judge::scorecard::{Score, find, scores};
+use crate::model::cell::Cell;
 use crate::model::machine::Machine;
 use crate::model::setup;
 use crate::report::html::svg::{self, Caption, Drawn, Pen, Series, Style};
@@ -22,13 +23,43 @@ struct Level<'a> {
     roof: f64,
 }
 
+/// The results of one group that are each of one level, from the smallest, with their rates as stated.
+fn by_footprint(machine: &Machine, group: Group) -> Vec<(u64, &Cell, f64)> {
+    let own = machine.cells.values().filter(|cell| cell.role.is_in(group));
+    let mut rows: Vec<_> =
+        own.filter_map(|cell| Some((cell.footprint()?, cell, cell.stated_rate()?.0))).collect();
+    rows.sort_by_key(|row| row.0);
+    rows
+}
+
+pub fn latency(drawn: &Drawn) -> Option<Markup> {
+    let mut series = Vec::new();
+    for &(machine, pen) in drawn {
+        let rows = by_footprint(machine, Group::Latency);
+        let points = rows.iter().map(|&(bytes, _, time_ns)| (bytes as f64, time_ns)).collect();
+        series.push(Series { pen, name: machine.name.clone(), style: Style::Solid, points });
+        let quoted =
+            rows.iter().filter(|(_, cell, _)| cell.role.figure.is_some() && drawn.len() <= MOST_IN_DETAIL);
+        series.extend(quoted.map(|&(bytes, cell, time_ns)| Series {
+            pen,
+            name: cell.role.level.clone().unwrap_or_default(),
+            style: Style::Label,
+            points: vec![(bytes as f64, time_ns)],
+        }));
+    }
+    let note =
+        "The time of a load that waits for the one before, from babelstream --latency. Lower is better.";
+    svg::plot(
+        &Caption { title: "Latency against size", note },
+        ["size of the array (bytes)", "latency (ns)"],
+        series,
+    )
+}
+
 /// From the smallest.
 fn levels(machine: &Machine) -> Vec<Level<'_>> {
     let mut levels = Vec::<Level>::new();
-    let mut rows: Vec<_> =
-        machine.rates().filter_map(|(_, cell, rate, _)| Some((cell.footprint()?, cell, rate))).collect();
-    rows.sort_by_key(|row| row.0);
-    for (bytes, cell, rate) in rows {
+    for (bytes, cell, rate) in by_footprint(machine, Group::Stream) {
         let (name, roof) = (cell.role.level.as_deref().unwrap_or_default(), rate);
         match levels.last_mut().filter(|level| level.name == name) {
             Some(level) => {
@@ -45,7 +76,7 @@ pub fn bandwidth(drawn: &Drawn) -> Option<Markup> {
     let mut series = Vec::new();
     for &(machine, pen) in drawn {
         let resident =
-            machine.rates().filter_map(|(_, cell, rate, _)| Some((cell.footprint()? as f64, rate)));
+            by_footprint(machine, Group::Stream).into_iter().map(|(bytes, _, rate)| (bytes as f64, rate));
         series.push(Series {
             pen,
             name: format!("{}, many passes", machine.name),

@@ -7,5 +7,6 @@ mod charts;
 mod frame;
 mod limits;
 mod series;
+mod soak;
 mod strips;
 mod svg;

@@ -1,4 +1,4 @@
-//! One side's live process, which works only when it is asked to.
+//! A benchmark's process that logs into a slot, and works only when it is asked to.
 
 use crate::cases::list::CaseLine;
 use crate::run::launcher::Launcher;
@@ -12,7 +12,7 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-pub struct SideProcess {
+pub struct LiveProcess {
     process: Process,
     replies: Receiver<Reply>,
     /// What is left of its time limit, which runs only while it is waited for.
@@ -20,7 +20,7 @@ pub struct SideProcess {
     is_frozen: bool,
 }
 
-impl SideProcess {
+impl LiveProcess {
     pub fn start(launcher: &Launcher, case: &CaseLine, slot: &Slot, json: &Path) -> Result<Self> {
         let (mut log, mut command) = (slot.clear()?, launcher.command(case, json));
         command.arg(FLAG).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.try_clone()?);
@@ -41,6 +41,11 @@ impl SideProcess {
             }
         });
         Ok(Self { process, replies, patience: launcher.timeout, is_frozen: false })
+    }
+
+    /// Starts its time limit afresh.
+    pub fn allow(&mut self, limit: Duration) {
+        self.patience = limit;
     }
 
     fn thaw(&mut self) {
@@ -91,7 +96,7 @@ impl SideProcess {
     }
 
     /// `None` is a time-out.
-    pub fn wait(mut self) -> Result<Option<ExitStatus>> {
+    pub fn wait(&mut self) -> Result<Option<ExitStatus>> {
         if self.patience.is_zero() { Ok(None) } else { self.process.wait(self.patience) }
     }
 }

@@ -1,0 +1,115 @@
+//! A walk along a random cycle in `chase.cl`, and its check.
+
+use anyhow::Result;
+use common::args;
+use common::build::config::Config;
+use common::build::target::Target;
+use common::check::generic::scramble;
+use common::check::verify::{Comparison, Verdict, Worst};
+use common::cl::{Buffer, Context, Grid, Launch, Timeline};
+use common::device::workers::Gathering;
+use common::measure::harness::{Evidence, Workload};
+use common::system::pages::Policy;
+
+/// The loads in each turn of the kernel's loop.
+pub const UNROLL: u64 = 16;
+
+pub struct Chase<'a> {
+    context: &'a Context,
+    /// The index of each line, in the order of the cycle.
+    cycle: Vec<u32>,
+    steps: u64,
+    /// Where in the cycle the last reset left the walk, and how many steps have followed.
+    start: usize,
+    walked: u64,
+    walk: Buffer<u64>,
+    launch: Launch,
+    _gathering: Gathering<'a>,
+}
+
+fn shuffled(lines: usize, line_words: usize) -> Vec<u32> {
+    let mut cycle: Vec<_> = (0..lines).map(|line| (line * line_words) as u32).collect();
+    (1..lines).for_each(|line| cycle.swap(line, (scramble(line as u64) >> 16) as usize % (line + 1)));
+    cycle
+}
+
+impl<'a> Chase<'a> {
+    pub fn new(target: &'a Target, bytes: usize, steps: u64, config: &mut Config) -> Result<Self> {
+        let (context, for_cpu) = (&target.context, target.choose_shape(config));
+        let (line_words, by_address) =
+            (if for_cpu { 16 } else { 32 }, for_cpu && target.device.is_cpu() && !target.portable);
+        config.define("LINE_WORDS", line_words);
+        config.define("UNROLL", UNROLL);
+        config.define("BY_ADDRESS", u8::from(by_address));
+        let node = context.workers.first_node();
+        target.note_pages(config, bytes, node, Policy::Local);
+        let program = target.build_tuned(&["chase.cl"], config)?;
+
+        let (cycle, mut words) = (shuffled(bytes / 4 / line_words, line_words), vec![0; bytes / 4]);
+        cycle.iter().zip(cycle.iter().cycle().skip(1)).for_each(|(&line, &next)| words[line as usize] = next);
+        let (links, walk) = (context.placed_buffer(words.len(), node, Policy::Local)?, context.buffer(2)?);
+        links.write(&words)?;
+        if by_address {
+            program
+                .launch("add_addresses", Grid::groups(cycle.len(), 1), args![&links])?
+                .enqueue(&context.queue)?;
+        }
+        context.freeze("links", &links)?;
+        let launch =
+            program.launch("chase", Grid::groups(1, 1), args![&links, &walk, (steps / UNROLL) as u32])?;
+        Ok(Self {
+            context,
+            cycle,
+            steps,
+            start: 0,
+            walked: 0,
+            walk,
+            launch,
+            _gathering: context.workers.gather(),
+        })
+    }
+
+    fn position(&self) -> usize {
+        (self.start + (self.walked % self.cycle.len() as u64) as usize) % self.cycle.len()
+    }
+
+    fn expected_sum(&self) -> u64 {
+        let lines = self.cycle.len() as u64;
+        let sum_of = |count: u64| {
+            let ahead = self.cycle[self.start + 1..].iter().chain(&self.cycle);
+            ahead.take(count as usize).map(|&index| u64::from(index)).sum::<u64>()
+        };
+        sum_of(lines).wrapping_mul(self.walked / lines).wrapping_add(sum_of(self.walked % lines))
+    }
+}
+
+impl Workload for Chase<'_> {
+    /// The walk goes on from where it is, since the lines just behind it are in the caches.
+    fn reset(&mut self) -> Result<()> {
+        (self.start, self.walked) = (self.position(), 0);
+        self.walk.write(&[self.cycle[self.start].into(), 0])
+    }
+
+    fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
+        self.walked += self.steps;
+        timeline.launch(&self.launch, &self.context.queue)
+    }
+
+    fn most_iterations(&self) -> Option<u64> {
+        Some(u64::MAX)
+    }
+
+    fn evidence(&self) -> Evidence {
+        Evidence::Lasting
+    }
+
+    fn check(&mut self) -> Result<Verdict> {
+        let (walk, end) = (self.walk.to_vec()?, self.cycle[self.position()]);
+        let excess = walk[1].wrapping_sub(self.expected_sum()) as i64;
+        let worst = Worst::from_iter([
+            Comparison::exact("the walk's end", 0, walk[0] as f64, end.into()),
+            Comparison::exact("the error in the sum of its steps", 0, excess as f64, 0.0),
+        ]);
+        Ok(worst.verdict(1.0, walk[0] as f64))
+    }
+}

@@ -1,0 +1,55 @@
+//! The command line.
+
+use clap::Parser;
+use common::base::count;
+use common::program::cli::CommonArgs;
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Sizes may be typed 1048576, 1_048_576, 1e6 or 2^20. --set takes the manifest's knobs, and --kernel-dir replaces the
+kernel's file or a header, but never the reference.
+
+Examples:
+  clkernel --init stencil.cl >stencil.toml     start a manifest from the kernel's signature
+  clkernel stencil.toml                        check it, time it, and give its share of the roofline
+  clkernel stencil.toml --size n=2^13 --tune   search its knobs, and print the winning --set";
+
+/// Checks, times and tunes your own OpenCL kernel, as a manifest describes it.
+#[derive(Parser)]
+#[command(name = "clkernel", version, after_help = EXAMPLES, allow_negative_numbers = true)]
+#[command(mut_arg("headline", |flag| flag.hide(true)), mut_arg("write_kernels", |flag| flag.hide(true)))]
+#[command(mut_arg("kernel_shape", |flag| flag.hide(true)), mut_arg("portable", |flag| flag.hide(true)))]
+pub struct Args {
+    /// The TOML file that describes the kernel
+    #[arg(required_unless_present_any = ["list", "completions", "init"], conflicts_with_all = ["headline", "write_kernels"])]
+    pub manifest: Option<PathBuf>,
+    /// Override some of the manifest's sizes
+    #[arg(long, value_name = "NAME=N,...", value_delimiter = ',', value_parser = parse_size)]
+    pub size: Vec<(String, i64)>,
+    /// How many samples to take, at most 1e6 [default: until the median is stable]
+    #[arg(long, value_name = "N", value_parser = count::within(1, 1_000_000))]
+    pub repeat: Option<u64>,
+    /// Search the knobs, print the best as a --set, and run with it
+    #[arg(long, conflicts_with_all = ["set", "take_turns"])]
+    pub tune: bool,
+    /// Search for this long, at most a day [default: until a fifth of the candidates are tried, or for 120]
+    #[arg(long, value_name = "SECONDS", requires = "tune", value_parser = count::within(1, 86_400))]
+    pub tune_seconds: Option<u64>,
+    /// Do not measure the device's bandwidth and peak, which takes a few seconds
+    #[arg(long)]
+    pub no_roofline: bool,
+    /// Print a manifest for a kernel in this file
+    #[arg(long, value_name = "FILE.cl", conflicts_with_all = ["manifest", "size", "tune", "repeat", "json"])]
+    pub init: Option<PathBuf>,
+    /// Which kernel of that file [default: the first]
+    #[arg(long, value_name = "NAME", requires = "init")]
+    pub kernel: Option<String>,
+    #[command(flatten)]
+    pub common: CommonArgs,
+}
+
+fn parse_size(text: &str) -> Result<(String, i64), String> {
+    let (name, value) = text.split_once('=').ok_or("write a name and a whole number, as in n=2^24")?;
+    let value = if value.trim() == "0" { 0 } else { count::within(1, i64::MAX as u64)(value)? };
+    Ok((name.trim().into(), value as i64))
+}

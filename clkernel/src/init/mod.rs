@@ -1,0 +1,122 @@
+//! `--init`: a first manifest for a kernel, which has been seen to run.
+
+mod draft;
+
+use crate::kernel::files::Unit;
+use crate::kernel::signature;
+use anyhow::{Context as _, Result, bail, ensure};
+use common::base::error::BadInput;
+use common::build::sources::Source;
+use common::cl::{Context, Program};
+use common::program::cli::CommonArgs;
+use common::warn;
+use draft::{Draft, Macros};
+use regex_lite::Regex;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// How many times the compiler is asked what else is missing.
+const MOST_BUILDS: usize = 6;
+/// A kernel that takes longer on so little is going round in circles.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Builds the file, with a guess for each macro that the compiler misses.
+fn build(context: &Context, file: &Path, source: &Source) -> Result<(Program, Unit, Macros)> {
+    let missing = Regex::new(r"(undeclared identifier|unknown type name) '(\w+)'")?;
+    let (mut macros, mut first_error) = (Macros::default(), None);
+    for _ in 0..MOST_BUILDS {
+        let unit = Unit::new(file, source, &macros.options(), &[]);
+        let error = match context.build(&unit.text, &format!("-w {}", unit.options)) {
+            Ok(program) => return Ok((program, unit, macros)),
+            Err(error) => error,
+        };
+        let log = format!("{error:#}");
+        first_error.get_or_insert(error);
+        let names = |what: &str| {
+            missing
+                .captures_iter(&log)
+                .filter(|found| found[1].starts_with(what))
+                .map(|found| found[2].to_owned())
+                .collect()
+        };
+        // A missing type makes every variable of it go missing too.
+        if !macros.add_types(names("unknown")) && !macros.add_knobs(names("undeclared"), &source.text) {
+            break;
+        }
+    }
+    Err(first_error.context("it did not build")?)
+}
+
+/// A manifest that is saved beside its kernel needs only the name. Any other gets the whole path.
+fn path_from_manifest(file: &Path) -> Result<PathBuf> {
+    let whole = std::path::absolute(file)?;
+    let saved_in = Path::new("/dev/stdout").canonicalize().ok().filter(|path| path.is_file());
+    let is_beside = match saved_in {
+        Some(manifest) => {
+            manifest.parent().map(Path::to_owned) == whole.with_file_name("").canonicalize().ok()
+        }
+        None => file.components().count() == 1,
+    };
+    Ok(file.file_name().filter(|_| is_beside).map_or(whole.clone(), PathBuf::from))
+}
+
+/// A guess may well crash, so it runs in a process of its own.
+fn runs(manifest: &str, device: u32) -> Result<bool> {
+    let folder =
+        tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR to a writable one")?;
+    let path = folder.path().join("trial.toml");
+    std::fs::write(&path, manifest)?;
+    let mut command = Command::new(std::env::current_exe()?);
+    command
+        .arg(&path)
+        .args(["--repeat=1", &format!("--device={device}")])
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let (mut child, start) = (command.spawn()?, Instant::now());
+    while child.try_wait()?.is_none() && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    child.kill()?;
+    Ok(child.wait()?.success())
+}
+
+pub fn manifest(file: &Path, wanted: Option<&str>, common: &CommonArgs) -> Result<String> {
+    let source = Source::of_file(file, &Vec::from_iter(file.parent())).map_err(BadInput::from_error)?;
+    let context = Context::new(common.devices()?[0], common.choices.threads)?;
+    let (program, unit, macros) = build(&context, file, &source)?;
+    let kernels = program.kernel_names();
+    let Some(kernel) = kernels.iter().find(|name| wanted.is_none_or(|wanted| wanted == *name)) else {
+        bail!(BadInput(format!(
+            "{} has no such kernel; choose from [{}]",
+            file.display(),
+            kernels.join(", ")
+        )));
+    };
+    let signature = program.signature(kernel)?;
+    for parameter in &signature.parameters {
+        ensure!(
+            !signature::is_unsupported(parameter),
+            BadInput(format!(
+                "{kernel} takes {} as {}, and clkernel has no images, samplers or pipes; pass a buffer",
+                parameter.name, parameter.type_name
+            ))
+        );
+    }
+    let meanings = signature
+        .parameters
+        .iter()
+        .map(|parameter| signature::meaning(&context, &unit, &parameter.type_name))
+        .collect();
+    let draft = Draft::new(kernel, &kernels, &source.text, signature, meanings, macros)?;
+    let (whole, device, guesses) = (std::path::absolute(file)?, context.device.record.index, draft.guesses());
+    // A GPU may serve one process at a time.
+    drop((program, context));
+    for guess in &guesses {
+        if runs(&draft.text(&whole, guess), device)? {
+            return Ok(draft.text(&path_from_manifest(file)?, guess));
+        }
+    }
+    warn!("no guess at the sizes of {kernel} ran cleanly; set its lengths and values by hand");
+    Ok(draft.text(&path_from_manifest(file)?, &guesses[0]))
+}

@@ -1,0 +1,18 @@
+//! Checks, times and tunes any OpenCL kernel, as a manifest describes it.
+
+mod answers;
+mod args;
+mod benchmark;
+mod check;
+mod init;
+mod kernel;
+mod manifest;
+mod prepare;
+mod roofline;
+mod tune;
+mod workload;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { common::program::app::main::<benchmark::ClKernel>() }
+}

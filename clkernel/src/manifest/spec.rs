@@ -1,0 +1,229 @@
+//! A manifest that has been read, before its sizes and knobs have values.
+
+use crate::manifest::argument::{self, Declaration, Locate};
+use crate::manifest::expression::{Expression, Place, Scope};
+use crate::manifest::syntax::{self, Any, Text};
+use anyhow::{Context, Result, bail};
+use common::base::input::{self, MEGABYTE};
+use common::output::atomic;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+pub struct Knob {
+    pub name: String,
+    /// As listed. The first is the default.
+    pub values: Vec<usize>,
+}
+
+/// One kernel, and how it is built and launched.
+#[derive(Clone)]
+pub struct Entry {
+    pub kernel: String,
+    pub place: Place,
+    pub file: PathBuf,
+    pub file_place: Place,
+    pub options: Option<(String, Place)>,
+    pub global: Vec<Expression>,
+    pub local: Vec<Expression>,
+}
+
+pub struct Spec {
+    /// What its results are called.
+    pub name: String,
+    pub text: String,
+    pub folder: PathBuf,
+    pub entry: Entry,
+    pub reference: Option<Entry>,
+    pub arguments: Vec<Declaration>,
+    pub arguments_place: Place,
+    pub sizes: BTreeMap<String, i64>,
+    /// With the sizes in it.
+    pub scope: Scope,
+    pub knobs: Vec<Knob>,
+    pub restrictions: Vec<Expression>,
+    pub bytes: Option<Expression>,
+    pub operations: Option<Expression>,
+}
+
+fn in_order(table: &BTreeMap<String, Any>) -> Vec<(&String, &Any)> {
+    let mut entries: Vec<_> = table.iter().collect();
+    entries.sort_by_key(|(_, value)| value.span().start);
+    entries
+}
+
+/// `--set` takes names in any letter case, so they must differ in more than that.
+fn check_names(written: &syntax::Manifest, locate: Locate) -> Result<()> {
+    let all: Vec<_> = in_order(&written.sizes).into_iter().chain(in_order(&written.knobs)).collect();
+    for (index, &(name, value)) in all.iter().enumerate() {
+        let (place, is_knob) = (locate(value.span()), index >= written.sizes.len());
+        let is_word = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+            && name.starts_with(|first: char| !first.is_ascii_digit());
+        place.require(is_word, || format!("{name:?} cannot be a macro's name; use letters, digits and _"))?;
+        let clashes = |(earlier, &(other, _)): (usize, &(&String, _))| {
+            other == name || (is_knob && earlier >= written.sizes.len() && other.eq_ignore_ascii_case(name))
+        };
+        place.require(!all[..index].iter().enumerate().any(clashes), || {
+            format!("the name {name} is taken; choose another")
+        })?;
+    }
+    Ok(())
+}
+
+/// Each may use those above it.
+fn sizes(
+    written: &syntax::Manifest,
+    given: &[(String, i64)],
+    locate: Locate,
+) -> Result<(BTreeMap<String, i64>, Scope)> {
+    if let Some((name, _)) = given.iter().find(|(name, _)| !written.sizes.contains_key(name)) {
+        let known: Vec<_> = written.sizes.keys().map(String::as_str).collect();
+        bail!("--size knows no {name:?}; the manifest's sizes are [{}]", known.join(", "));
+    }
+    let (mut sizes, mut scope) = (BTreeMap::new(), Scope::default());
+    for (name, value) in in_order(&written.sizes) {
+        let value = match given.iter().rfind(|(own, _)| own == name) {
+            Some(&(_, value)) => value,
+            None => Expression::new(value.get_ref(), locate(value.span()))?.whole(&scope)?,
+        };
+        scope.set(name, value);
+        sizes.insert(name.clone(), value);
+    }
+    Ok((sizes, scope))
+}
+
+fn knob(name: &str, listed: &Any, scope: &Scope, locate: Locate) -> Result<Knob> {
+    let (place, mut values) = (locate(listed.span()), Vec::new());
+    for value in Expression::list(listed.get_ref(), &place)? {
+        let value = value.at_least(0, scope)?;
+        values.extend((!values.contains(&value)).then_some(value));
+    }
+    place.require(!values.is_empty(), || format!("{name} has no values; list some, as in [8, 16, 32]"))?;
+    Ok(Knob { name: name.into(), values })
+}
+
+fn sides(given: Option<&Any>, locate: Locate) -> Result<Vec<Expression>> {
+    let Some(given) = given else { return Ok(Vec::new()) };
+    let (place, sides) = (locate(given.span()), Expression::list(given.get_ref(), &locate(given.span()))?);
+    place.require((1..=3).contains(&sides.len()), || "a launch has one to three sides").map(|()| sides)
+}
+
+fn entries(written: &syntax::Manifest, path: &Path, locate: Locate) -> Result<(Entry, Option<Entry>)> {
+    let (placed, beside) = (
+        |text: &Text| (text.get_ref().clone(), locate(text.span())),
+        |name: &Text| path.with_file_name(name.get_ref()),
+    );
+    let (kernel, place) = placed(&written.kernel);
+    let entry = Entry {
+        file: written.file.as_ref().map_or_else(|| path.with_extension("cl"), beside),
+        file_place: locate(written.file.as_ref().unwrap_or(&written.kernel).span()),
+        options: written.options.as_ref().map(placed),
+        global: sides(Some(&written.global), locate)?,
+        local: sides(written.local.as_ref(), locate)?,
+        kernel,
+        place,
+    };
+    let Some(reference) = &written.reference else { return Ok((entry, None)) };
+    let (file, file_place) = (beside(&reference.file), locate(reference.file.span()));
+    file_place.require(
+        !atomic::is_same_file(&file, &entry.file),
+        || "an edit would change the reference too; give it a file of its own",
+    )?;
+    let (kernel, place) =
+        reference.kernel.as_ref().map_or((entry.kernel.clone(), file_place.clone()), placed);
+    let (global, local) =
+        (sides(reference.global.as_ref(), locate)?, sides(reference.local.as_ref(), locate)?);
+    let reference = Entry {
+        options: reference.options.as_ref().map(placed).or(entry.options.clone()),
+        local: if global.is_empty() && local.is_empty() { entry.local.clone() } else { local },
+        global: if global.is_empty() { entry.global.clone() } else { global },
+        kernel,
+        place,
+        file,
+        file_place,
+    };
+    Ok((entry, Some(reference)))
+}
+
+impl Spec {
+    /// `given` are the sizes of the command line.
+    pub fn read(path: &Path, given: &[(String, i64)]) -> Result<Self> {
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("cl")) {
+            bail!(
+                "{0} is a kernel, and not its manifest; start one with clkernel --init {0}",
+                path.display()
+            );
+        }
+        let text =
+            input::plain_file(path, MEGABYTE).with_context(|| format!("cannot use {}", path.display()))?;
+        let file: std::rc::Rc<str> = path.display().to_string().into();
+        let locate = &|span: Range<usize>| Place {
+            file: file.clone(),
+            line: 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count(),
+        };
+        let written: syntax::Manifest = toml::from_str(&text).map_err(|error| {
+            let cure = if error.message().starts_with("missing") {
+                "; the manifest's own keys come before its first [table]"
+            } else {
+                ""
+            };
+            locate(error.span().unwrap_or_default()).error(format!("{}{cure}", error.message().trim()))
+        })?;
+        check_names(&written, locate)?;
+        let ((sizes, scope), (entry, reference)) =
+            (sizes(&written, given, locate)?, entries(&written, path, locate)?);
+        let folder = path.with_file_name("");
+        let tolerance =
+            argument::tolerance(written.reference.as_ref().and_then(|own| own.tolerance.as_ref()), locate)?;
+        let declare = |argument| Declaration::new(argument, tolerance, &folder, locate);
+        let expression = |any: &Any| Expression::new(any.get_ref(), locate(any.span()));
+        let restriction = |text: &Text| Expression::new(&text.get_ref().as_str().into(), locate(text.span()));
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let spec = Self {
+            name: if stem == entry.kernel { stem.into() } else { format!("{stem}/{}", entry.kernel) },
+            arguments: written.arguments.get_ref().iter().map(declare).collect::<Result<_>>()?,
+            arguments_place: locate(written.arguments.span()),
+            knobs: in_order(&written.knobs)
+                .into_iter()
+                .map(|(name, listed)| knob(name, listed, &scope, locate))
+                .collect::<Result<_>>()?,
+            restrictions: written.restrictions.iter().map(restriction).collect::<Result<_>>()?,
+            bytes: written.bytes.as_ref().map(expression).transpose()?,
+            operations: written.operations.as_ref().map(expression).transpose()?,
+            text: text.clone(),
+            folder,
+            entry,
+            reference,
+            sizes,
+            scope,
+        };
+        spec.check_answers().map(|()| spec)
+    }
+
+    /// Whether anything says what the outputs must be.
+    pub fn has_answers(&self) -> bool {
+        self.reference.is_some() || self.arguments.iter().any(|argument| argument.expected.is_some())
+    }
+
+    fn check_answers(&self) -> Result<()> {
+        let mut outputs = self.arguments.iter().filter(|argument| argument.is_output());
+        self.arguments_place.require(
+            !self.has_answers() || outputs.clone().count() > 0,
+            || "no argument is out or both, so there is nothing to check; change the access of one",
+        )?;
+        let has_files = outputs.clone().any(|output| output.expected.is_some());
+        if let Some(seeded) = self.arguments.iter().find(|argument| has_files && argument.is_seeded()) {
+            return Err(seeded.place.error(format!(
+                "an expected file cannot follow seeded values; give {} a file or a value",
+                seeded.name
+            )));
+        }
+        match outputs.find(|output| has_files && self.reference.is_none() && output.expected.is_none()) {
+            Some(output) => Err(output.place.error(format!(
+                "nothing checks {}; give it an expected file too, or add a [reference]",
+                output.name
+            ))),
+            None => Ok(()),
+        }
+    }
+}

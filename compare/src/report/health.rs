@@ -1,0 +1,88 @@
+//! What a machine's sensors and reported limits say is wrong with it.
+
+use crate::judge::scorecard;
+use crate::model::amount::Amount;
+use crate::model::machine::Machine;
+use crate::report::words::listed;
+use common::base::text::count;
+use common::results::role::{Group, Quantity};
+use common::results::sensors::{Resource, Sensors};
+
+/// Sound hardware reaches well over these shares of its memory's limit, and of its vector units'.
+const LEAST_SHARES: [(Group, Resource, f64); 2] =
+    [(Group::Stream, Resource::Memory, 0.7), (Group::Peak, Resource::VectorUnits, 0.75)];
+
+/// Explains the scorecard's column.
+pub fn limits(machine: &Machine) -> String {
+    let limits = &machine.limits;
+    let facts = [
+        limits
+            .clock_mhz
+            .map(|clock| format!("its units at {clock:.0} MHz"))
+            .filter(|_| !limits.vector_units.is_empty()),
+        limits.memory_gb_per_s.map(|rate| format!("{rate:.0} GB/s of memory")),
+        limits.link.map(|link| link.to_string()),
+    ];
+    format!("Limit is the share of what the hardware reports: {}.", listed(facts.into_iter().flatten(), 3))
+}
+
+fn link(machine: &Machine) -> Option<String> {
+    let (now, best) = (machine.link()?, machine.limits.link?);
+    let shortfalls = [
+        (now.width < best.width).then(|| format!("\u{d7}{} of \u{d7}{}", now.width, best.width)),
+        (now.generation < best.generation).then(|| format!("PCIe {} of {}", now.generation, best.generation)),
+    ];
+    let shortfalls = Some(listed(shortfalls.into_iter().flatten(), 2)).filter(|words| !words.is_empty())?;
+    Some(format!("the link runs at {shortfalls}; check the slot, the riser and the card's seating"))
+}
+
+fn power_limit(machine: &Machine) -> Option<String> {
+    let (set, usual) = (machine.limits.power_w?, machine.limits.default_power_w?);
+    (set < 0.99 * usual).then(|| format!("the power limit is set to {set:.0} W, of a default {usual:.0} W"))
+}
+
+fn errors(machine: &Machine) -> Option<String> {
+    let most =
+        |of: fn(&Sensors) -> Option<u64>| machine.cells.values().filter_map(|cell| of(&cell.sensors)).max();
+    let kinds = [
+        (most(|sensors| Some(sensors.ecc?.uncorrected))?, "uncorrectable ECC error"),
+        (most(|sensors| Some(sensors.ecc?.corrected))?, "corrected ECC error"),
+    ];
+    let seen: Vec<_> =
+        kinds.iter().filter(|kind| kind.0 > 0).map(|&(number, noun)| count(number as usize, noun)).collect();
+    (!seen.is_empty()).then(|| format!("its memory has had {} since the driver started", listed(seen, 2)))
+}
+
+/// A soak tells of its own throttling.
+fn throttling(machine: &Machine) -> Option<String> {
+    let throttled: Vec<_> = machine
+        .cells
+        .values()
+        .filter(|cell| !cell.sensors.throttling.is_empty() && cell.soak.is_none())
+        .collect();
+    let mut all = Sensors::default();
+    throttled.iter().for_each(|cell| all.merge(&cell.sensors));
+    let of_most = machine.limits.clock_mhz.map(|most| format!(" of {most:.0}")).unwrap_or_default();
+    let clock =
+        all.clock_mhz.map(|clock| format!(", down to {:.0}{of_most} MHz", clock.least)).unwrap_or_default();
+    (!throttled.is_empty()).then(|| {
+        format!("{} throttled for {}{clock}", count(throttled.len(), "case"), listed(&all.throttling, 3))
+    })
+}
+
+fn shortfalls(machine: &Machine) -> Vec<String> {
+    let shortfall = |score: &scorecard::Score| {
+        let (role, share) = (&score.cell.role, score.share_of_limit()?);
+        let is_judged = |&&(group, resource, _): &&_| role.is_in(group) && role.resource == Some(resource);
+        let &(.., least) = LEAST_SHARES.iter().find(is_judged).filter(|_| role.fills_device)?;
+        let limit = Amount::of_rate(score.limit?, role.quantity.unwrap_or(Quantity::Other), score.unit);
+        (share < least)
+            .then(|| format!("{} reaches only {:.0}% of its {limit}", score.title(), 100.0 * share))
+    };
+    scorecard::scores(machine).iter().filter_map(shortfall).collect()
+}
+
+pub fn findings(machine: &Machine) -> Vec<String> {
+    let found = [errors, link, power_limit, throttling].into_iter().filter_map(|find| find(machine));
+    found.chain(shortfalls(machine)).collect()
+}
