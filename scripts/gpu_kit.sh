@@ -13,9 +13,9 @@ mkdir -p "$kit/bin"
 cargo test --locked --no-run --message-format json-render-diagnostics |
     sed -n 's|.*/\([^/]*\)/tests/all/main.rs".*"executable":"\([^"]*\)".*|\1 \2|p' |
     while read -r crate tests; do
-        [[ $crate != common && -d $crate/kernels ]] || continue
+        [[ $crate != common && -d $crate/kernels || $crate == clkernel ]] || continue
         mkdir -p "$kit/$crate"
-        cp -r "$crate/kernels" "$kit/$crate"
+        [[ ! -d $crate/kernels ]] || cp -r "$crate/kernels" "$kit/$crate"
         install -s "$tests" "$kit/$crate/tests"
         install -s "$built/$crate" "$kit/bin"
     done

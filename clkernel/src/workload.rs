@@ -10,6 +10,7 @@ use common::check::perturb::Perturber;
 use common::check::verify::{Verdict, Worst};
 use common::cl::{Buffer, Context, Launch, Output, Timeline};
 use common::measure::harness::{Evidence, Values, Workload};
+use common::results::record::Check;
 use std::rc::Rc;
 
 const TIMED_SEED: usize = 0;
@@ -83,10 +84,10 @@ impl<'a> Run<'a> {
             Some(_) => outputs.verdict(),
             None => Verdict::Unverified("nothing checks it; add a [reference], or expected files".into()),
         };
-        inputs
-            .complaint
-            .iter()
-            .for_each(|complaint| verdict.overrule(&format!("it changed an input: {complaint}")));
+        // It comes first, since it may be the cause of a wrong output.
+        if let Some(complaint) = inputs.complaint {
+            verdict = Verdict::Fail(Check::default(), format!("it changed an input: {complaint}"));
+        }
         Ok(verdict)
     }
 }

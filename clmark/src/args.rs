@@ -19,7 +19,7 @@ Exit status:
 Examples:
   clmark sweep --profile standard --out before
   clmark sweep --cases mine.txt --rounds 3 --args '--variant tuned'
-  salloc -N 16 --exclusive srun clmark sweep --out /shared/rack";
+  salloc -N 16 --exclusive --mem=0 srun --cpu-bind=none --kill-on-bad-exit=0 --wait=0 clmark sweep --out /shared/rack";
 
 const AB_HELP: &str = "\
 Exit status:

@@ -29,7 +29,9 @@ impl Program {
     }
 
     pub fn kernel_names(&self) -> Vec<String> {
-        let names = self.raw.get_kernel_names().unwrap_or_default();
+        // With no kernels, PoCL answers with whatever was in its memory.
+        let count = self.raw.get_num_kernels().unwrap_or_default();
+        let names = self.raw.get_kernel_names().ok().filter(|_| count > 0).unwrap_or_default();
         names.split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect()
     }
 

@@ -4,6 +4,7 @@ mod files;
 mod fleets;
 mod gate;
 mod scorecard;
+mod sensors;
 mod setups;
 mod support;
 mod tidy;

@@ -1,0 +1,37 @@
+//! `--init` prints a manifest that runs.
+
+use crate::examples::{beside, named};
+use common::results::record::Status;
+
+const TILED_PRODUCT: &str = "
+__kernel void unused(void) {}
+__kernel void product(const int M, const int N, const int K, const __global REAL *A, const __global REAL *B, __global REAL *C) {
+    __local REAL tile[TS][TS];
+    const int row = get_global_id(0), column = get_global_id(1);
+    tile[get_local_id(0)][get_local_id(1)] = A[row];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    REAL sum = tile[0][0];
+    for (int k = 0; k < K; k++) sum += A[k * M + row] * B[column * K + k];
+    C[column * M + row] = sum;
+}";
+
+#[test]
+fn the_printed_manifest_runs_and_passes_once_it_has_a_reference() {
+    for (source, flags) in [(&*named("reduction").kernel, ""), (TILED_PRODUCT, "--kernel product")] {
+        let start = format!("\"$0\" --init k.cl {flags} >k.toml");
+        let run = |more: &str| {
+            beside(&[("k.cl", source)], "k.toml --repeat 2").after(&format!("{start}{more}")).run()
+        };
+        let unchecked = &run("").records()[0];
+        assert!(unchecked.status == Status::Unverified && unchecked.rate.is_none());
+        run("; cp k.cl reference.cl; sed -i 's/^# \\(.reference\\|file\\)/\\1/' k.toml").passes();
+    }
+}
+
+#[test]
+fn what_cannot_have_a_manifest_is_named() {
+    let init = |source| beside(&[("k.cl", source)], "").after("exec \"$0\" --init k.cl").run();
+    init("kernel void k(read_only image2d_t picture) {}").is_refused(2, "no images");
+    init("float helper(void) { return 1; }").is_refused(2, "no such kernel");
+    init("kernel void k(void) {\n    return 1 +;\n}").is_refused(3, "k.cl:2:");
+}

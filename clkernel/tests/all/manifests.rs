@@ -1,0 +1,54 @@
+//! A mistake in a manifest is named by its line, before anything runs.
+
+use crate::examples::{beside, named};
+
+#[test]
+fn each_mistake_is_refused_with_its_line() {
+    for (from, to, line, words) in [
+        ("bytes =", "byts =", 4, "byts"),
+        ("\"saxpy\"", "\"saxpi\"", 1, "saxpy"),
+        ("\"saxpy\"", "saxpy", 1, "quoted"),
+        ("12 * n", "12 * m", 4, "m"),
+        ("12 * n", "12 * (n", 4, "12 * (n"),
+        ("12 * n", "12 / (n - n)", 4, "zero"),
+        ("12 * n", "n * 2^62", 4, "overflow"),
+        ("\"float\", value", "\"flaot\", value", 9, "float4"),
+        ("\"float\", value = 1.7", "\"int\", value = 2", 9, "float"),
+        ("\"float\", access = \"in\"", "\"double\", access = \"in\"", 8, "float"),
+        ("access = \"in\"", "access = \"input\"", 8, "both"),
+        ("access = \"in\", length = \"n\"", "value = 1", 8, "x"),
+        ("access = \"in\", length = \"n\"", "access = \"in\"", 8, "length"),
+        ("    { name = \"a\", type = \"float\", value = 1.7 },\n", "", 6, "4"),
+        ("value = \"n\"", "value = \"n * 2^30\"", 10, "does not fit"),
+        ("value = \"n\"", "value = -1", 10, "does not fit"),
+        ("[128, 32, 64, 256]", "[]", 17, "no values"),
+        ("[128, 32, 64, 256]", "[0]", 2, "zero"),
+        ("[\"GROUP\"]", "[100]", 3, "100"),
+        ("saxpy_reference.cl", "saxpy.cl", 20, "a file of its own"),
+        ("saxpy_reference.cl", "absent.cl", 20, "absent.cl"),
+    ] {
+        let outcome = named("saxpy").declare(from, to).run();
+        outcome.is_refused(2, &format!("saxpy.toml, line {line}:"));
+        outcome.is_refused(2, words);
+        assert!(!outcome.stdout.contains("pass"), "{outcome}");
+    }
+}
+
+#[test]
+fn sizes_and_knobs_of_the_command_line_are_held_to_the_manifest() {
+    let stencil = named("stencil");
+    stencil.with("--size m=4").run().is_refused(2, "the manifest's sizes are [n]");
+    stencil.with("--set ROWS=3").run().is_refused(2, "[1, 2, 4]");
+    stencil.with("--set GROUP_X=256,GROUP_Y=2").run().is_refused(2, "stencil.toml, line 6:");
+    stencil.with("--size n=2^20").run().is_refused(3, "stencil.toml, line ");
+    beside(&[("k.cl", "")], "k.cl").run().is_refused(2, "clkernel --init k.cl");
+}
+
+#[test]
+fn a_manifest_saved_on_windows_reads_the_same() {
+    let mut saved = named("saxpy");
+    for text in [&mut saved.manifest, &mut saved.kernel] {
+        *text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    }
+    saved.run().passes();
+}
