@@ -71,7 +71,7 @@ pub fn name_latencies(caches: &Caches, records: &mut [Record]) {
 
 #[cfg(test)]
 mod tests {
-    use super::{BANDWIDTH_STEP, LATENCY_STEP, MEMORY, Point, find_memory, number_levels};
+    use crate::plateaus::{BANDWIDTH_STEP, LATENCY_STEP, MEMORY, Point, find_memory, number_levels};
 
     fn points(costs: &[f64]) -> Vec<Point> {
         let level = |index| if index + 1 == costs.len() { MEMORY } else { "L2" };

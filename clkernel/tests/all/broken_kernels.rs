@@ -95,11 +95,7 @@ fn work_done_once() {
         (named("histogram").declare("-DBINS", "-cl-std=CL2.0 -DBINS"), "for (uint i = first + id;"),
     ] {
         let counting = example.edit("kernel void", "global uint runs[9001];\nkernel void");
-        counting
-            .edit(guarded, &format!("if (runs[get_global_id(0)]++ < 3) {guarded}"))
-            .with("--repeat 5")
-            .run()
-            .is_caught();
+        counting.edit(guarded, &format!("if (runs[get_global_id(0)]++ < 2) {guarded}")).run().is_caught();
     }
 }
 

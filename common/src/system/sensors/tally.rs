@@ -108,7 +108,7 @@ impl Tally {
 
 #[cfg(test)]
 mod tests {
-    use super::{Moment, Sensors, Tally, Value};
+    use crate::system::sensors::tally::{Moment, Sensors, Tally, Value};
 
     /// Twenty readings a second, with the device busy for a share of the time.
     fn summary(seconds: f64, load: f64, values: impl Fn(f64) -> Vec<Value>) -> Sensors {
