@@ -4,6 +4,7 @@ use crate::args::Sweep;
 use crate::cases::list::{self, CaseLine};
 use crate::cases::slug::slug;
 use crate::run::launcher::{self, Launcher, host_name};
+use crate::run::pace::Pace;
 use crate::run::process;
 use crate::run::progress::{Progress, time_left};
 use crate::store::folder::Folder;
@@ -14,9 +15,8 @@ use anyhow::Result;
 use common::base::error::BadInput;
 use common::output::console;
 use common::program::{effect, exit};
-use common::results::stats;
 use common::say;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 /// A folder and how its results are measured. A sweep has one, or one for each count of threads.
@@ -26,35 +26,26 @@ struct Part {
     manifest: Manifest,
 }
 
-/// A case that has not run yet is taken to be like the others.
-fn seconds_left(runs: &[(u64, &CaseLine)], taken_s: &HashMap<&str, f64>) -> Option<f64> {
-    let typical = stats::mean(&taken_s.values().copied().collect::<Vec<_>>());
-    (!taken_s.is_empty())
-        .then(|| runs.iter().map(|(_, case)| taken_s.get(&*case.stem).unwrap_or(&typical)).sum())
-}
-
 fn run_missing(
     Part { folder, launcher, manifest }: &Part,
     runs: &[(u64, &CaseLine)],
     cases_must_fit: bool,
 ) -> Result<()> {
-    let (progress, mut taken_s) = (Progress::new(), HashMap::new());
+    let (progress, mut pace) = (Progress::new(), Pace::default());
+    let seconds_left = |pace: &Pace, done: usize| pace.seconds_for(runs[done..].iter().map(|run| run.1));
     for (done, &(round, case)) in runs.iter().enumerate() {
         let share_done = done as f64 / runs.len() as f64;
-        progress.show(case.benchmark(), share_done, "about", seconds_left(&runs[done..], &taken_s));
+        progress.show(case.benchmark(), share_done, "about", seconds_left(&pace, done));
         let (slot, start) = (folder.slot(round, case), Instant::now());
         let status = slot.run(launcher, case, &slot.result)?;
-        taken_s.insert(&*case.stem, start.elapsed().as_secs_f64());
+        let taken_s = start.elapsed().as_secs_f64();
+        pace.note(case, taken_s);
         let problem =
             || slot.records().iter().find_map(|record| Some(tally::problem(record, cases_must_fit)?.1));
         let ending =
             match slot.settle(launcher, case, status)?.or_else(|| Some(format!("FAILED: {}", problem()?))) {
                 Some(cause) => format!("{cause}; see {}", slot.log.display()),
-                None => format!(
-                    "{:.0} s{}",
-                    taken_s[&*case.stem],
-                    time_left("about", seconds_left(&runs[done + 1..], &taken_s))
-                ),
+                None => format!("{taken_s:.0} s{}", time_left("about", seconds_left(&pace, done + 1))),
             };
         progress.line(&format!("[{}/{}] round {round}: {} ... {ending}", done + 1, runs.len(), case.words));
         if runs.get(done + 1).is_none_or(|&(next, _)| next != round) {

@@ -11,6 +11,7 @@ use std::collections::HashSet;
 const LARGEST_FILE: u64 = MEGABYTE;
 const LONGEST_LINE: usize = 1000;
 const MOST_CASES: usize = 10_000;
+const USUAL_S: u16 = 4;
 
 #[derive(Clone)]
 pub struct CaseLine {
@@ -20,6 +21,8 @@ pub struct CaseLine {
     pub origin: String,
     /// The name of its files.
     pub stem: String,
+    /// About how long it takes beside the others, from a comment such as `# 8 s`.
+    pub usual_s: f64,
 }
 
 impl CaseLine {
@@ -61,7 +64,9 @@ pub fn parse(text: &str, source: &str) -> Result<Vec<CaseLine>> {
         {
             stem += &format!("-{:.8}", digest::hex(command.as_bytes()));
         }
-        cases.push(CaseLine { words, origin, stem });
+        let noted =
+            line.rsplit_once('#').and_then(|(_, note)| note.trim().strip_suffix(" s")?.parse::<u16>().ok());
+        cases.push(CaseLine { words, origin, stem, usual_s: noted.unwrap_or(USUAL_S).max(1).into() });
     }
     ensure!(!cases.is_empty(), "{source} has no cases; write one command a line, as in 'adam 10000 200 10'");
     Ok(cases)

@@ -1,5 +1,6 @@
 //! Starting benchmarks as processes.
 
 pub mod launcher;
+pub mod pace;
 pub mod process;
 pub mod progress;

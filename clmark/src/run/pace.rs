@@ -1,0 +1,47 @@
+//! How long the rest of a sweep will take.
+
+use crate::cases::list::CaseLine;
+use std::collections::HashMap;
+
+#[derive(Default)]
+pub struct Pace {
+    /// What each case took when it last ran, and what it usually takes.
+    seconds: HashMap<String, [f64; 2]>,
+}
+
+impl Pace {
+    pub fn note(&mut self, case: &CaseLine, taken_s: f64) {
+        self.seconds.insert(case.stem.clone(), [taken_s, case.usual_s]);
+    }
+
+    /// A case that has not run yet is taken to be as far from its usual time as the others were.
+    pub fn seconds_for<'a>(&self, cases: impl Iterator<Item = &'a CaseLine>) -> Option<f64> {
+        let [taken_s, usual_s] = [0, 1].map(|kind| self.seconds.values().map(|both| both[kind]).sum::<f64>());
+        let of_case = |case: &CaseLine| {
+            self.seconds.get(&case.stem).map_or(case.usual_s * taken_s / usual_s, |both| both[0])
+        };
+        (usual_s > 0.0).then(|| cases.map(of_case).sum())
+    }
+}
+
+#[test]
+fn from_a_third_of_the_way_the_time_left_is_within_30_percent() {
+    let cases = crate::cases::list::parse(crate::cases::profile::Profile::Quick.text(), "").unwrap();
+    // Two real sweeps, with the kernels to compile and without.
+    for taken_s in [
+        [4, 8, 4, 1, 1, 12, 5, 4, 8, 3, 4, 6, 5, 5, 7, 4, 9, 8, 8, 6, 3].map(f64::from),
+        [2, 6, 0, 0, 1, 9, 2, 3, 3, 3, 3, 5, 6, 4, 9, 3, 6, 3, 5, 3, 2].map(f64::from),
+    ] {
+        let (mut pace, whole_s) = (Pace::default(), taken_s.iter().sum::<f64>());
+        assert_eq!(cases.len(), taken_s.len());
+        for done in 1..cases.len() {
+            pace.note(&cases[done - 1], taken_s[done - 1]);
+            let (guess_s, left_s) =
+                (pace.seconds_for(cases[done..].iter()).unwrap(), taken_s[done..].iter().sum::<f64>());
+            assert!(
+                left_s > whole_s * 2.0 / 3.0 || (guess_s / left_s - 1.0).abs() < 0.3,
+                "{guess_s} for {left_s}"
+            );
+        }
+    }
+}
