@@ -44,6 +44,9 @@ pub struct Args {
     /// Which kernel of that file [default: the first]
     #[arg(long, value_name = "NAME", requires = "init")]
     pub kernel: Option<String>,
+    /// What the compiler needs for that file, such as '-DWIDTH=64 -Iinclude' [default: guesses]
+    #[arg(long, value_name = "OPTIONS", requires = "init", allow_hyphen_values = true)]
+    pub options: Option<String>,
     #[command(flatten)]
     pub common: CommonArgs,
 }

@@ -116,7 +116,7 @@ impl Benchmark for ClKernel {
             file.is_file(),
             BadInput(format!("{} is no file; give --init a kernel's source", file.display()))
         );
-        say!("{}", init::manifest(file, args.kernel.as_deref(), &args.common)?.trim_end());
+        say!("{}", init::manifest(file, args)?.trim_end());
         Ok(true)
     }
 

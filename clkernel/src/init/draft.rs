@@ -1,26 +1,18 @@
 //! Guessing a manifest from a kernel's signature and text.
 
+use crate::init::macros::{Macros, has_any, knob_value};
 use crate::kernel::signature::Meaning;
 use crate::manifest::element::Element;
 use anyhow::Result;
 use common::cl::signature::{Parameter, Signature, Space};
 use regex_lite::Regex;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 /// Words in the names of whole numbers that are no sizes, with a value that is safe for them.
 const SMALL_VALUES: [(&[&str], &str); 2] =
     [(&["off", "start", "begin", "first", "pad"], "0"), (&["iter", "step", "repeat", "radius", "inc"], "1")];
-/// Words in the names of macros that give a work-group's side, and of those that are safest at 1.
+/// Words in the names of macros that give a work-group's side.
 const GROUP_WORDS: [&str; 5] = ["block", "group", "local", "wg", "tile"];
-const UNIT_WORDS: [&str; 7] = ["tile_size_", "unroll", "vector", "wpt", "per_", "use_", "factor"];
-
-/// The names that the kernel expects its build to define.
-#[derive(Default)]
-pub struct Macros {
-    types: BTreeSet<String>,
-    knobs: BTreeSet<String>,
-}
 
 /// The size `n`, the length of every buffer, and the value of most whole numbers.
 pub struct Guess {
@@ -41,40 +33,8 @@ pub struct Draft {
     is_flat: bool,
 }
 
-fn has_any(name: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| name.to_lowercase().contains(word))
-}
-
-fn knob_value(name: &str) -> usize {
-    if has_any(name, &UNIT_WORDS) { 1 } else { 16 }
-}
-
 fn quoted(text: &str) -> String {
     common::serde_json::Value::from(text).to_string()
-}
-
-impl Macros {
-    /// Both say whether any name was new.
-    pub fn add_types(&mut self, names: Vec<String>) -> bool {
-        names.into_iter().fold(false, |is_new, name| self.types.insert(name) | is_new)
-    }
-
-    /// A name that is used as a variable is more likely a typo than a macro.
-    pub fn add_knobs(&mut self, mut names: Vec<String>, source: &str) -> bool {
-        names.retain(|name| {
-            (*name == name.to_uppercase() || name.contains('_')) && !source.contains(&format!("{name} = "))
-        });
-        names.into_iter().fold(false, |is_new, name| self.knobs.insert(name) | is_new)
-    }
-
-    fn type_options(&self) -> Vec<String> {
-        self.types.iter().map(|name| format!("-D{name}=float")).collect()
-    }
-
-    pub fn options(&self) -> String {
-        let knobs = self.knobs.iter().map(|name| format!("-D{name}={}", knob_value(name)));
-        self.type_options().into_iter().chain(knobs).collect::<Vec<_>>().join(" ")
-    }
 }
 
 impl Draft {
@@ -200,8 +160,9 @@ impl Draft {
             format!("  # the file also has {}\n", self.others.join(", "))
         };
         text += &format!("file = {}\n", quoted(&file.to_string_lossy()));
-        if !self.macros.types.is_empty() {
-            text += &format!("options = {}\n", quoted(&self.macros.type_options().join(" ")));
+        let options = self.macros.for_manifest();
+        if !options.is_empty() {
+            text += &format!("options = {}\n", quoted(&options));
         }
         let local = self.local();
         let whole_groups = |side: &String| match side.parse::<usize>() {

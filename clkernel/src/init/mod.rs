@@ -1,16 +1,18 @@
 //! `--init`: a first manifest for a kernel, which has been seen to run.
 
 mod draft;
+mod macros;
 
+use crate::args::Args;
 use crate::kernel::files::Unit;
 use crate::kernel::signature;
 use anyhow::{Context as _, Result, bail, ensure};
 use common::base::error::BadInput;
 use common::build::sources::Source;
 use common::cl::{Context, Program};
-use common::program::cli::CommonArgs;
 use common::warn;
-use draft::{Draft, Macros};
+use draft::Draft;
+use macros::Macros;
 use regex_lite::Regex;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -22,13 +24,14 @@ const MOST_BUILDS: usize = 6;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Builds the file, with a guess for each macro that the compiler misses.
-fn build(context: &Context, file: &Path, source: &Source) -> Result<(Program, Unit, Macros)> {
+fn build(context: &Context, file: &Path, source: &Source, macros: &mut Macros) -> Result<(Program, Unit)> {
     let missing = Regex::new(r"(undeclared identifier|unknown type name) '(\w+)'")?;
-    let (mut macros, mut first_error) = (Macros::default(), None);
+    let mut first_error = None;
+    macros.add_demanded(&source.text)?;
     for _ in 0..MOST_BUILDS {
-        let unit = Unit::new(file, source, &macros.options(), &[]);
+        let unit = Unit::new(file, source, &macros.for_compiler(), &macros.include_folders);
         let error = match context.build(&unit.text, &format!("-w {}", unit.options)) {
-            Ok(program) => return Ok((program, unit, macros)),
+            Ok(program) => return Ok((program, unit)),
             Err(error) => error,
         };
         let log = format!("{error:#}");
@@ -45,6 +48,7 @@ fn build(context: &Context, file: &Path, source: &Source) -> Result<(Program, Un
             break;
         }
     }
+    warn!("if {} needs macros or headers, add them as in --options '-DWIDTH=64 -Iinclude'", file.display());
     Err(first_error.context("it did not build")?)
 }
 
@@ -81,17 +85,23 @@ fn runs(manifest: &str, device: u32) -> Result<bool> {
     Ok(child.wait()?.success())
 }
 
-pub fn manifest(file: &Path, wanted: Option<&str>, common: &CommonArgs) -> Result<String> {
-    let source = Source::of_file(file, &Vec::from_iter(file.parent())).map_err(BadInput::from_error)?;
+pub fn manifest(file: &Path, Args { kernel: wanted, options, common, .. }: &Args) -> Result<String> {
+    let mut macros = Macros::given(options.as_deref().unwrap_or_default())?;
+    let folders = file.parent().into_iter().chain(macros.include_folders.iter().map(PathBuf::as_path));
+    let source = Source::of_file(file, &folders.collect::<Vec<_>>()).map_err(BadInput::from_error)?;
     let context = Context::new(common.devices()?[0], common.choices.threads)?;
-    let (program, unit, macros) = build(&context, file, &source)?;
-    let kernels = program.kernel_names();
-    let Some(kernel) = kernels.iter().find(|name| wanted.is_none_or(|wanted| wanted == *name)) else {
-        bail!(BadInput(format!(
-            "{} has no such kernel; choose from [{}]",
+    let (program, unit) = build(&context, file, &source, &mut macros)?;
+    if !macros.guessed().is_empty() {
+        warn!(
+            "{} needs {}, so the manifest has guesses for them",
             file.display(),
-            kernels.join(", ")
-        )));
+            macros.guessed().join(", ")
+        );
+    }
+    let kernels = program.kernel_names();
+    let Some(kernel) = kernels.iter().find(|name| wanted.as_ref().is_none_or(|wanted| wanted == *name))
+    else {
+        bail!(BadInput(signature::no_such_kernel(file, wanted.as_deref().unwrap_or_default(), &kernels)));
     };
     let signature = program.signature(kernel)?;
     for parameter in &signature.parameters {

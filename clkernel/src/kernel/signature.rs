@@ -12,6 +12,7 @@ use common::base::text::{bytes, count};
 use common::cl::signature::{Parameter, Signature, Space};
 use common::cl::{Context, Grid, Program};
 use common::device::Device;
+use std::path::Path;
 
 /// What a parameter's type turns out to be.
 #[derive(Clone, Copy)]
@@ -106,14 +107,18 @@ pub fn taken<'a>(
     all.filter(|(.., argument)| !(skips_local && argument.access == Some(Access::Local))).collect()
 }
 
+pub fn no_such_kernel(file: &Path, wanted: &str, kernels: &[String]) -> String {
+    match kernels {
+        [] => format!("{} has no kernel at all; name the file that includes it", file.display()),
+        _ => {
+            format!("{} has no kernel called {wanted}; choose from [{}]", file.display(), kernels.join(", "))
+        }
+    }
+}
+
 pub fn find(program: &Program, entry: &Entry) -> Result<Signature> {
     entry.place.require(program.has_kernel(&entry.kernel), || {
-        format!(
-            "{} has no kernel called {}; choose from [{}]",
-            entry.file.display(),
-            entry.kernel,
-            program.kernel_names().join(", ")
-        )
+        no_such_kernel(&entry.file, &entry.kernel, &program.kernel_names())
     })?;
     program.signature(&entry.kernel)
 }

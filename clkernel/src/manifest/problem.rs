@@ -6,7 +6,7 @@ use crate::manifest::spec::{Entry, Knob, Spec};
 use anyhow::Result;
 use common::cl::Grid;
 use common::results::record::Work;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// So many combinations of the knobs are tried in looking for the defaults.
 const MOST_COMBINATIONS: usize = 100_000;
@@ -71,6 +71,14 @@ fn interpolated(entry: &Entry, scope: &Scope) -> Result<String> {
     place.require(!options.contains('\0'), || "the options hold a NUL; take it out").map(|()| options)
 }
 
+/// The folders that options name with `-I`, starting from `base`, and their other words.
+pub fn split_options(options: &str, base: &Path) -> (Vec<PathBuf>, Vec<String>) {
+    let (folders, words): (Vec<_>, Vec<_>) = (options.replace("-I ", "-I").split_whitespace())
+        .map(str::to_owned)
+        .partition(|word| word.starts_with("-I"));
+    (folders.iter().map(|word| base.join(&word[2..])).collect(), words)
+}
+
 impl Spec {
     fn scope_with(&self, knobs: &[usize]) -> Scope {
         let mut scope = self.scope.clone();
@@ -104,11 +112,8 @@ impl Spec {
     }
 
     fn launching(&self, entry: &Entry, knobs: &[usize], scope: &Scope) -> Result<Launching> {
-        let options = interpolated(entry, scope)?.replace("-I ", "-I");
-        let (folders, mut words): (Vec<_>, Vec<_>) =
-            options.split_whitespace().map(str::to_owned).partition(|word| word.starts_with("-I"));
+        let (include_folders, mut words) = split_options(&interpolated(entry, scope)?, &self.folder);
         words.extend(self.knobs.iter().zip(knobs).map(|(knob, value)| format!("-D{}={value}", knob.name)));
-        let include_folders = folders.iter().map(|word| self.folder.join(&word[2..])).collect();
         Ok(Launching { options: words.join(" "), include_folders, grid: grid(entry, scope)? })
     }
 

@@ -29,9 +29,23 @@ fn the_printed_manifest_runs_and_passes_once_it_has_a_reference() {
 }
 
 #[test]
+fn macros_and_headers_come_from_the_options_or_are_guessed() {
+    let source = "#include \"scale.h\"\n#ifndef WIDTH\n#error no width\n#endif\n#if !defined(DTYPE)\n#error no type\n#endif\n\
+                  kernel void k(global DTYPE *x) { x[get_global_id(0)] *= SCALE * WIDTH; }";
+    let init = |flags: &str| {
+        let start =
+            format!("mkdir h; echo '#define SCALE 2' >h/scale.h; \"$0\" --init k.cl {flags} >k.toml || exit");
+        beside(&[("k.cl", source)], "k.toml --repeat 2").after(&start).run()
+    };
+    init("").is_refused(3, "--options");
+    let guessed = &init("--options '-I h -DWIDTH=3'").records()[0];
+    assert_eq!(guessed.config["build_options"], "-DWIDTH=3 -DDTYPE=float");
+}
+
+#[test]
 fn what_cannot_have_a_manifest_is_named() {
     let init = |source| beside(&[("k.cl", source)], "").after("exec \"$0\" --init k.cl").run();
     init("kernel void k(read_only image2d_t picture) {}").is_refused(2, "no images");
-    init("float helper(void) { return 1; }").is_refused(2, "no such kernel");
+    init("float helper(void) { return 1; }").is_refused(2, "no kernel at all");
     init("kernel void k(void) {\n    return 1 +;\n}").is_refused(3, "k.cl:2:");
 }
