@@ -38,15 +38,15 @@ END
 chmod +x "$guest/init"
 (cd "$guest" && find . | bin/busybox cpio -o -H newc 2>/dev/null) >"$work/initrd"
 
-echo "Starting the guest, which takes some minutes" >&2
+echo "Starting the guest, which takes about ten minutes" >&2
 LD_LIBRARY_PATH=$tools/usr/lib/x86_64-linux-gnu:$tools/lib/x86_64-linux-gnu QEMU_MODULE_DIR=$tools/usr/lib/x86_64-linux-gnu/qemu \
-    "$tools/usr/bin/qemu-system-x86_64" -L "$tools/usr/share/qemu" -L "$tools/usr/share/seabios" -nodefaults -nographic -serial stdio \
+    "$tools/usr/bin/qemu-system-x86_64" -L "$tools/usr/share/qemu" -L "$tools/usr/share/seabios" -nodefaults -display none -serial stdio \
     -accel tcg -cpu Haswell-noTSX,check=off -m 2G -smp 2,sockets=2 -no-reboot \
     -object memory-backend-ram,id=first,size=1G -numa node,cpus=0,memdev=first \
     -object memory-backend-ram,id=second,size=1G -numa node,cpus=1,memdev=second \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -kernel "$tools"/boot/vmlinuz-* -initrd "$work/initrd" -append "console=ttyS0 loglevel=1 panic=-1 numa_balancing=enable" \
-    </dev/null | tr -d '\r' | tee "$work/table"
+    </dev/null | sed -u 's|\r||' | tee "$work/table"
 
 awk -v least=$least_local '$1 == "local" && $4 + 0 >= least { found++ } END { exit found != 2 }' "$work/table" ||
     die 1 "under $least_local% of a tuned stream's or Adam's accesses were local, or a run failed"

@@ -11,7 +11,7 @@ trapped() {
 
 # The MiB of a process's large mappings on each node.
 placed() {
-    awk '/anon=[0-9]{4}/ { for (i = 3; i <= NF; i++) if (split($i, pair, "=") && pair[1] ~ /^N[01]$/) pages[pair[1]] += pair[2] }
+    awk '/anon=[0-9][0-9][0-9][0-9]/ { for (i = 3; i <= NF; i++) if (split($i, pair, "=") && pair[1] ~ /^N[01]$/) pages[pair[1]] += pair[2] }
         END { print int(pages["N0"] / 256), int(pages["N1"] / 256) }' "/proc/$1/numa_maps"
 }
 

@@ -87,11 +87,11 @@ fn work_done_once() {
         named(name).edit(from, to).run().is_caught();
     }
     // An update in place gets its input back, so only the program can remember that it has run.
+    // PoCL 3.1 has no vload4 in OpenCL C 2.0.
+    let saxpy =
+        named("saxpy").edit("vstore4(", "for (uint i = first; i < first + 4; i++) y[i] += a * x[i]; // ");
     for (example, guarded) in [
-        (
-            named("saxpy").declare("global =", "options = \"-cl-std=CL2.0\"\nglobal ="),
-            "if (first + 4 <= n) {",
-        ),
+        (saxpy.declare("global =", "options = \"-cl-std=CL2.0\"\nglobal ="), "if (first + 4 <= n) {"),
         (named("histogram").declare("-DBINS", "-cl-std=CL2.0 -DBINS"), "for (uint i = first + id;"),
     ] {
         let counting = example.edit("kernel void", "global uint runs[9001];\nkernel void");

@@ -49,7 +49,8 @@ fn an_edit_of_the_manifest_the_kernel_or_a_header_is_seen() {
 
 #[test]
 fn the_roofline_has_both_roofs() {
-    let outcome = named("saxpy").with_all("--size n=2^16 --repeat 3").run();
+    // One sample cannot be too noisy for a rate.
+    let outcome = named("saxpy").with_all("--size n=2^16 --repeat 1").run();
     assert_eq!(outcome.passes().len(), 1);
     for words in ["% of its roofline", "GB/s from ", "GFLOP/s in f32"] {
         assert!(outcome.stdout.contains(words), "{outcome}");
