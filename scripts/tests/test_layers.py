@@ -10,7 +10,7 @@ LAYERS = {
     "common": "base results system output device cl build check measure tune program testing",
     "compare": "statistics model input judge report outputs args history",
     "clmark": "cases run store args sweep ab soak",
-    "clkernel": "manifest kernel check answers workload prepare tune roofline init args benchmark",
+    "clkernel": "manifest kernel check answers workload prepare tune roofline args init benchmark",
     "matrix-mul": "problem plan launch check workload peak tune variant args products benchmark",
 }
 
