@@ -16,6 +16,8 @@ pub const SMALLEST: u64 = 4096;
 /// Places are numbered in 32 bits.
 const LARGEST: u64 = 1 << 33;
 const LAUNCHES: u64 = 7;
+/// A cache is at least so many times as fast as the memory, whose latency creeps up as addresses are translated.
+pub const LATENCY_STEP: f64 = 1.5;
 
 pub fn demand(bytes: u64) -> Demand {
     Demand { largest_buffer: bytes.into(), device: bytes.into(), host: u128::from(bytes) * 5 / 4 }
@@ -52,14 +54,45 @@ pub fn jobs<'a>(device: Option<&Device>, most: Option<u64>) -> Vec<Job<'a>> {
 }
 
 /// A cache's figure is a quarter of the way up its sizes: past the level before, and small for a cache that others
-/// share. The memory's is its largest.
+/// share. A guest may get far less of a cache than it is told of, so the size must also be faster than the memory.
+fn size_for_cache(latencies: &[f64], memory: f64) -> Option<usize> {
+    latencies[..=latencies.len() / 4].iter().rposition(|latency| LATENCY_STEP * latency <= memory)
+}
+
+/// The memory's figure is that of its largest size.
 pub fn choose_figures(records: &mut [Record]) {
-    let mut roles: Vec<_> = records.iter_mut().filter_map(|record| record.role.as_mut()).collect();
-    for level in roles.chunk_by_mut(|a, b| a.level == b.level) {
-        let name = level[0].level.clone().unwrap_or_default();
-        let (index, title) =
-            if name == MEMORY { (level.len() - 1, "Main memory") } else { (level.len() / 4, name.as_str()) };
-        (level[index].figure, level[index].title) =
-            (Some(format!("Latency of {name}")), Some(format!("{title} latency")));
+    let mut sizes: Vec<_> = records
+        .iter_mut()
+        .filter_map(|record| {
+            Some((record.role.as_mut()?, record.median_s.filter(|_| record.reason.is_none())))
+        })
+        .collect();
+    let memory = sizes.last().filter(|(role, _)| role.level.as_deref() == Some(MEMORY));
+    let memory = memory.and_then(|&(_, latency)| latency).unwrap_or(f64::INFINITY);
+    for level in sizes.chunk_by_mut(|a, b| a.0.level == b.0.level) {
+        let name = level[0].0.level.clone().unwrap_or_default();
+        // A size that failed may be chosen, so that the scorecard shows its failure.
+        let latencies: Vec<_> = level.iter().map(|(_, latency)| latency.unwrap_or(0.0)).collect();
+        let (index, title) = match name.as_str() {
+            MEMORY => (Some(level.len() - 1), "Main memory"),
+            cache => (size_for_cache(&latencies, memory), cache),
+        };
+        if let Some((role, _)) = index.map(|index| &mut level[index]) {
+            (role.figure, role.title) =
+                (Some(format!("Latency of {name}")), Some(format!("{title} latency")));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::latency::size_for_cache;
+
+    #[test]
+    fn a_caches_figure_is_never_the_memorys_latency() {
+        assert_eq!(size_for_cache(&[17., 19., 20., 24., 90., 170.], 205.), Some(1));
+        assert_eq!(size_for_cache(&[19., 170., 175., 181., 192., 199.], 205.), Some(0));
+        assert_eq!(size_for_cache(&[171., 179., 182., 179., 184., 202.], 217.), None);
+        assert_eq!(size_for_cache(&[1.5], f64::INFINITY), Some(0));
     }
 }

@@ -1,14 +1,13 @@
 //! Where a device does not tell the size of its last cache, the measured curve does.
 
-use crate::{latency, levels};
+use crate::latency::{self, LATENCY_STEP};
+use crate::levels;
 use common::device::caches::{Caches, WELL_PAST};
 use common::results::record::Record;
 use common::results::role::MEMORY;
 
-/// A cache is at least so many times as fast as the memory. Translating addresses makes latency creep up, so it
-/// needs more.
+/// A cache has at least so many times the memory's bandwidth.
 const BANDWIDTH_STEP: f64 = 1.3;
-const LATENCY_STEP: f64 = 1.5;
 /// Neighbours that are within this of each other lie on one plateau.
 const LEVEL: f64 = 1.2;
 
