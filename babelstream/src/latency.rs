@@ -64,7 +64,8 @@ pub fn choose_figures(records: &mut [Record]) {
     let mut sizes: Vec<_> = records
         .iter_mut()
         .filter_map(|record| {
-            Some((record.role.as_mut()?, record.median_s.filter(|_| record.reason.is_none())))
+            let latency = record.sound_median_s();
+            Some((record.role.as_mut()?, latency))
         })
         .collect();
     let memory = sizes.last().filter(|(role, _)| role.level.as_deref() == Some(MEMORY));

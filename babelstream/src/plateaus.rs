@@ -22,7 +22,7 @@ struct Point {
 /// Empty unless every size has a time.
 fn curve(records: &[Record]) -> Vec<Point> {
     let point = |record: &Record| {
-        let cost = record.median_s.filter(|_| record.reason.is_none())? / record.work.bytes as f64;
+        let cost = record.sound_median_s()? / record.work.bytes as f64;
         Some(Point { cost, level: record.role.as_ref()?.level.clone()? })
     };
     records.iter().map(point).collect::<Option<_>>().unwrap_or_default()

@@ -3,22 +3,28 @@
 use crate::cases::list::CaseLine;
 use std::collections::HashMap;
 
+struct Run {
+    taken_s: f64,
+    usual_s: f64,
+}
+
 #[derive(Default)]
 pub struct Pace {
-    /// What each case took when it last ran, and what it usually takes.
-    seconds: HashMap<String, [f64; 2]>,
+    /// The last run of each case.
+    runs: HashMap<String, Run>,
 }
 
 impl Pace {
     pub fn note(&mut self, case: &CaseLine, taken_s: f64) {
-        self.seconds.insert(case.stem.clone(), [taken_s, case.usual_s]);
+        self.runs.insert(case.stem.clone(), Run { taken_s, usual_s: case.usual_s });
     }
 
     /// A case that has not run yet is taken to be as far from its usual time as the others were.
     pub fn seconds_for<'a>(&self, cases: impl Iterator<Item = &'a CaseLine>) -> Option<f64> {
-        let [taken_s, usual_s] = [0, 1].map(|kind| self.seconds.values().map(|both| both[kind]).sum::<f64>());
+        let taken_s: f64 = self.runs.values().map(|run| run.taken_s).sum();
+        let usual_s: f64 = self.runs.values().map(|run| run.usual_s).sum();
         let of_case = |case: &CaseLine| {
-            self.seconds.get(&case.stem).map_or(case.usual_s * taken_s / usual_s, |both| both[0])
+            self.runs.get(&case.stem).map_or(case.usual_s * taken_s / usual_s, |run| run.taken_s)
         };
         (usual_s > 0.0).then(|| cases.map(of_case).sum())
     }

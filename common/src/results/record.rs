@@ -201,6 +201,11 @@ impl Record {
         self.flags.iter().any(|name| name == flag.name())
     }
 
+    /// The median, unless something is known to be wrong with the case.
+    pub fn sound_median_s(&self) -> Option<f64> {
+        self.median_s.filter(|_| self.reason.is_none())
+    }
+
     pub fn is_in(&self, group: Group) -> bool {
         self.role.as_ref().is_some_and(|role| role.is_in(group))
     }
