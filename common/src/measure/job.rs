@@ -56,7 +56,7 @@ impl<'a> Job<'a> {
     ) -> Result<f64> {
         let mut workload = self.build(target, knobs, &mut target.config())?;
         if !checks {
-            return sampler::time_again(&mut *workload);
+            return sampler::time_again(&mut *workload, &WallClock);
         }
         let Measurement { timings, verdict } = sampler::measure(&mut *workload, Count::Samples(3))?;
         workload.unmap()?;

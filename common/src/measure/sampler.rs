@@ -367,9 +367,10 @@ pub fn measure(workload: &mut dyn Workload, count: Count) -> Result<Measurement>
 }
 
 /// The median time of a case that has been checked already.
-pub(crate) fn time_again(workload: &mut dyn Workload) -> Result<f64> {
-    let mut sampler = Sampler::new(workload, Schedule::Batches(Count::UntilStable), 1, &WallClock);
+pub fn time_again(workload: &mut dyn Workload, clock: &dyn Clock) -> Result<f64> {
+    let mut sampler = Sampler::new(workload, Schedule::Batches(Count::UntilStable), 1, clock);
     sampler.reset()?;
+    sampler.rehearse(1)?;
     sampler.warm_up()?;
     let batch = sampler.batch();
     // Short iterations that cannot be batched need more samples.

@@ -5,7 +5,7 @@ use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::Timeline;
 use common::measure::harness::{Count, Measurement, Schedule, Workload};
 use common::measure::protocol::Turn;
-use common::measure::sampler::Sampler;
+use common::measure::sampler::{Sampler, time_again};
 use common::measure::timing::Clock;
 use indicatif::ProgressBar;
 use std::cell::Cell;
@@ -116,6 +116,15 @@ fn short_iterations_are_batched_and_nothing_else_is_timed() {
     assert_eq!(workload.checks, [7 * 20]);
     // Two resets, the compilation, the check and the samples leave the warm-up.
     assert!((0.03..0.036).contains(&(clock.now_s() - 5.0 - 140.0 * QUARTER_MS)));
+}
+
+#[test]
+fn a_tuners_finalist_is_warmed_and_batched_too() {
+    let clock = Fake::default();
+    let mut workload = scripted(&clock, QUARTER_MS);
+    assert_eq!(time_again(&mut workload, &clock).unwrap(), QUARTER_MS);
+    assert_eq!(workload.calls.len(), 3 * 20);
+    assert!(clock.now_s() - 4.0 - 60.0 * QUARTER_MS >= 0.03);
 }
 
 #[test]
