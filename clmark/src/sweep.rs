@@ -31,7 +31,8 @@ fn run_missing(
     runs: &[(u64, &CaseLine)],
     cases_must_fit: bool,
 ) -> Result<()> {
-    let (progress, mut pace) = (Progress::new(), Pace::default());
+    let mut devices = launcher.previews.values().flatten().flat_map(|preview| &preview.devices);
+    let (progress, mut pace) = (Progress::new(), Pace::new(devices.any(|device| device.kind == "gpu")));
     let seconds_left = |pace: &Pace, done: usize| pace.seconds_for(runs[done..].iter().map(|run| run.1));
     for (done, &(round, case)) in runs.iter().enumerate() {
         let share_done = done as f64 / runs.len() as f64;

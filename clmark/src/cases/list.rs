@@ -21,8 +21,8 @@ pub struct CaseLine {
     pub origin: String,
     /// The name of its files.
     pub stem: String,
-    /// About how long it takes beside the others, from a comment such as `# 8 s`.
-    pub usual_s: f64,
+    /// About how long it takes beside the others on a CPU and on a GPU, from a comment such as `# 8 s` or `# 8 s, 2 s`.
+    pub usual_s: [f64; 2],
 }
 
 impl CaseLine {
@@ -34,6 +34,13 @@ impl CaseLine {
     pub fn climbs(&self) -> bool {
         self.words.0.iter().any(|word| word == "--headline")
     }
+}
+
+fn noted_times(line: &str) -> [f64; 2] {
+    let notes = line.rsplit_once('#').into_iter().flat_map(|(_, note)| note.split(','));
+    let mut times = notes.map_while(|time| time.trim().strip_suffix(" s")?.parse::<u16>().ok());
+    let on_cpu = times.next().unwrap_or(USUAL_S);
+    [on_cpu, times.next().unwrap_or(on_cpu)].map(|seconds| seconds.max(1).into())
 }
 
 pub fn parse(text: &str, source: &str) -> Result<Vec<CaseLine>> {
@@ -64,9 +71,7 @@ pub fn parse(text: &str, source: &str) -> Result<Vec<CaseLine>> {
         {
             stem += &format!("-{:.8}", digest::hex(command.as_bytes()));
         }
-        let noted =
-            line.rsplit_once('#').and_then(|(_, note)| note.trim().strip_suffix(" s")?.parse::<u16>().ok());
-        cases.push(CaseLine { words, origin, stem, usual_s: noted.unwrap_or(USUAL_S).max(1).into() });
+        cases.push(CaseLine { words, origin, stem, usual_s: noted_times(line) });
     }
     ensure!(!cases.is_empty(), "{source} has no cases; write one command a line, as in 'adam 10000 200 10'");
     Ok(cases)

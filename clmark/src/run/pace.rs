@@ -8,15 +8,23 @@ struct Run {
     usual_s: f64,
 }
 
-#[derive(Default)]
 pub struct Pace {
+    is_on_gpu: bool,
     /// The last run of each case.
     runs: HashMap<String, Run>,
 }
 
 impl Pace {
+    pub fn new(is_on_gpu: bool) -> Self {
+        Self { is_on_gpu, runs: HashMap::new() }
+    }
+
+    fn usual_s(&self, case: &CaseLine) -> f64 {
+        case.usual_s[usize::from(self.is_on_gpu)]
+    }
+
     pub fn note(&mut self, case: &CaseLine, taken_s: f64) {
-        self.runs.insert(case.stem.clone(), Run { taken_s, usual_s: case.usual_s });
+        self.runs.insert(case.stem.clone(), Run { taken_s, usual_s: self.usual_s(case) });
     }
 
     /// A case that has not run yet is taken to be as far from its usual time as the others were.
@@ -24,7 +32,7 @@ impl Pace {
         let taken_s: f64 = self.runs.values().map(|run| run.taken_s).sum();
         let usual_s: f64 = self.runs.values().map(|run| run.usual_s).sum();
         let of_case = |case: &CaseLine| {
-            self.runs.get(&case.stem).map_or(case.usual_s * taken_s / usual_s, |run| run.taken_s)
+            self.runs.get(&case.stem).map_or(self.usual_s(case) * taken_s / usual_s, |run| run.taken_s)
         };
         (usual_s > 0.0).then(|| cases.map(of_case).sum())
     }
@@ -33,12 +41,13 @@ impl Pace {
 #[test]
 fn from_a_third_of_the_way_the_time_left_is_within_30_percent() {
     let cases = crate::cases::list::parse(crate::cases::profile::Profile::Quick.text(), "").unwrap();
-    // Two real sweeps, with the kernels to compile and without.
-    for taken_s in [
-        [4, 8, 4, 1, 1, 12, 5, 4, 8, 3, 4, 6, 5, 5, 7, 4, 9, 8, 8, 6, 3].map(f64::from),
-        [2, 6, 0, 0, 1, 9, 2, 3, 3, 3, 3, 5, 6, 4, 9, 3, 6, 3, 5, 3, 2].map(f64::from),
+    // Real sweeps: a CPU's with the kernels to compile and without, and a GPU's.
+    for (is_on_gpu, taken_s) in [
+        (false, [4, 8, 4, 1, 1, 12, 5, 4, 8, 3, 4, 6, 5, 5, 7, 4, 9, 8, 8, 6, 3].map(f64::from)),
+        (false, [2, 6, 0, 0, 1, 9, 2, 3, 3, 3, 3, 5, 6, 4, 9, 3, 6, 3, 5, 3, 2].map(f64::from)),
+        (true, [2, 1, 1, 1, 1, 2, 1, 1, 3, 3, 2, 4, 6, 3, 10, 5, 14, 7, 6, 8, 3].map(f64::from)),
     ] {
-        let (mut pace, whole_s) = (Pace::default(), taken_s.iter().sum::<f64>());
+        let (mut pace, whole_s) = (Pace::new(is_on_gpu), taken_s.iter().sum::<f64>());
         assert_eq!(cases.len(), taken_s.len());
         for done in 1..cases.len() {
             pace.note(&cases[done - 1], taken_s[done - 1]);
