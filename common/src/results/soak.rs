@@ -114,7 +114,7 @@ impl Soak {
     /// How far the sustained rate lies below that of the first windows, as a share of it. `None` until
     /// there are two windows.
     pub fn drop(&self) -> Option<f64> {
-        let first_s = self.first_s.get(..self.spans.len().div_ceil(3)).unwrap_or(&self.first_s);
+        let first_s = self.first_s.get(..(self.spans.len() / 3).max(1)).unwrap_or(&self.first_s);
         (self.spans.len() > 1).then(|| 1.0 - stats::median(first_s) / stats::median(&self.settled_s()))
     }
 }

@@ -1,6 +1,6 @@
 //! From readings to a result's summary, in memory that does not grow with the run.
 
-use crate::results::sensors::{Clock, Ecc, Sensors};
+use crate::results::sensors::{Clock, Ecc, POWER, Sensors};
 use crate::system::sensors::probe::{POWERS_W, Value};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, VecDeque};
 const POWER_SPAN_S: f64 = 1.0;
 /// The share of that span which timed samples must have filled.
 const LEAST_LOAD: f64 = 0.8;
+/// A power cap that an earlier load brought on lasts for up to this long.
+const LINGERING_S: f64 = 0.5;
 
 /// When a reading was taken, and how long the timed samples had lasted by then.
 #[derive(Clone, Copy)]
@@ -22,6 +24,9 @@ pub struct Tally {
     /// How often each whole number of megahertz was read.
     clocks: BTreeMap<u32, u64>,
     is_clock_measured: bool,
+    first_s: Option<f64>,
+    /// How long after the first reading the power cap was last seen.
+    capped_s: f64,
     /// Back to the last one that is a whole span old, each with its count of energy.
     recent: VecDeque<(Moment, Option<f64>)>,
     /// The sums of the powers and of their spans' loads, and how many there were.
@@ -31,6 +36,7 @@ pub struct Tally {
 impl Tally {
     pub(super) fn add(&mut self, now: Moment, values: Vec<Value>) {
         let (sensors, mut power_w, mut energy_j) = (&mut self.sensors, None, None);
+        let age_s = now.at_s - *self.first_s.get_or_insert(now.at_s);
         sensors.readings += 1;
         for value in values {
             self.is_clock_measured |= matches!(value, Value::MeasuredClockMhz(_));
@@ -44,6 +50,7 @@ impl Tally {
                     sensors.temperature_c = Some(value.max(sensors.temperature_c.unwrap_or(value)));
                 }
                 Value::Throttling(reasons) => {
+                    self.capped_s = if reasons.contains(&POWER) { age_s } else { self.capped_s };
                     sensors.throttling.extend(reasons.into_iter().map(String::from))
                 }
                 Value::Ecc([corrected, uncorrected]) => {
@@ -51,6 +58,9 @@ impl Tally {
                 }
                 Value::Link(link) => sensors.link = sensors.link.max(Some(link)),
             }
+        }
+        if age_s >= 2.0 * LINGERING_S && self.capped_s < LINGERING_S {
+            sensors.throttling.remove(POWER);
         }
         self.add_power(now, power_w, energy_j);
     }
@@ -127,6 +137,17 @@ mod tests {
         let long = summary(600.0, 0.9, rising);
         assert!(long.power_w == Some(500.0) && (long.work_per_joule.unwrap() - 1.8).abs() < 1e-9);
         assert_eq!(summary(3.0, 1.0, |at_s| vec![Value::EnergyJ(5e6 + 120.0 * at_s)]).power_w, Some(120.0));
+    }
+
+    #[test]
+    fn a_power_cap_that_ends_as_a_long_run_begins_was_the_last_loads() {
+        let is_throttled = |seconds, capped: std::ops::Range<f64>| {
+            let reasons =
+                |at_s| vec![Value::Throttling(if capped.contains(&at_s) { vec!["power"] } else { vec![] })];
+            !summary(seconds, 1.0, reasons).throttling.is_empty()
+        };
+        assert!(!is_throttled(3.0, 0.0..0.3));
+        assert!(is_throttled(0.4, 0.0..0.3) && is_throttled(3.0, 0.0..0.8) && is_throttled(3.0, 2.0..2.1));
     }
 
     #[test]
