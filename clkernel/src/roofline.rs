@@ -28,8 +28,14 @@ fn bandwidth(device: &'static Device, footprint: u64, bytes: u64) -> Result<Roof
     let mode = if level == MEMORY { "-o Triad -n 5" } else { "--levels" };
     let arguments = format!("--variant tuned --float {mode} -s {}", enough.div_ceil(TRIAD_BYTES));
     let (case, seconds) = aside::measure::<BabelStream>(&arguments, device)?;
-    let (rate, level) = (case.work.bytes as f64 / seconds, case.role.level.unwrap_or(level));
-    let name = format!("{} GB/s from {level} ({BABELSTREAM_LABEL})", significant(rate / 1e9));
+    let rate = case.work.bytes as f64 / seconds;
+    let is_unsure = caches.guess().is_some_and(|(last, _)| last == level);
+    let source = if is_unsure {
+        format!("arrays of {}", text::bytes(enough.into()))
+    } else {
+        case.role.level.unwrap_or(level)
+    };
+    let name = format!("{} GB/s from {source} ({BABELSTREAM_LABEL})", significant(rate / 1e9));
     Ok(Roof { name, seconds: bytes as f64 / rate })
 }
 
