@@ -142,8 +142,9 @@ mod tests {
     #[test]
     fn a_power_cap_that_ends_as_a_long_run_begins_was_the_last_loads() {
         let is_throttled = |seconds, capped: std::ops::Range<f64>| {
-            let reasons =
-                |at_s| vec![Value::Throttling(if capped.contains(&at_s) { vec!["power"] } else { vec![] })];
+            let reasons = |at_s| {
+                vec![Value::Throttling(capped.contains(&at_s).then_some("power").into_iter().collect())]
+            };
             !summary(seconds, 1.0, reasons).throttling.is_empty()
         };
         assert!(!is_throttled(3.0, 0.0..0.3));
