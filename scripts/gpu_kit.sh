@@ -8,13 +8,12 @@ if [[ -e $kit && -n $(ls -A "$kit") && ! -d $kit/matrix-mul/kernels || -e $kit/C
     echo "error: $kit holds other files; name an empty folder, or an earlier kit" >&2
     exit 2
 fi
-mkdir -p "$kit/bin"
 # Prints the folder of each crate with its tests' executable.
 cargo test --locked --no-run --message-format json-render-diagnostics |
     sed -n 's|.*/\([^/]*\)/tests/all/main.rs".*"executable":"\([^"]*\)".*|\1 \2|p' |
     while read -r crate tests; do
         [[ $crate != common && -d $crate/kernels || $crate == clkernel ]] || continue
-        mkdir -p "$kit/$crate"
+        mkdir -p "$kit/bin" "$kit/$crate"
         [[ ! -d $crate/kernels ]] || cp -r "$crate/kernels" "$kit/$crate"
         install -s "$tests" "$kit/$crate/tests"
         install -s "$built/$crate" "$kit/bin"
