@@ -32,7 +32,7 @@ pub struct Args {
     /// Search the knobs, print the best as a --set, and run with it
     #[arg(long, conflicts_with_all = ["set", "take_turns"])]
     pub tune: bool,
-    /// Search for this long, at most a day [default: until a fifth of the candidates are tried, or for 120]
+    /// Search for this long, at most a day [default: until a sixth of the candidates are tried, or for 120]
     #[arg(long, value_name = "SECONDS", requires = "tune", value_parser = count::within(1, 86_400))]
     pub tune_seconds: Option<u64>,
     /// Do not measure the device's bandwidth and peak, which takes a few seconds

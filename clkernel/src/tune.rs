@@ -14,7 +14,7 @@ use common::tune::worker::Worker;
 
 const USUAL_LIMIT_S: f64 = 120.0;
 /// Without a time limit of the user's, a search tries one candidate in so many, but at least the second number.
-const SHARE_TRIED: (usize, usize) = (5, 32);
+const SHARE_TRIED: (usize, usize) = (6, 32);
 /// A larger space is known by a sample of this size.
 const MOST_LISTED: u128 = 20_000;
 

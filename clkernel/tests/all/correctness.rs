@@ -46,8 +46,3 @@ fn vectors_structs_and_typedefs_are_arguments() {
     let files = [("k.toml", manifest), ("k.cl", kernel), ("plain.cl", kernel)];
     examples::beside(&files, "k.toml --repeat 2").run().has_checksum(10.0, 0.0);
 }
-
-#[test]
-fn every_example_is_clean_on_oclgrind() {
-    examples::all().iter().for_each(|example| example.with("").simulated().run().is_clean());
-}

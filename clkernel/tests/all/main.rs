@@ -7,3 +7,4 @@ mod correctness;
 mod examples;
 mod init;
 mod manifests;
+mod oclgrind;

@@ -1,4 +1,4 @@
-//! The search: a cost model's favourites, then annealing, and a final in which the quickest take turns.
+//! The search: a cost model's favourites, then annealing that misses no single step from the best, and a final in which the quickest take turns.
 
 use crate::results::stats;
 use crate::tune::space::{Knobs, Point, Space, describe};
@@ -110,6 +110,11 @@ impl Search<'_> {
         found
     }
 
+    fn next_beside_best(&mut self) -> Option<Point> {
+        let adjacent = self.timed[self.quickest_first()[0]].point.adjacent();
+        adjacent.iter().find_map(|knobs| self.unseen(knobs))
+    }
+
     fn quickest_first(&self) -> Vec<usize> {
         let mut order: Vec<_> = (0..self.timed.len()).collect();
         order.sort_by(|&a, &b| self.timed[a].seconds.total_cmp(&self.timed[b].seconds));
@@ -136,6 +141,11 @@ impl Search<'_> {
                 }
                 continue;
             };
+            if let Some(point) = self.next_beside_best() {
+                self.try_out(point, deadline_s);
+                current = None;
+                continue;
+            }
             let Some(point) = self.next_neighbour(from) else {
                 current = None;
                 continue;

@@ -69,6 +69,16 @@ impl Point {
         self.axes.iter().map(|axis| (axis.name.clone(), axis.value)).collect()
     }
 
+    /// Each knob in turn at its next value up, and at its next value down.
+    pub fn adjacent(&self) -> Vec<Knobs> {
+        let moves = self.axes.iter().flat_map(|axis| {
+            let above = axis.values.iter().find(|&&value| value > axis.value);
+            let below = axis.values.iter().rfind(|&&value| value < axis.value);
+            above.into_iter().chain(below).map(|&value| (axis.name.clone(), value))
+        });
+        moves.map(|moved| self.knobs().into_iter().chain([moved]).collect()).collect()
+    }
+
     /// Moves one knob or two. Half the time, those after the first are left to follow it.
     pub fn neighbour(&self, random: &mut SmallRng) -> Knobs {
         let (count, others_follow) = (random.random_range(1..=2), random.random());

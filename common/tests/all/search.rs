@@ -75,6 +75,24 @@ fn it_finds_the_bottom_and_tells_the_gain() {
 }
 
 #[test]
+fn a_short_search_does_not_miss_a_single_step_from_the_best() {
+    struct ThreeTrials;
+    impl Space for ThreeTrials {
+        fn resolve(&self, knobs: &Knobs) -> Option<Point> {
+            Square(20).resolve(knobs)
+        }
+
+        fn most_trials(&self) -> usize {
+            3
+        }
+    }
+    let landscape: Landscape = |x, y| Ok(if (x, y) == (1.0, 2.0) { 1e-2 } else { 1e-2 * (x + y) });
+    let mut bench = Simulation { landscape, elapsed_s: 0.0, noise: SmallRng::seed_from_u64(1) };
+    let outcome = search::run(&ThreeTrials, &mut bench, None, 60.0, &mut |_| Ok(())).unwrap();
+    assert_eq!(outcome.winner.unwrap().knobs["y"], 2);
+}
+
+#[test]
 fn noise_alone_seldom_wins() {
     let saves: usize = (0..200).map(|seed| search(20, |_, _| Ok(1e-2), None, 20.0, seed).2).sum();
     assert!(saves <= 10, "{saves}");
