@@ -5,9 +5,13 @@
 // LINES            the lines of k in a stage
 // A_ROWS           the rows of A that a stage has room for. Others multiply stray bytes, and are never written
 // STAGED_C         C goes through local memory and out by tensor copies
+// PARTIALS         in fp8, 2 where the registers let one piece multiply while the last one's sums move
+// STREAMS_B        each entry of B is read once, so the L2 cache should drop it first
 // MOVES_REGISTERS  the feeding warp has a whole warpgroup, which gives its registers to the others
 
 #define BLOCKS (TILE_M / 64 / TEAMS)
+// A piece is one line of k for one block of 64 rows.
+#define PIECES (LINES * BLOCKS)
 #define A_BYTES (A_ROWS * LINE)
 #define B_BYTES (TILE_N * LINE)
 #define GROUP (128 * TEAMS + (MOVES_REGISTERS ? 128 : 32))
@@ -57,9 +61,13 @@ INLINE void await_phase(const uint gate, const uint phase) {
     } while (!done);
 }
 
-INLINE void copy_box(const uint to, global const uint *map, const uint byte, const uint row, const uint gate) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%2, %3}], [%4];"
-                 ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(gate) : "memory");
+#define COPY_BOX "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+
+INLINE void copy_box(const uint to, global const uint *map, const uint byte, const uint row, const uint gate, const bool streams) {
+    if (streams)
+        asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy; " COPY_BOX
+                     ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], policy; }" ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(gate) : "memory");
+    else asm volatile(COPY_BOX " [%0], [%1, {%2, %3}], [%4];" ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(gate) : "memory");
 }
 
 // A copy of rows that lie outside the matrix is slow, so the last tiles move back. Where they overlap, both write the same.
@@ -80,8 +88,8 @@ INLINE void feed(const uint base, global const uint *maps, const uint m, const u
             asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
                          ::"r"(FILLED(stage)), "r"(LINES * LINE * (min(m, (uint)TILE_M) + min(n, (uint)TILE_N))) : "memory");
             UNROLLED (int line = 0; line < LINES; line++) {
-                copy_box(B_AT(stage, line), maps + MAP_WORDS, (step * LINES + line) * LINE, job.column, FILLED(stage));
-                copy_box(A_AT(stage, line), maps, (step * LINES + line) * LINE, job.row, FILLED(stage));
+                copy_box(B_AT(stage, line), maps + MAP_WORDS, (step * LINES + line) * LINE, job.column, FILLED(stage), STREAMS_B);
+                copy_box(A_AT(stage, line), maps, (step * LINES + line) * LINE, job.row, FILLED(stage), false);
             }
             ADVANCE(stage, phase);
         }
@@ -124,28 +132,34 @@ INLINE void send_strip(global const uint *map, const Sum *sums, const uint boxes
     }
 }
 
+INLINE void start_line(Sum *partial, const uint a, const uint b) {
+    pin(partial);
+    OPEN_BATCH();
+    UNROLLED (int byte = 0; byte < LINE; byte += 32) start_product(partial, a + byte, b + byte, byte);
+    CLOSE_BATCH();
+}
+
 INLINE void multiply(const uint base, const uint warp, global Output *c, global uint4 *scratch, global uint *shared,
                      const uint m, const uint n, const uint steps, const uint parts) {
     const uint own_rows = warp / 4 * BLOCKS * 64;
     uint stage = 0, phase = 0, sent = 0;
-    Sum sums[BLOCKS][STRIP_SUMS], partial[STRIP_SUMS];
+    Sum sums[BLOCKS][STRIP_SUMS], partial[PARTIALS][STRIP_SUMS];
     for (uint number = get_group_id(0); number < job_count(m, n, parts); number += get_num_groups(0)) {
         const Job job = locate_inside(number, m, n, steps, parts);
 #if PROMOTES
         UNROLLED (int i = 0; i < BLOCKS * STRIP_SUMS; i++) sums[i / STRIP_SUMS][i % STRIP_SUMS] = 0;
         _Pragma("unroll 1") for (uint step = 0; step < job.steps; step++) {
             await_phase(FILLED(stage), phase);
-            UNROLLED (int piece = 0; piece < LINES * BLOCKS; piece++) {
-                const int line = piece / BLOCKS, block = piece % BLOCKS;
-                pin(partial);
-                OPEN_BATCH();
-                UNROLLED (int byte = 0; byte < LINE; byte += 32)
-                    start_product(partial, A_AT(stage, line) + (own_rows + block * 64) * LINE + byte, B_AT(stage, line) + byte, byte);
-                CLOSE_BATCH();
-                AWAIT_BATCHES(0);
-                pin(partial);
-                if (piece == LINES * BLOCKS - 1) release(DRAINED(stage));
-                UNROLLED (int i = 0; i < STRIP_SUMS; i++) sums[block][i] += partial[i];
+            UNROLLED (int piece = 0; piece < PIECES + PARTIALS - 1; piece++) {
+                const int line = piece / BLOCKS, done = piece - (PARTIALS - 1);
+                if (piece < PIECES)
+                    start_line(partial[piece % PARTIALS], A_AT(stage, line) + (own_rows + piece % BLOCKS * 64) * LINE, B_AT(stage, line));
+                if (done < 0) continue;
+                if (done < piece && piece < PIECES) AWAIT_BATCHES(1);
+                else AWAIT_BATCHES(0);
+                pin(partial[done % PARTIALS]);
+                if (done == PIECES - 1) release(DRAINED(stage));
+                UNROLLED (int i = 0; i < STRIP_SUMS; i++) sums[done % BLOCKS][i] += partial[done % PARTIALS][i];
             }
             ADVANCE(stage, phase);
         }
@@ -180,10 +194,17 @@ INLINE void multiply(const uint base, const uint warp, global Output *c, global 
     if (STAGED_C && LANE == 0) asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
-// A and B are reached through the maps, and are named so that the driver keeps them on the device.
+// A and B are reached through the maps, and are named so that the driver keeps them on the device. Each buffer adds to the
+// time of a launch, so only a split k has `scratch`.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void gemm(global const Input *a, global const Input *b, global Output *c, global uint4 *scratch, global uint *shared,
-          const uint m, const uint n, const uint steps, const uint parts) {
+void gemm(global const Input *a, global const Input *b, global Output *c, global uint *shared, const uint m, const uint n,
+#if SPLITS
+          const uint steps, const uint parts, global uint4 *scratch) {
+#else
+          const uint steps) {
+    const uint parts = 1;
+    global uint4 *scratch = 0;
+#endif
     local uint4 storage[LOCAL_BYTES / 16] __attribute__((aligned(1024)));
     const uint base = (uint)(size_t)storage, warp = warp_number();
     if (warp == 4 * TEAMS && LANE < 2 + STAGED_C) asm volatile("prefetch.tensormap [%0];" ::"l"(shared + LANE * MAP_WORDS));

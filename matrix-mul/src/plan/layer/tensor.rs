@@ -6,7 +6,7 @@ use crate::plan::facts::{Facts, Product};
 use crate::plan::knobs;
 use crate::plan::layer::cpu;
 use crate::plan::layer::peak::PeakPlan;
-use crate::plan::layer::wgmma_cost::{LINE, Tiling};
+use crate::plan::layer::wgmma_cost::{LINE, Tiling, overflows_cache};
 use crate::problem::Shape;
 use anyhow::Result;
 use common::build::config::Config;
@@ -144,6 +144,8 @@ fn with_wgmma(product @ Product { facts, shape, format }: Product, mut config: C
         ("STRIP_N", n),
         ("TEAMS", teams),
         ("A_ROWS", tiling.a_rows(product)),
+        ("PARTIALS", tiling.partials()),
+        ("STREAMS_B", (shape.m <= m && overflows_cache(product)).into()),
         ("MOVES_REGISTERS", moves_registers.into()),
         ("LOCAL_BYTES", local_bytes),
         ("SPLITS", (parts > 1).into()),
@@ -151,13 +153,14 @@ fn with_wgmma(product @ Product { facts, shape, format }: Product, mut config: C
     let mut plan = Plan { local_bytes, ..Unit::Wgmma.plan(product, "layer_wgmma.cl", &macros, config) };
     let (([a, b], pitch), tiles) = (aligned(product, &mut plan), tiling.tiles(product));
     let split_tiles = if parts > 1 { tiles } else { 0 };
-    let sums = plan.add_scratch((4 * split_tiles * parts * m * n).max(4));
     plan.counters = 3 * MAP_WORDS + split_tiles * m / 16;
     let arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Long(pitch)];
     plan.setup = Some(Step { kernel: "describe", grid: Grid::groups(1, 1), arguments });
-    let sizes = [shape.m, shape.n, steps, parts].map(Word);
-    let grid = Grid::groups((tiles * parts).min(facts.compute_units), group);
-    plan.add_step("gemm", grid, &[&[a, b, C, sums, Counters][..], &sizes].concat());
+    let mut arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Word(steps)];
+    if parts > 1 {
+        arguments.extend([Word(parts), plan.add_scratch(4 * tiles * parts * m * n)]);
+    }
+    plan.add_step("gemm", Grid::groups((tiles * parts).min(facts.compute_units), group), &arguments);
     plan.checked(product)
 }
 

@@ -15,6 +15,14 @@ const MEMORY_BYTES_PER_US: f64 = 2.87e6;
 /// Matrices that are larger than this together come from memory every time.
 const CACHED_BYTES: f64 = 40e6;
 
+fn bytes(Product { shape, format, .. }: Product) -> f64 {
+    shape.bytes(format).iter().map(|&bytes| bytes as f64).sum()
+}
+
+pub fn overflows_cache(product: Product) -> bool {
+    bytes(product) > CACHED_BYTES
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Tiling {
     pub m: usize,
@@ -50,6 +58,13 @@ impl Tiling {
     /// The registers that a work-item's sums take.
     pub fn sums(&self, format: Format) -> usize {
         (self.m / 64 / self.teams() + usize::from(format == Format::Fp8)) * self.n / 2
+    }
+
+    /// How many sets of fp8's short sums a work-item has. A second must fit the registers that it starts with.
+    pub fn partials(&self) -> usize {
+        let blocks = self.m / 64 / self.teams();
+        let fits = (blocks + 2) * self.n / 2 <= [192, 128, 96][self.teams() - 1];
+        if fits && blocks * self.lines > 1 { 2 } else { 1 }
     }
 
     pub fn fits_registers(&self, format: Format) -> bool {
@@ -96,11 +111,10 @@ impl Tiling {
         let waves = jobs.div_ceil(facts.compute_units) as f64;
         let lines =
             ((shape.k * format.bytes()).div_ceil(LINE * self.lines).div_ceil(parts) * self.lines) as f64;
-        let bytes: f64 = shape.bytes(format).iter().map(|&bytes| bytes as f64).sum();
         let limits = [
             waves * lines * self.line_cycles(format) / CYCLES_PER_US,
             lines * (jobs * (self.a_rows(product) + self.n) * LINE) as f64 / L2_BYTES_PER_US,
-            if bytes > CACHED_BYTES { bytes / MEMORY_BYTES_PER_US } else { 0.0 },
+            if overflows_cache(product) { bytes(product) / MEMORY_BYTES_PER_US } else { 0.0 },
         ];
         // Limits that are close together hinder each other.
         let stream = limits.iter().map(|time| time.powi(3)).sum::<f64>().cbrt();
