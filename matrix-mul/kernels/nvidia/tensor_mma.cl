@@ -30,11 +30,12 @@ INLINE void fill_stage(const uint ring, global const uint4 *a, global const uint
 
 INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const float *scales, global float *c,
                           const uint m, const uint k, const uint n, const bool tf32) {
-    const uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32, block_count = blocks(k, tf32);
+    const uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32;
+    const uint first_block = own_blocks(k, tf32).x, block_count = own_blocks(k, tf32).y;
     const uint warp_row = warp / 4 * 64, warp_column = warp % 4 * 32;
     const uint2 tile = tile_position(panels(m), panels(n));
-    global const uint4 *a_panel = packed + (size_t)tile.x * block_count * BLOCK_CHUNKS;
-    global const uint4 *b_panel = packed + (size_t)(panels(m) + tile.y) * block_count * BLOCK_CHUNKS;
+    global const uint4 *a_panel = packed + ((size_t)tile.x * blocks(k, tf32) + first_block) * BLOCK_CHUNKS;
+    global const uint4 *b_panel = packed + ((size_t)(panels(m) + tile.y) * blocks(k, tf32) + first_block) * BLOCK_CHUNKS;
     const uint a_chunk = lane / 16 * PANEL + warp_row + lane % 16;
     const uint b_chunk = BLOCK_CHUNKS + lane / 8 * PANEL + warp_column + lane % 8;
 
@@ -54,7 +55,8 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
         fill_stage(ring, a_panel, b_panel, block + STAGES - 1, block_count);
 #endif
         const uint stage = ring + block % STAGES * STAGE_BYTES;
-        const float scale = scale_of(scales, tile.x, block, k, tf32) * scale_of(scales, panels(m) + tile.y, block, k, tf32);
+        const float scale = scale_of(scales, tile.x, first_block + block, k, tf32) *
+                            scale_of(scales, panels(m) + tile.y, first_block + block, k, tf32);
         uint b[4][2][4];
         UNROLLED (int e = 0; e < 8; e++)
             read_fragments(b[e / 2][e % 2], stage + 16 * (b_chunk + e % 2 * LOW_CHUNKS + e / 2 * 8));

@@ -9,6 +9,8 @@
 //   block   64 bytes of each line in a panel, packed as [high, low][4 chunks][128 lines][16 bytes].
 //           Eight lines of a chunk are the 128 adjacent bytes that ldmatrix and wgmma read as a unit.
 //
+// A C of few tiles has its k split into PARTS, each of PART_SPANS spans. Each then has a C of its own, and `add_parts` runs last.
+//
 // Format
 //   The parts are f16 or tf32. f16 runs twice as fast but has a small range, so each piece is scaled by
 //   a power of two, and its tiny entries still lose bits. An entry is "small" if it is under 2^-7 of its
@@ -183,6 +185,13 @@ INLINE float scale_of(global const float *scales, const uint panel, const uint b
     return tf32 ? 1.0f : scales[panel * spans(k) + block / (SPAN / 32)];
 }
 
+// The blocks of this group's part of k: the first in x, and how many in y.
+INLINE uint2 own_blocks(const uint k, const bool tf32) {
+    if (PARTS == 1) return (uint2)(0, blocks(k, tf32));
+    const uint each = blocks(PART_SPANS * SPAN, tf32), first = get_group_id(1) * each;
+    return (uint2)(first, min(each, blocks(k, tf32) - first));
+}
+
 // Walks the tiles in bands of 16 rows, so that the groups in flight share panels in the L2 cache.
 INLINE uint2 tile_position(const uint tiles_m, const uint tiles_n) {
     const uint tile = get_group_id(0), first = tile / (16 * tiles_n) * 16;
@@ -193,11 +202,19 @@ INLINE uint2 tile_position(const uint tiles_m, const uint tiles_n) {
 // Writes two neighbours in a row of C.
 INLINE void write_pair(global float *c, const uint m, const uint n, const uint row, const uint column, const float2 pair) {
     if (row >= m || column >= n) return;
-    global float *to = c + (size_t)row * n + column;
+    global float *to = c + ((size_t)(PARTS > 1 ? get_group_id(1) * m : 0) + row) * n + column;
     if (n % 2 == 0) {
         *(global float2 *)to = pair;
     } else {
         to[0] = pair.x;
         if (column + 1 < n) to[1] = pair.y;
     }
+}
+
+kernel void add_parts(global float *restrict c, global const float *restrict parts, const ulong elements) {
+    const size_t element = get_global_id(0);
+    if (element >= elements) return;
+    float total = 0.0f;
+    UNROLLED_BY(16) for (uint part = 0; part < PARTS; part++) total += parts[part * elements + element];
+    c[element] = total;
 }

@@ -63,12 +63,14 @@ INLINE void fill_stage(const uint ring, global const uint4 *packed, const uint2 
 INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const float *scales, global float *c,
                           const uint m, const uint k, const uint n, const bool tf32) {
     const uint id = get_local_id(0), block_count = blocks(k, tf32);
+    const uint2 own = own_blocks(k, tf32);
+    packed += (size_t)own.x * BLOCK_CHUNKS;
     const uint2 tile = tile_position(panels(m), (panels(n) + PANELS_N - 1) / PANELS_N);
     // The shuffle tells the assembler that the value is uniform, so descriptors stay in uniform registers.
     uint warpgroup;
     asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(id / 128));
     if (id == 0)
-        for (uint block = 0; block < min((uint)STAGES, block_count); block++)
+        for (uint block = 0; block < min((uint)STAGES, own.y); block++)
             fill_stage(ring, packed, tile, m, n, block, block_count);
 
     float sum[PANELS_N][64], partial[64];
@@ -76,10 +78,10 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
         partial[i] = 0.0f;
         UNROLLED (int p = 0; p < PANELS_N; p++) sum[p][i] = 0.0f;
     }
-    _Pragma("unroll 1") for (uint block = 0; block < block_count; block++) {
+    _Pragma("unroll 1") for (uint block = 0; block < own.y; block++) {
         const uint stage = block % STAGES, a = ring + stage * STAGE_BYTES + warpgroup * 64 * 16;
         float scale[1 + PANELS_N];
-        UNROLLED (int i = 0; i <= PANELS_N; i++) scale[i] = scale_of(scales, panel_of(tile, i, m, n), block, k, tf32);
+        UNROLLED (int i = 0; i <= PANELS_N; i++) scale[i] = scale_of(scales, panel_of(tile, i, m, n), own.x + block, k, tf32);
         await_phase(FILLED(stage), block / STAGES % 2);
         UNROLLED (int p = 0; p < PANELS_N; p++) {
             const uint b = ring + stage * STAGE_BYTES + (1 + p) * BLOCK_BYTES;
@@ -96,7 +98,7 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
         }
         if (id % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(DRAINED(stage)) : "memory");
         // Refilling the stage before this one rarely has to wait for the other warpgroup.
-        if (id == 0 && block > 0 && block - 1 + STAGES < block_count) {
+        if (id == 0 && block > 0 && block - 1 + STAGES < own.y) {
             await_phase(DRAINED((block - 1) % STAGES), (block - 1) / STAGES % 2);
             fill_stage(ring, packed, tile, m, n, block - 1 + STAGES, block_count);
         }

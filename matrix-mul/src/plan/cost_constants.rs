@@ -71,8 +71,23 @@ impl Costs {
         uncached_mb: 55.2,
     };
 
-    /// For f32 as three products of tf32.
+    /// For f32 as three products of tf32: a fit to 580 timings of 104 shapes on an H200.
     pub fn on_tensor_cores(self) -> Self {
-        Self { multiply_add: 0.772, read: 0.881, straddling: 174.0, write: 17.9, narrow_write: 1.16, ..self }
+        Self {
+            multiply_add: 0.644,
+            read: 0.804,
+            copy: 12.5,
+            straddling: 10.5,
+            warps_to_multiply: 0.561,
+            warps_to_write: 0.777,
+            crowding: 0.0,
+            uneven_wave: 0.016,
+            fetch: 14.0,
+            write: 4.82,
+            narrow_write: 11.2,
+            merge: 2.72,
+            lone_adding: 12.4,
+            ..self
+        }
     }
 }

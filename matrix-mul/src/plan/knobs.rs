@@ -28,14 +28,15 @@ pub const PACK_A: Setting<bool> = Setting::switch("pack_a");
 pub const A_QUADS: Setting<bool> = Setting::switch("a_quads").on_host();
 pub const SPLIT_K: Setting<usize> = Setting::between("parts", 1, 65_535).on_host();
 
-pub const DIRECT_COUNT: usize = 6;
+pub const DIRECT_COUNT: usize = 10;
 pub const DIRECT_TILING: Setting<usize> = Setting::between("direct_tiling", 0, DIRECT_COUNT).on_host();
-pub const TILING_COUNT: usize = 36;
+pub const TILING_COUNT: usize = 39;
 pub const TILING: Setting<usize> = Setting::between("ring_tiling", 0, TILING_COUNT - 1).on_host();
+pub const ITEM_ROWS: Setting<usize> = Setting::between("item_rows", 1, 10).on_host();
 pub const WHOLE_TILES: Setting<usize> = Setting::between("whole_tiles", 0, u32::MAX as usize).on_host();
 pub const LAST_ADDS: Setting<bool> = Setting::switch("last_adds").on_host();
 
-pub const TENSOR_COUNT: usize = 8;
+pub const TENSOR_COUNT: usize = 11;
 pub const TENSOR_TILING: Setting<usize> = Setting::between("tensor_tiling", 0, TENSOR_COUNT - 1).on_host();
 /// `tensor`'s own `parts` names the format that its entries are split into.
 pub const K_PARTS: Setting<usize> = Setting::between("k_parts", 1, 65_535).on_host();
@@ -53,8 +54,15 @@ pub const TASK_STRIPS: Setting<usize> = Setting::between("task_strips", 1, 256);
 /// Whether a knob shares out the work of one shape, and so means nothing for another.
 pub fn is_bound_to_shape(name: &str) -> bool {
     let of_k = [SPLIT_K.knob, K_PARTS.knob, LAST_ADDS.knob, WHOLE_TILES.knob];
-    let others =
-        [CORES.knob, WAVES.knob, STAGED_C.knob, SHARED_STRIPS.knob, TASK_BANDS.knob, TASK_STRIPS.knob];
+    let others = [
+        ITEM_ROWS.knob,
+        CORES.knob,
+        WAVES.knob,
+        STAGED_C.knob,
+        SHARED_STRIPS.knob,
+        TASK_BANDS.knob,
+        TASK_STRIPS.knob,
+    ];
     of_k.iter().chain(&others).any(|knob| knob.name == name)
 }
 
@@ -81,6 +89,7 @@ pub const ALL: &[Knob] = &[
     DIRECT_TILING.knob,
     TENSOR_TILING.knob,
     TILING.knob,
+    ITEM_ROWS.knob,
     WHOLE_TILES.knob,
     LAST_ADDS.knob,
     WGMMA.knob,

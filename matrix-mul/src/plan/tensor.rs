@@ -1,7 +1,7 @@
 //! The product on NVIDIA's tensor cores; `tensor_split.cl` and `tensor_ring.cl` explain the methods.
 
 use crate::plan::cost::Footprint;
-use crate::plan::data::Argument::{A, B, C, Counters};
+use crate::plan::data::Argument::{A, B, C, Counters, Long};
 use crate::plan::data::{Compilation, Plan, Summation, sides};
 use crate::plan::facts::{PTX_8_DRIVER, Product};
 use crate::plan::knobs;
@@ -20,6 +20,8 @@ const SPAN: usize = 128;
 const BLOCK_BYTES: usize = 16 << 10;
 /// What splitting the entries, and the truncations within a block of terms, are worth in roundings.
 const SPLIT_ROUNDINGS: usize = 96;
+/// What the host takes to launch one of a packed product's kernels.
+const LAUNCH_US: f64 = 5.5;
 
 /// A tile's m, n, and k in f32; a warp's m and n; and the slices. `tensor_tiling` is a position here.
 const TILINGS: [([usize; 3], [usize; 2], usize); knobs::TENSOR_COUNT] = [
@@ -31,6 +33,9 @@ const TILINGS: [([usize; 3], [usize; 2], usize); knobs::TENSOR_COUNT] = [
     ([32, 32, 64], [32, 32], 4),
     ([16, 32, 64], [16, 32], 4),
     ([16, 16, 128], [16, 16], 8),
+    ([64, 32, 32], [32, 32], 2),
+    ([96, 64, 32], [48, 32], 1),
+    ([128, 64, 32], [32, 32], 1),
 ];
 
 /// The tiling at this position, as `tensor_ring.cl` would run it.
@@ -41,18 +46,17 @@ fn pipeline(Product { facts, shape, format }: Product, tiling: usize) -> Pipelin
         tile,
         stages: if facts.is_hopper() { 4 } else { 2 }.min(shape.k.div_ceil(tile[2]) + 1),
         group: 32 * slices * (tile[0] / warp_m) * (tile[1] / warp_n),
-        padding: [4, 32 / format.bytes()],
+        padding: [4, 4],
         slices,
-        c_unit: 2,
+        c_unit: if format == Format::F64 { 2 } else { (warp_n / 8).min(4) },
         extra_roundings: SPLIT_ROUNDINGS,
     }
 }
 
-/// The quickest split of a tiling's k, and its microseconds.
-fn best_split(product @ Product { facts, shape, format }: Product, tiling: usize) -> (SplitK, f64) {
+fn footprint(product @ Product { facts, shape, format }: Product, tiling: usize) -> Footprint {
     let (Pipeline { tile, stages, group, slices, .. }, [warp_m, warp_n]) =
         (pipeline(product, tiling), TILINGS[tiling].1);
-    let footprint = Footprint {
+    Footprint {
         tile,
         item: [warp_m / 8, warp_n / 4],
         group,
@@ -61,8 +65,12 @@ fn best_split(product @ Product { facts, shape, format }: Product, tiling: usize
         element_bytes: format.bytes(),
         copy_units: [shape.k, shape.n].map(|length| copy_unit(length, width(format))),
         costs: facts.costs.on_tensor_cores(),
-    };
-    let splits = footprint.splits(shape, facts.compute_units, true);
+    }
+}
+
+/// The quickest split of a tiling's k, and its microseconds.
+fn best_split(product @ Product { facts, shape, .. }: Product, tiling: usize) -> (SplitK, f64) {
+    let splits = footprint(product, tiling).splits(shape, facts.compute_units, true);
     splits.iter().copied().find(|(split, _)| split.whole_tiles == 0).unwrap_or(splits[0])
 }
 
@@ -104,21 +112,34 @@ fn direct(
     config.note("parts", if is_f64 { "f64" } else { "tf32" });
     let mut plan = pipeline.plan("tensor_ring.cl", split, product, config)?;
     if slices > 1 || plan.config.fields["staged_c"] == 1 {
-        plan.local_bytes = plan.local_bytes.max(slices * tile[0] * (tile[1] * format.bytes() + 32) + 16);
+        plan.local_bytes = plan.local_bytes.max(slices * tile[0] * (tile[1] + 4) * format.bytes() + 16);
     }
     Ok(plan)
 }
 
-/// A fit to 41 shapes on an H100, whose entries had a narrow range.
-fn packed_microseconds(Product { facts, shape, .. }: Product) -> f64 {
+/// A fit to 90 shapes on an H200, whose entries had a narrow range.
+fn packed_microseconds(Product { facts, shape, .. }: Product, split: SplitK) -> f64 {
     let (tiles_m, tiles_n) = (shape.m.div_ceil(PANEL), shape.n.div_ceil(PANEL));
     let packed_mb = ((tiles_m + tiles_n) * PANEL * shape.k.next_multiple_of(SPAN)) as f64 * 4e-6;
     let waves = match (tiles_m * tiles_n).div_ceil(facts.compute_units) {
         1 => 1,
         _ => 2 * (tiles_m * tiles_n.div_ceil(2)).div_ceil(facts.compute_units),
     };
-    let writing = (shape.m * shape.n) as f64 * 4e-6 * if shape.n.is_multiple_of(2) { 0.4 } else { 1.67 };
-    11.9 + 0.613 * packed_mb + 0.0172 * (waves * shape.k) as f64 + writing
+    let c_mb = (split.parts * shape.m * shape.n) as f64 * 4e-6;
+    let writing = c_mb * if shape.n.is_multiple_of(2) { 0.128 } else { 1.07 };
+    let (adding, launches) = if split.parts > 1 { (2.5 + 0.4 * c_mb, 4.0) } else { (0.0, 3.0) };
+    let multiplying = waves as f64 * (1.88 + 0.0183 * split.depth.min(shape.k) as f64);
+    (8.63 + 0.476 * packed_mb + multiplying + writing + adding).max(launches * LAUNCH_US)
+}
+
+/// The quickest split of a packed product's k, and its microseconds.
+fn best_packed_split(product @ Product { facts, shape, .. }: Product) -> (SplitK, f64) {
+    let timed = |parts| {
+        let split = SplitK::new(shape.k, SPAN, parts, false);
+        (split, packed_microseconds(product, split))
+    };
+    let filling = facts.compute_units / tiles(shape, [PANEL; 3]);
+    (2..=filling).map(timed).fold(timed(1), |best, next| if next.1 < best.1 { next } else { best })
 }
 
 pub fn promising(product: Product) -> Vec<Knobs> {
@@ -142,12 +163,16 @@ fn packed(product @ Product { facts, shape, .. }: Product, wgmma: bool, mut conf
     }
     config.note("tile", vec![PANEL, PANEL * panels_n]);
     config.define("PANELS_N", panels_n);
+    let split =
+        SplitK::new(shape.k, SPAN, config.choose(knobs::K_PARTS, best_packed_split(product).0.parts), false);
+    config.define("PARTS", split.parts);
+    config.define("PART_SPANS", split.depth / SPAN);
     let mut plan = Plan {
         compilation: if wgmma { Compilation::Hopper } else { Compilation::Tuned },
         local_bytes: stages * stage_bytes + if wgmma { 16 * stages + 128 } else { 0 },
         counters: 2,
         chooses_parts: true,
-        summation: Summation::of(shape.k / 16 + SPLIT_ROUNDINGS),
+        summation: Summation::of(split.depth.min(shape.k) / 16 + split.parts + SPLIT_ROUNDINGS),
         ..Plan::new(
             product,
             &["tensor_split.cl", if wgmma { "tensor_wgmma.cl" } else { "tensor_mma.cl" }],
@@ -162,8 +187,16 @@ fn packed(product @ Product { facts, shape, .. }: Product, wgmma: bool, mut conf
         [pieces, pieces.min(2 * facts.compute_units)].map(|count| Grid::groups(count, 512));
     plan.add_step("split_f16", each_piece, &[A, B, packed, scales, Counters, m, k, n]);
     plan.add_step("split_tf32", resident, &[A, B, packed, Counters, m, k, n]);
-    let tiles = Grid::groups(tiles_m * tiles_n.div_ceil(panels_n), 256);
-    plan.add_step("gemm", tiles, &[packed, scales, Counters, C, m, k, n]);
+    let elements = shape.m * shape.n;
+    let sums = if split.parts > 1 { plan.add_scratch(4 * split.parts * elements) } else { C };
+    let tiles = Grid {
+        items: [256 * tiles_m * tiles_n.div_ceil(panels_n), split.parts, 1],
+        group: Some([256, 1, 1]),
+    };
+    plan.add_step("gemm", tiles, &[packed, scales, Counters, sums, m, k, n]);
+    if split.parts > 1 {
+        plan.add_step("add_parts", Grid::covering(elements, 256), &[C, sums, Long(elements)]);
+    }
     Ok(plan)
 }
 
@@ -178,7 +211,7 @@ pub fn plan(product @ Product { facts, format, .. }: Product, mut config: Config
     if wgmma && !facts.has_wgmma() {
         unsupported!("wgmma needs compute capability 9.0, and driver {PTX_8_DRIVER} or later for PTX 8.0");
     }
-    let is_worth_packing = || packed_microseconds(product) < best_split(product, ranked(product)[0]).1;
+    let is_worth_packing = || best_packed_split(product).1 < best_split(product, ranked(product)[0]).1;
     let packs = format == Format::F32 && config.choose(knobs::PACKED, is_worth_packing());
     if packs { packed(product, wgmma, config) } else { direct(product, wgmma, config) }?.checked(product)
 }

@@ -28,6 +28,10 @@ const fn tiling(tile: [usize; 3], item: [usize; 2], slices: usize, stages: usize
 
 /// From this position on, AMD's and Intel's compilers spill the registers of many, so their GPUs get them only if asked.
 const FIRST_FOR_NVIDIA: usize = 28;
+/// From this one on, they have been timed only in f32.
+const FIRST_FOR_F32: usize = 36;
+/// The cost model flatters a tile of fewer rows by about this much.
+const SHRINKING: f64 = 1.04;
 
 /// `ring_tiling` is a position here, and tuning files keep it, so new ones go last.
 const TILINGS: [Tiling; knobs::TILING_COUNT] = [
@@ -73,9 +77,28 @@ const TILINGS: [Tiling; knobs::TILING_COUNT] = [
     tiling([16, 16, 64], [2, 4], 4, 4),
     tiling([32, 64, 32], [4, 8], 2, 4),
     tiling([4, 32, 128], [4, 4], 32, 4),
+    // Widths between the others.
+    tiling([128, 64, 16], [8, 8], 1, 3),
+    tiling([128, 32, 16], [8, 8], 2, 3),
+    tiling([128, 48, 16], [4, 12], 1, 3),
 ];
 
 impl Tiling {
+    fn with_rows(mut self, rows: usize) -> Self {
+        (self.tile[0], self.item[0]) = (self.tile[0] / self.item[0] * rows, rows);
+        self
+    }
+
+    /// Itself, fitted, and then with fewer rows, whose tiles may share out more evenly among the compute units.
+    fn heights(self, product: Product) -> Vec<Self> {
+        let may_shrink = self.item[0] >= 4 && product.format == Format::F32 && has_the_registers(product);
+        let least = if may_shrink { self.item[0] / 2 + 1 } else { self.item[0] };
+        let mut heights: Vec<_> =
+            (least..=self.item[0]).rev().map(|rows| self.with_rows(rows).fitted(product)).collect();
+        heights.dedup_by_key(|tiling| tiling.item[0]);
+        heights
+    }
+
     /// Sheds the rows that only pad the last tile, and the stages that the device cannot use.
     fn fitted(mut self, product @ Product { facts, shape, format }: Product) -> Self {
         let items_m = self.tile[0] / self.item[0];
@@ -161,24 +184,44 @@ impl Tiling {
     }
 }
 
-/// Each tiling that fits the device, with the best of its splits that `is_allowed`. The quickest come first.
-fn ranked_with(product: Product, is_allowed: impl Fn(SplitK) -> bool) -> Vec<(usize, SplitK)> {
-    let suits_all = matches!(product.facts.gpu, None | Some(Gpu::Nvidia { .. }));
-    let offered = if suits_all { &TILINGS[..] } else { &TILINGS[..FIRST_FOR_NVIDIA] };
-    let fitted = offered.iter().map(|tiling| tiling.fitted(product)).enumerate().skip(1);
-    let mut timed: Vec<_> = fitted
-        .filter(|(_, tiling)| tiling.fits(product) && !tiling.spills(product))
-        .filter_map(|(index, tiling)| {
-            Some((index, tiling.splits(product).into_iter().find(|split| is_allowed(split.0))?))
-        })
-        .collect();
-    timed.sort_by(|(_, a), (_, b)| a.1.total_cmp(&b.1));
-    timed.into_iter().map(|(index, (split, _))| (index, split)).collect()
+fn has_the_registers(product: Product) -> bool {
+    matches!(product.facts.gpu, None | Some(Gpu::Nvidia { .. }))
+}
+
+struct Candidate {
+    index: usize,
+    rows: usize,
+    split: SplitK,
+    microseconds: f64,
+}
+
+/// The quickest height of the tiling at this position, with the best of its splits that `is_allowed`.
+fn best_of(index: usize, product: Product, is_allowed: &impl Fn(SplitK) -> bool) -> Option<Candidate> {
+    let timed = |(shrunk, tiling): (usize, Tiling)| {
+        let (split, time) = tiling.splits(product).into_iter().find(|split| is_allowed(split.0))?;
+        let microseconds = if shrunk > 0 { SHRINKING * time } else { time };
+        Some(Candidate { index, rows: tiling.item[0], split, microseconds })
+    };
+    let heights = TILINGS[index].heights(product).into_iter().enumerate();
+    let sound = heights.filter(|(_, tiling)| tiling.fits(product) && !tiling.spills(product));
+    sound.filter_map(timed).min_by(|a, b| a.microseconds.total_cmp(&b.microseconds))
+}
+
+/// Each tiling that fits the device, the quickest first.
+fn ranked_with(product: Product, is_allowed: impl Fn(SplitK) -> bool) -> Vec<Candidate> {
+    let offered = match product.format {
+        _ if !has_the_registers(product) => FIRST_FOR_NVIDIA,
+        Format::F32 => TILINGS.len(),
+        _ => FIRST_FOR_F32,
+    };
+    let mut timed: Vec<_> = (1..offered).filter_map(|index| best_of(index, product, &is_allowed)).collect();
+    timed.sort_by(|a, b| a.microseconds.total_cmp(&b.microseconds));
+    timed
 }
 
 /// The position of the quickest tiling.
 pub fn usual(product: Product) -> usize {
-    ranked_with(product, |_| true).first().map_or(0, |best| best.0)
+    ranked_with(product, |_| true).first().map_or(0, |best| best.index)
 }
 
 /// Which way of adding the parts is quicker differs most between GPUs, so the favourites of each take turns.
@@ -186,9 +229,10 @@ pub fn promising(product: Product) -> Vec<Knobs> {
     let rankings = [false, true].map(|last_adds| ranked_with(product, |split| split.last_adds == last_adds));
     let in_turn =
         (0..TILINGS.len()).flat_map(|rank| rankings.iter().filter_map(move |ranking| ranking.get(rank)));
-    let as_knobs = |&(index, split): &(usize, SplitK)| {
+    let as_knobs = |&Candidate { index, rows, split, .. }: &Candidate| {
         Knobs::from([
             knobs::TILING.at(index),
+            knobs::ITEM_ROWS.at(rows),
             knobs::SPLIT_K.at(split.parts),
             knobs::LAST_ADDS.at(split.last_adds),
             knobs::WHOLE_TILES.at(split.whole_tiles),
@@ -198,7 +242,14 @@ pub fn promising(product: Product) -> Vec<Knobs> {
 }
 
 pub fn plan(product @ Product { facts, shape, format }: Product, mut config: Config) -> Result<Plan> {
-    let mut tiling = TILINGS[config.choose(knobs::TILING, usual(product))].fitted(product);
+    let index = config.choose(knobs::TILING, usual(product));
+    let tallest = TILINGS[index].fitted(product).item[0];
+    let rows =
+        config.choose(knobs::ITEM_ROWS, best_of(index, product, &|_| true).map_or(tallest, |best| best.rows));
+    if rows > TILINGS[index].item[0] {
+        unsupported!("this tiling has at most {} item_rows", TILINGS[index].item[0]);
+    }
+    let mut tiling = TILINGS[index].with_rows(rows).fitted(product);
     tiling.stages = config.choose(knobs::STAGES, tiling.stages);
     if !tiling.fits(product) {
         unsupported!("this tiling does not fit the device's groups or local memory");

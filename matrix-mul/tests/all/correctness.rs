@@ -162,7 +162,7 @@ fn every_thin_tiling_takes_its_edges() {
 
 #[test]
 fn every_square_tiling_takes_its_edges() {
-    tilings_take_their_edges("f32", 16..36);
+    tilings_take_their_edges("f32", 16..39);
 }
 
 #[test]
@@ -172,13 +172,14 @@ fn every_thin_tiling_takes_its_edges_in_f64() {
 
 #[test]
 fn every_square_tiling_takes_its_edges_in_f64() {
-    tilings_take_their_edges("f64", 16..36);
+    tilings_take_their_edges("f64", 16..39);
 }
 
 #[test]
 fn the_direct_kernel_takes_its_edges() {
     let shapes = [[1, 1, 1], [131, 13, 67], [33, 16, 257], [64, 6, 128], [259, 4, 3], [3, 41, 515]];
-    for (index, sides) in shapes.into_iter().enumerate() {
+    let thin = [[5, 1443, 67], [3, 1030, 1], [67, 29, 5], [35, 1100, 3]];
+    for (index, sides) in shapes.into_iter().chain(thin).enumerate() {
         let (precision, tiling) = (["f32", "f64"][index % 2], index + 1);
         let choice = format!("--kernel-shape gpu --precision {precision} --set direct_tiling={tiling}");
         GEMM.run(&format!("{} --variant tuned {choice}", shape(sides))).passes();
@@ -188,12 +189,31 @@ fn the_direct_kernel_takes_its_edges() {
 #[test]
 #[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
 fn tensor_takes_its_edges_with_each_of_its_tiles() {
-    for tiling in 0..8 {
+    for tiling in 0..11 {
         let (sides, parts) = ([[67, 1100, 132], [35, 1031, 67], [130, 1026, 50]][tiling % 3], 1 + tiling / 4);
         for choice in ["--set packed=0,", "--precision f64 --set "] {
             let knobs = format!("{choice}tensor_tiling={tiling},k_parts={parts}");
             GEMM.run(&format!("{} --variant tensor {knobs}", shape(sides))).passes();
         }
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+fn packed_tensor_takes_a_split_k() {
+    for (sides, input) in [([130, 1026, 50], "signed"), ([35, 2049, 267], "wide")] {
+        for choice in ["k_parts=3", "k_parts=99,wgmma=0,stages=2"] {
+            GEMM.run(&format!("{} --input {input} --variant tensor --set packed=1,{choice}", shape(sides)))
+                .passes();
+        }
+    }
+}
+
+#[test]
+fn a_tiling_takes_its_edges_with_fewer_rows() {
+    for knobs in ["ring_tiling=19,item_rows=5,parts=2,last_adds=0", "ring_tiling=36,item_rows=7,parts=1"] {
+        GEMM.run(&format!("{} --variant tuned --kernel-shape gpu --set {knobs}", shape([335, 131, 67])))
+            .passes();
     }
 }
 

@@ -43,6 +43,7 @@ fn the_ring_and_direct_kernels_are_clean_on_oclgrind() {
         "--n 1 --set ring_tiling=2",
         "--n 35 --set ring_tiling=29,parts=1",
         "--n 35 --set direct_tiling=3",
+        "--n 3 --set direct_tiling=10",
         "--n 7 --set ring_tiling=6,parts=2",
         "--n 18 --precision f64 --set ring_tiling=0,parts=3,whole_tiles=1",
     ] {
