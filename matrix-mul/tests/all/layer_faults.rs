@@ -103,7 +103,7 @@ fn a_write_into_the_last_words_padding_is_caught() {
 
 #[test]
 fn faults_in_the_tuned_kernels_are_caught() {
-    const CPU: &str = "--size 100 --variant tuned --kernel-shape cpu";
+    const CPU: &str = "--size 101 --variant tuned --kernel-shape cpu";
     const GPU: &str = "--size 100 --variant tuned --kernel-shape gpu";
     plant("int8", CPU, "cpu_words.cl", "e < count ?", "e + 1 < count ?");
     plant("bf16", GPU, "layer_gpu.cl", "first < k ?", "first + 4 < k ?");
