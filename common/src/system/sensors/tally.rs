@@ -9,7 +9,7 @@ const POWER_SPAN_S: f64 = 1.0;
 /// The share of that span which timed samples must have filled.
 const LEAST_LOAD: f64 = 0.8;
 /// A power cap that an earlier load brought on lasts for up to this long.
-const LINGERING_S: f64 = 0.5;
+const LINGERING_S: f64 = POWER_SPAN_S;
 
 /// When a reading was taken, and how long the timed samples had lasted by then.
 #[derive(Clone, Copy)]
@@ -147,8 +147,8 @@ mod tests {
             };
             !summary(seconds, 1.0, reasons).throttling.is_empty()
         };
-        assert!(!is_throttled(3.0, 0.0..0.3));
-        assert!(is_throttled(0.4, 0.0..0.3) && is_throttled(3.0, 0.0..0.8) && is_throttled(3.0, 2.0..2.1));
+        assert!(!is_throttled(3.0, 0.0..0.8));
+        assert!(is_throttled(0.4, 0.0..0.3) && is_throttled(3.0, 0.0..1.3) && is_throttled(3.0, 2.0..2.1));
     }
 
     #[test]
