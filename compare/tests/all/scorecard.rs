@@ -122,15 +122,15 @@ fn a_cpu_is_not_quoted_against_a_link_and_a_gpu_not_against_less_than_all_its_ce
     let bench = Bench::new();
     bench.copy_samples();
     let ceiling = |arguments| score(&bench, arguments, "Transform")["ceiling"].clone();
-    assert_eq!([ceiling("samples/pocl"), ceiling("samples/h100")], ["FMA peak", "Both ways, pinned"]);
-    assert!(ceiling("samples/h100 --filter transform.tuned|fma-peak").is_null());
+    assert_eq!([ceiling("samples/pocl"), ceiling("samples/h200")], ["FMA peak", "Both ways, pinned"]);
+    assert!(ceiling("samples/h200 --filter transform.tuned|fma-peak").is_null());
 }
 
 #[test]
 fn a_scorecard_comes_in_groups_and_plain_words() {
     let bench = Bench::new();
     bench.copy_samples();
-    let text = bench.run("samples/h100 --brief").stdout;
+    let text = bench.run("samples/h200 --brief").stdout;
     let order = [
         "\nCompute\n",
         "f64 peak",
@@ -143,7 +143,7 @@ fn a_scorecard_comes_in_groups_and_plain_words() {
     ];
     assert!(order.map(|words| text.find(words).expect(words)).is_sorted(), "{text}");
     assert!(
-        text.contains(" 52.8 TFLOP/s ")
+        text.contains(" 51.3 TFLOP/s ")
             && ["2^", "equivalent", "pageable"].iter().all(|jargon| !text.contains(jargon)),
         "{text}"
     );

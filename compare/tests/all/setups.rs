@@ -101,7 +101,7 @@ fn the_answer_comes_first_and_the_worst_row_next() {
 fn real_sweeps_fit_80_columns_and_their_devices_are_no_warning() {
     let bench = Bench::new();
     bench.copy_samples();
-    for arguments in ["samples/pocl samples/h100", "samples/pocl", "samples samples"] {
+    for arguments in ["samples/pocl samples/h200", "samples/pocl", "samples samples"] {
         let text = bench.run(arguments).stdout;
         assert!(text.lines().count() > 80 && text.lines().all(|line| line.chars().count() <= 80), "{text}");
         assert!(!text.contains("device differs") && !text.contains("driver differs"), "{text}");
