@@ -25,6 +25,7 @@ const FORMATS: [&str; 7] = ["f64", "f32", "tf32", "bf16", "f16", "fp8", "int8"];
 pub enum Section {
     Compute,
     Memory,
+    Latency,
     Link,
     Applications,
 }
@@ -157,6 +158,17 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
     scores
 }
 
+/// The figures that fill the device. Each format has one product, from whichever units are the faster.
+pub fn best_rates(machine: &Machine) -> Vec<Score<'_>> {
+    let mut scores: Vec<_> = scores(machine).into_iter().filter(Score::fills_device).collect();
+    for score in scores.iter_mut().filter(|score| score.cell.role.is_in(Group::Product)) {
+        score.figure = score.cell.role.format.as_deref().unwrap_or(score.figure);
+    }
+    scores.sort_by(|a, b| a.figure.cmp(b.figure).then(b.rate.total_cmp(&a.rate)));
+    scores.dedup_by_key(|score| score.figure);
+    scores
+}
+
 pub fn find<'s, 'a>(scores: &'s [Score<'a>], figure: &str) -> Option<&'s Score<'a>> {
     scores.iter().find(|score| score.figure == figure)
 }
@@ -166,6 +178,7 @@ impl Section {
         match self {
             Self::Compute => "Compute",
             Self::Memory => "Memory",
+            Self::Latency => "Latency",
             Self::Link => "Link and launches",
             Self::Applications => "Applications",
         }
@@ -180,7 +193,8 @@ impl<'a> Score<'a> {
     pub fn section(&self) -> Section {
         match self.cell.role.group {
             Some(Group::Peak | Group::Product) => Section::Compute,
-            Some(Group::Stream | Group::Latency) => Section::Memory,
+            Some(Group::Stream) => Section::Memory,
+            Some(Group::Latency) => Section::Latency,
             Some(Group::Transfer | Group::Launch) => Section::Link,
             _ => Section::Applications,
         }
@@ -191,7 +205,7 @@ impl<'a> Score<'a> {
         let (role, section) = (&self.cell.role, self.section());
         let format = FORMATS.iter().position(|&name| role.format.as_deref() == Some(name));
         let format = (section == Section::Compute).then(|| format.unwrap_or(FORMATS.len()));
-        let comes_later = matches!(role.group, Some(Group::Product | Group::Launch | Group::Latency));
+        let comes_later = matches!(role.group, Some(Group::Product | Group::Launch));
         (section, format, comes_later, role.level.is_none(), self.title(), self.figure)
     }
 

@@ -27,7 +27,7 @@ pub fn rounded(value: f64) -> String {
     // Rounding comes first, since it can add a digit.
     let value: f64 = format!("{value:.2e}").parse().unwrap_or(value);
     match value.abs().log10().floor() as i32 {
-        magnitude @ -5..5 => format!("{value:.*}", (2 - magnitude).max(0) as usize),
+        magnitude @ -5..7 => format!("{value:.*}", (2 - magnitude).max(0) as usize),
         _ => format!("{value:.0e}"),
     }
 }

@@ -50,8 +50,8 @@ fn counts(matchup: &Matchup) -> String {
 fn at_best_rates(matchup: &Matchup, least_effect: f64) -> Option<(String, Ratio)> {
     let Matchup { base, other, .. } = matchup;
     let differ = hardware(base) != hardware(other) || base.device.compute_units != other.device.compute_units;
-    let [theirs, ours] = differ.then(|| [base, other].map(|machine| scorecard::scores(machine)))?;
-    let (ratio, figures) = scorecard::ratio(&theirs, &ours, |score| score.fills_device())?;
+    let [theirs, ours] = differ.then(|| [base, other].map(|machine| scorecard::best_rates(machine)))?;
+    let (ratio, figures) = scorecard::ratio(&theirs, &ours, |_| true)?;
     let told = sentence(matchup, ratio, least_effect, "at the best rates of each");
     Some((format!("{told}, over {}", count(figures.len(), "figure")), ratio))
 }

@@ -138,6 +138,7 @@ fn a_scorecard_comes_in_groups_and_plain_words() {
         "\nMemory\n",
         "L2 cache",
         "Main memory",
+        "\nLatency\n",
         "\nLink and launches\n",
         "\nApplications\n",
     ];
@@ -169,4 +170,15 @@ fn up_to_six_machines_stand_side_by_side_in_80_columns() {
         let sentence = format!("Applications, against {}: {} is 2.0\u{d7} faster", names[0], names[1]);
         assert!(text.replace('\n', " ").contains(&sentence) && run("--html").contains(&sentence), "{text}");
     }
+}
+
+#[test]
+fn best_rates_count_matrix_units_and_latency_does_not_dilute_bandwidth() {
+    let bench = Bench::new();
+    bench.copy_samples();
+    // 703 TFLOP/s on the GPU's matrix units, and 568 GFLOP/s on the CPU.
+    let text = bench.run("samples/pocl samples/h200 --filter gemm.*bf16|latency").stdout;
+    assert!(text.starts_with("h200 is 12"), "{text}");
+    let text = bench.run("samples/pocl samples/h200").stdout;
+    assert!(text.contains("Memory, against pocl: h200 is 55\u{d7} faster"), "{text}");
 }
