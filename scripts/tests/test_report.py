@@ -7,7 +7,7 @@ import pytest
 from conftest import BUILT, ROOT, run
 
 SAMPLES = ROOT / "docs/samples"
-CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against tuned", "against block size"]
+CHARTS = ["Bandwidth against", "Latency against", "Roofline", "The ladder", "against tuned", "block size"]
 # Measures the laid-out page from outside, since the page itself allows no script.
 PROBE = """<iframe src="report.html" width="WIDTH" height="900"></iframe><pre></pre><script>
 onload = () => {
@@ -65,7 +65,7 @@ def laid_out(folder, width, *command):
 def test_a_comparison_lays_out_in_a_browser(tmp_path, machines, width):
     page = laid_out(tmp_path, width, "compare", SAMPLES / "pocl" if machines == 1 else SAMPLES)
     assert all(any(chart in caption for caption in page["captions"]) for chart in CHARTS)
-    assert len(page["captions"]) == (5 if machines == 1 else 9) and min(page["marks"]) >= machines
+    assert len(page["captions"]) == (6 if machines == 1 else 10) and min(page["marks"]) >= machines
 
 
 @pytest.mark.parametrize("width", [1280, 375])
