@@ -7,7 +7,9 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,16 @@ class Failure(Exception):
     def __init__(self, message: str, status: int = 3) -> None:
         super().__init__(message)
         self.status = status
+
+
+def run_script(main: Callable[[], None]) -> None:
+    try:
+        main()
+    except Failure as failure:
+        print(f"error: {failure}", file=sys.stderr)
+        sys.exit(failure.status)
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def output_of(command: list[str], folder: Path | None = None) -> str:
