@@ -7,7 +7,8 @@ import pytest
 from conftest import BUILT, ROOT, run
 
 SAMPLES = ROOT / "docs/samples"
-CHARTS = ["Bandwidth against", "Latency against", "Roofline", "The ladder", "against tuned", "block size"]
+CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against tuned", "against block size"]
+CHARTS += ["Latency against size"]
 # Measures the laid-out page from outside, since the page itself allows no script.
 PROBE = """<iframe src="report.html" width="WIDTH" height="900"></iframe><pre></pre><script>
 onload = () => {
