@@ -7,6 +7,8 @@ use crate::problem::Shape;
 
 const CYCLES_PER_US: f64 = 1980.0;
 const LANES: f64 = 128.0;
+/// Each has a quarter of the lanes, and keeps its own warps.
+const SCHEDULERS: f64 = 4.0;
 const REGISTERS: f64 = 65536.0;
 const LOCAL_BYTES: usize = 227_000;
 /// A work-item has the registers for so many copies. Narrow ones in f64 count twice.
@@ -75,12 +77,15 @@ impl Footprint {
         let (whole_waves, waves) = (whole_share / resident, (share / resident).ceil());
         let depth_of = |whole: f64, parts: f64| whole * shape.k as f64 + parts * split.depth as f64;
         let depth = depth_of(whole_share, share + costs.uneven_wave * (waves * resident - share));
-        let starved = |warps: f64| 1.0 + warps / (resident * self.group as f64 / 32.0);
+        let warps = resident * self.group as f64 / 32.0;
+        let starved = |halving: f64| 1.0 + halving / warps;
+        let idle = (warps / SCHEDULERS).ceil() * SCHEDULERS / warps - 1.0;
 
         let words = if self.is_narrow(1) { bytes / 4.0 } else { 1.0 };
         let in_flight = self.copies() * tile_k / self.group as f64 * words;
         let excess = (in_flight / COPIES_IN_FLIGHT - 1.0).max(0.0) * if split.last_adds { 2.0 } else { 1.0 };
-        let cycles = depth * self.step_cycles() / LANES * (1.0 + costs.crowding * excess);
+        let slowing = (1.0 + costs.crowding * excess) * (1.0 + costs.uneven_warps * idle);
+        let cycles = depth * self.step_cycles() / LANES * slowing;
         let narrow = f64::from(self.is_narrow(1));
         let merging = if self.slices > 1 { costs.merge * self.slices as f64 } else { 0.0 };
         let writing = (whole_share + share)

@@ -19,6 +19,8 @@ pub struct Costs {
     pub crowding: f64,
     /// Groups end together, so some units get a full last wave while others get none. This share of that counts.
     pub uneven_wave: f64,
+    /// The same for the schedulers of one unit, where its warps do not share out evenly.
+    pub uneven_warps: f64,
     /// In microseconds: a stage, the more when it waits for the memory, a wave of groups, and adding the parts in
     /// the last group or in a second launch.
     pub stage: f64,
@@ -54,6 +56,7 @@ impl Costs {
         coupling: 0.45,
         crowding: 0.074,
         uneven_wave: 0.198,
+        uneven_warps: 0.6,
         stage: 0.0732,
         stage_from_memory: 0.253,
         wave: 0.465,
@@ -82,6 +85,7 @@ impl Costs {
             warps_to_write: 0.777,
             crowding: 0.0,
             uneven_wave: 0.016,
+            uneven_warps: 0.0,
             fetch: 14.0,
             write: 4.82,
             narrow_write: 11.2,
