@@ -9,6 +9,7 @@ use common::measure::case::Case;
 use common::results::record::Work;
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
 use common::results::sensors::Resource;
+use rayon::prelude::*;
 
 /// Four arrays are read and three written.
 const BYTES_PER_ELEMENT: u64 = 28;
@@ -90,10 +91,12 @@ impl Input {
 
     pub fn generate(size: usize) -> Self {
         let mut generator = rand_mt::Mt::new(19937);
-        let [mut m, mut v, mut g, mut p] = [(); 4].map(|()| Vec::with_capacity(size));
-        for _ in 0..size {
+        // The generator is serial, but the page faults, which take longer, need not be.
+        let [mut m, mut v, mut g, mut p] =
+            [(); 4].map(|()| rayon::iter::repeat_n(0.0, size).collect::<Vec<_>>());
+        for index in 0..size {
             for array in [&mut m, &mut v, &mut g, &mut p] {
-                array.push(below_one(generator.next_u32() as f32 / 4_294_967_296.0));
+                array[index] = below_one(generator.next_u32() as f32 / 4_294_967_296.0);
             }
         }
         Self { p, m, v, g }
