@@ -78,10 +78,15 @@ impl Memory {
         let lead = if device.is_pocl_1() { 0 } else { margin };
         let flags = CL_MEM_READ_WRITE | if on_host { CL_MEM_ALLOC_HOST_PTR } else { 0 };
         // SAFETY: these flags take no host pointer.
-        let whole = unsafe {
+        let mut whole = unsafe {
             RawBuffer::create(context, flags, bytes.saturating_add(lead + margin), std::ptr::null_mut())
         }
         .map_err(cannot)?;
+        if margin > 0 && !on_host && device.nvidia_capability.is_some() {
+            // Unless the whole has been on the device, NVIDIA's driver copies a part to the host on releasing it.
+            // SAFETY: the word lies in the first guard band, which is painted next, on the same queue.
+            unsafe { home.raw.enqueue_fill_buffer(&mut whole, &[0; 4], 0, 4, &[]) }.map_err(cannot)?;
+        }
         let part = |first, length| {
             // SAFETY: every part below lies within the whole, and starts at a multiple of a page.
             unsafe { whole.create_sub_buffer(CL_MEM_READ_WRITE, first, length) }.map_err(cannot)
