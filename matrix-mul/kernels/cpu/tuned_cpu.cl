@@ -86,7 +86,8 @@ INLINE void multiply_strip(const REAL *packed, global const REAL *a, local const
                 write_c(c + row * (size_t)N + v * WIDTH, sum[row][v], columns - v * WIDTH, adds);
 }
 
-INLINE void do_task(MATRICES, local vector *strips, const size_t first_row, const size_t end_row, const size_t first_column) {
+INLINE void do_task(MATRICES, local vector *strips, const bool same_columns, const size_t first_row, const size_t end_row,
+                    const size_t first_column) {
     REAL packed[PACK_A ? ROWS * ROW_PITCH : 1] __attribute__((aligned(64)));
     const size_t columns = N - first_column < TASK_N ? N - first_column : TASK_N, whole = columns / STRIP;
     const size_t start_k = start_of_part(PART), end_k = start_of_part(PART + 1);
@@ -94,7 +95,8 @@ INLINE void do_task(MATRICES, local vector *strips, const size_t first_row, cons
     c += PART * M * N + first_column;
     for (size_t first_k = start_k; first_k < end_k; first_k += TASK_K) {
         const size_t depth = depth_of_block(first_k, end_k);
-        pack_b(strips, b, first_k * N + first_column, depth, whole, has_last);
+        // Where k is one block, the strips of the task before serve again.
+        if (!same_columns || end_k - start_k > TASK_K) pack_b(strips, b, first_k * N + first_column, depth, whole, has_last);
         for (size_t row = first_row; row < end_row; row += ROWS) {
             // The last band moves up to end with the matrix.
             const size_t top = row < M - ROWS ? row : M - ROWS;
@@ -114,7 +116,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(OPERANDS) {
     local vector strips[TASK_N / STRIP * STRIP_PITCH];
     const size_t first_row = get_group_id(0) / TASKS_N * TASK_M;
-    do_task(a, b, c, strips, first_row, M - first_row < TASK_M ? M : first_row + TASK_M, get_group_id(0) % TASKS_N * TASK_N);
+    do_task(a, b, c, strips, false, first_row, M - first_row < TASK_M ? M : first_row + TASK_M, get_group_id(0) % TASKS_N * TASK_N);
 }
 #else
 // Each wave takes half of the rows that are left, but for the last, which takes them all.
@@ -127,9 +129,11 @@ INLINE size_t row_of_task(const uint wave, const uint down) {
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(OPERANDS, global uint *taken) {
     local vector strips[TASK_N / STRIP * STRIP_PITCH];
+    uint last_across = TASKS_N;
     for (Queue queue = open_queue(taken + 2 * PART, 1, WAVES * WAVE_TASKS, 1); take_chunk(&queue);) {
-        const uint wave = queue.chunk / WAVE_TASKS, down = queue.chunk % WAVE_TASKS / TASKS_N;
-        do_task(a, b, c, strips, row_of_task(wave, down), row_of_task(wave, down + 1), queue.chunk % TASKS_N * (size_t)TASK_N);
+        const uint wave = queue.chunk / WAVE_TASKS, down = queue.chunk % WAVE_TASKS / TASKS_N, across = queue.chunk % TASKS_N;
+        do_task(a, b, c, strips, across == last_across, row_of_task(wave, down), row_of_task(wave, down + 1), across * (size_t)TASK_N);
+        last_across = across;
     }
 }
 #endif

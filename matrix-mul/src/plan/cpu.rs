@@ -26,6 +26,7 @@ const BAND_ROWS: usize = 6;
 const SHORTEST_PART: usize = 1024;
 const LEAST_TASK: f64 = 32768.0;
 const FEW_CORES: usize = 4;
+const MOST_WAVES: usize = 4;
 const LEAST_WAVE_ROWS: usize = 64;
 /// Shorter runs of a row than this do not reach the memory's bandwidth.
 const LEAST_RUN_BYTES: usize = 2048;
@@ -150,9 +151,14 @@ fn strips(shape @ Shape { m, k, n }: Shape, limits: &Limits, is_wide: bool, conf
     config.define("STRIP_AHEAD", if is_512_bits { 8 } else { 0 });
     let (task_m, task_n) = task_size(shape, limits.cores, [rows, strip, block_n]);
     config.define("NEXT_ROWS", rows.div_ceil(task_n / strip));
-    // Among many cores some are always slower, and the others would wait for them.
-    let halvings = (task_m / LEAST_WAVE_ROWS).max(1).ilog2().min(3) as usize;
-    let waves = config.choose(knobs::WAVES, if limits.cores > FEW_CORES { 1 + halvings } else { 1 });
+    let usual_waves = match limits.cores {
+        // A core that wakes late would keep the others waiting, and tasks with the same strips share their packing.
+        2..=FEW_CORES if depth == k && task_n >= n => MOST_WAVES,
+        ..=FEW_CORES => 1,
+        // Among many cores some are always slower.
+        _ => MOST_WAVES.min(1 + (task_m / LEAST_WAVE_ROWS).max(1).ilog2() as usize),
+    };
+    let waves = config.choose(knobs::WAVES, usual_waves);
     Blocking {
         file: "tuned_cpu.cl",
         task: [task_m, depth, task_n],
