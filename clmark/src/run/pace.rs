@@ -41,12 +41,12 @@ impl Pace {
 #[test]
 fn from_a_third_of_the_way_the_time_left_is_within_30_percent() {
     let cases = crate::cases::list::parse(crate::cases::profile::Profile::Quick.text(), "").unwrap();
-    // Real sweeps: a CPU's with the kernels to compile and without, and a GPU's on two hosts.
+    // Real sweeps: a CPU's and a GPU's, each with the kernels to compile and without.
     for (is_on_gpu, taken_s) in [
         (false, [4, 8, 4, 1, 1, 12, 5, 4, 8, 3, 4, 6, 5, 5, 7, 4, 9, 8, 8, 6, 3].map(f64::from)),
         (false, [2, 6, 0, 0, 1, 9, 2, 3, 3, 3, 3, 5, 6, 4, 9, 3, 6, 3, 5, 3, 2].map(f64::from)),
-        (true, [2, 1, 1, 1, 1, 2, 1, 1, 3, 3, 2, 4, 6, 3, 10, 5, 14, 7, 6, 8, 3].map(f64::from)),
-        (true, [2, 2, 1, 1, 1, 2, 2, 1, 3, 4, 2, 5, 7, 4, 15, 6, 19, 9, 9, 12, 5].map(f64::from)),
+        (true, [1, 1, 1, 1, 1, 2, 2, 1, 3, 3, 2, 3, 6, 2, 8, 2, 12, 7, 7, 9, 4].map(f64::from)),
+        (true, [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3, 6, 2, 8, 2, 9, 5, 6, 7, 5].map(f64::from)),
     ] {
         let (mut pace, whole_s) = (Pace::new(is_on_gpu), taken_s.iter().sum::<f64>());
         assert_eq!(cases.len(), taken_s.len());
