@@ -26,15 +26,20 @@ typedef REAL vector;
 #define STORE(value, to) (*(to) = (value))
 #elif WIDTH > 1
 typedef JOIN(REAL, WIDTH) vector;
+#if !PORTABLE && (defined(__aarch64__) || (defined(__x86_64__) && __clang_major__ >= 14))
+// PoCL's vstore takes a vector in three pieces on x86. On Arm it stays a call, round which every sum would be spilled.
+#define LOAD_SOME(count, from) ({ JOIN(REAL, count) loaded_; __builtin_memcpy(&loaded_, from, sizeof(loaded_)); loaded_; })
+#define STORE_SOME(count, value, to) ({ const JOIN(REAL, count) stored_ = value; __builtin_memcpy(to, &stored_, sizeof(stored_)); })
+#else
+#define LOAD_SOME(count, from) JOIN(vload, count)(0, from)
+#define STORE_SOME(count, value, to) JOIN(vstore, count)(value, 0, to)
+#endif
+#define LOAD(from) LOAD_SOME(WIDTH, from)
+#define STORE(value, to) STORE_SOME(WIDTH, value, to)
 #if defined(__aarch64__) && !PORTABLE
-// PoCL's vload, vstore and min stay calls on Arm, round which every sum would be spilled.
-#define LOAD(from) ({ vector loaded_; __builtin_memcpy(&loaded_, from, sizeof(vector)); loaded_; })
-#define STORE(value, to) ({ const vector stored_ = value; __builtin_memcpy(to, &stored_, sizeof(vector)); })
+// So does min.
 #undef min
 #define min(a, b) ((a) < (b) ? (a) : (b))
-#else
-#define LOAD(from) JOIN(vload, WIDTH)(0, from)
-#define STORE(value, to) JOIN(vstore, WIDTH)(value, 0, to)
 #endif
 #endif
 

@@ -44,8 +44,8 @@ INLINE void write_c(global REAL *to, const vector sums, const int count, const b
 #define PIECE(size)                                                                          \
     if (size < WIDTH && (count & size)) {                                                    \
         const int first = count & -2 * size;                                                 \
-        const JOIN(REAL, size) piece = vload##size(0, lanes + first);                        \
-        vstore##size(adds ? vload##size(0, to + first) + piece : piece, 0, to + first);      \
+        const JOIN(REAL, size) piece = LOAD_SOME(size, lanes + first);                       \
+        STORE_SOME(size, adds ? LOAD_SOME(size, to + first) + piece : piece, to + first);    \
     }
     PIECE(8) PIECE(4) PIECE(2)
     if (count & 1) to[count - 1] = adds ? to[count - 1] + lanes[count - 1] : lanes[count - 1];

@@ -78,7 +78,8 @@ INLINE void multiply_strip(const REAL *packed, global const REAL *a, local const
         }
         UNROLLED_BY(STEP_UNROLL) for (int step = 0; step < LINE; step++) STEP(i + step)
     }
-    UNROLLED_BY(4) for (; i < depth; i++) STEP(i)
+    // Unrolled, these steps' multiply-adds would sink to the rows' stores, and all that they read would be spilled.
+    UNROLLED_BY(1) for (; i < depth; i++) STEP(i)
 
     UNROLLED (int row = 0; row < ROWS; row++)
         UNROLLED (int v = 0; v < VECTORS; v++)
