@@ -5,8 +5,8 @@
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 
-// Without the instruction, fma() is a slow library call.
-#if HAS_FMA
+// Without the instruction, fma() is a slow library call. PoCL reports it even where it builds for a CPU that has none.
+#if HAS_FMA && (defined(__FMA__) || !defined(__x86_64__))
 #define FMA(a, b, c) fma(a, b, c)
 #else
 #define FMA(a, b, c) ((a) * (b) + (c))
@@ -49,13 +49,6 @@ typedef JOIN(REAL, WIDTH) vector;
 #else
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLLED_BY(count) PRAGMA(unroll count)
-#endif
-
-// The host reads from this kernel's name what the compiler takes the CPU for.
-#if defined(__x86_64__) && !defined(__AVX__)
-kernel void built_for_128_bits(void) {}
-#elif defined(__x86_64__) && !defined(__AVX512F__)
-kernel void built_for_256_bits(void) {}
 #endif
 
 #define LINE_FLOATS 16

@@ -178,12 +178,13 @@ fn a_runtime_with_narrow_vectors_is_flagged() {
         flagged(small("--variant=baseline --device=0").disguised(&[("DISGUISE_0", "width=4")])),
         is_wide
     );
-    let built_narrow = small("--variant=tuned").mutate(
-        KERNEL,
-        "kernel void adam",
-        "#ifdef __AVX__\nkernel void built_for_128_bits(void) {}\n#endif\nkernel void adam",
+    // A PoCL that has this variable names the CPU that it then builds for.
+    let outcome = small("--variant=tuned --device=0").env("POCL_KERNELLIB_NAME", "sse2").run();
+    let record = &outcome.passes()[0];
+    assert_eq!(
+        record.flags.contains(&"narrow-vectors".into()),
+        record.device.name.contains("athlon64") && is_wide
     );
-    assert_eq!(flagged(built_narrow), is_wide);
 }
 
 #[test]

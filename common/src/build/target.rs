@@ -28,11 +28,6 @@ pub struct Target {
     largest_group: Cell<usize>,
 }
 
-/// Whether the CPU has wider vectors than these. A width of zero tells nothing.
-fn is_narrow(device: &Device, bits: usize) -> bool {
-    device.is_cpu() && (1..instructions::vector_bits()).contains(&bits)
-}
-
 fn subject(context: &Context) -> Option<Subject> {
     let (device, cpus) = (context.device, context.workers.cpus());
     if device.is_cpu() {
@@ -49,7 +44,8 @@ impl Target {
         if device.record.platform == POCL {
             blank.note("pinned_threads", device.is_cpu() && context.workers.are_pinned());
         }
-        if is_narrow(device, 32 * device.f32_width) {
+        // A width of zero tells nothing.
+        if device.is_cpu() && (1..instructions::vector_bits()).contains(&(32 * device.f32_width)) {
             blank.raise(Flag::NarrowVectors);
         }
         if let Some(folder) = &args.kernel_dir {
@@ -143,13 +139,6 @@ impl Target {
     pub fn build_tuned(&self, files: &[&str], config: &mut Config) -> Result<Program> {
         config.define("HAS_FMA", u8::from(self.device.has_fma));
         config.define("PORTABLE", u8::from(self.portable));
-        let program = self.build(&[&["vectors.cl"], files].concat(), config)?;
-        // A runtime may report the CPU's width, and build for an older one.
-        if [128, 256].iter().any(|&bits| {
-            is_narrow(self.device, bits) && program.has_kernel(&format!("built_for_{bits}_bits"))
-        }) {
-            config.raise(Flag::NarrowVectors);
-        }
-        Ok(program)
+        self.build(&[&["vectors.cl"], files].concat(), config)
     }
 }

@@ -1,8 +1,8 @@
 //! Finding the devices of every platform.
 
 use crate::device::description::Device;
-use crate::device::workers;
-use crate::results::record::{DeviceRecord, INTEL_RUNTIME, RUSTICL};
+use crate::device::{vectors, workers};
+use crate::results::record::{DeviceRecord, INTEL_RUNTIME, POCL, RUSTICL};
 use crate::warn;
 use anyhow::{Result, anyhow};
 use opencl3::device::{self as raw, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_FMA};
@@ -136,6 +136,9 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
     if device.is_cpu() && device.record.platform == INTEL_RUNTIME {
         device.record.compute_units =
             device.record.compute_units.min(workers::intel_limit().unwrap_or(u32::MAX));
+    }
+    if device.is_cpu() && device.record.platform == POCL {
+        vectors::narrow_to_built(&mut device);
     }
     // Only Intel's own runtime counts execution units.
     if device.is_intel_gpu() && device.record.platform != RUSTICL {

@@ -6,6 +6,7 @@ mod discovery;
 mod limits;
 pub(crate) mod pocl;
 pub(crate) mod selection;
+mod vectors;
 pub mod workers;
 
 pub use description::Device;

@@ -37,6 +37,13 @@ fn every_format_takes_awkward_shapes() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn dot_products_build_where_pocl_takes_the_cpu_for_an_older_one() {
+    let product = GEMM.with("--precision int8 --size 70 --repeat 1 --variant tuned");
+    assert_eq!(product.env("POCL_KERNELLIB_NAME", "sse2").run().passes().len(), 1);
+}
+
+#[test]
 fn the_cpu_form_takes_its_edges_with_and_without_dot_products() {
     for (format, knobs) in [
         ("bf16", "dot_products=0,width=8,packs_a=0,shared_strips=1"),
