@@ -175,11 +175,7 @@ impl Workload for Run<'_> {
 
     fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
         for buffer in self.buffers.with(Access::Out) {
-            let mut bytes = buffer.to_vec()?;
-            if values == Values::Generic {
-                bytes.fill(POISON[TIMED_SEED]);
-            }
-            buffer.write(&bytes)?;
+            values.rewrite(buffer, POISON[TIMED_SEED])?;
         }
         self.restore()?;
         self.kernel_seconds().map(Some)

@@ -27,15 +27,6 @@ fn poison<T: Pod>(values: &mut [T]) {
     bytemuck::cast_slice_mut::<_, u8>(values).fill(0xff);
 }
 
-/// Writes an output again from the host: as it is, or as NaN.
-pub fn rewrite<T: Pod>(output: &Buffer<T>, values: Values) -> Result<()> {
-    let mut contents = output.to_vec()?;
-    if values == Values::Generic {
-        poison(&mut contents);
-    }
-    output.write(&contents)
-}
-
 pub struct OnDevice<'a, P: Problem> {
     problem: Rc<P>,
     operands: Operands<'a, P::Element>,
@@ -131,7 +122,7 @@ impl<P: Problem> Workload for OnDevice<'_, P> {
     }
 
     fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
-        self.outputs().try_for_each(|buffer| rewrite(buffer, values))?;
+        self.outputs().try_for_each(|buffer| values.rewrite(buffer, 0xff))?;
         Timeline::kernel_seconds(|timeline| self.multiply(timeline)).map(Some)
     }
 

@@ -2,9 +2,12 @@
 
 use crate::build::config::Config;
 use crate::check::verify::{Verdict, Worst};
+use crate::cl::Buffer;
 use crate::cl::{Output, Timeline};
 use crate::measure::timing::Timings;
 use anyhow::Result;
+use bytemuck::Pod;
+use std::hint::black_box;
 
 /// The work of a case, or of several that feed each other. Only `enqueue` is timed.
 pub trait Workload {
@@ -86,6 +89,19 @@ pub enum Values {
     Easy,
     /// Nothing that looks done, and nothing that settles.
     Generic,
+}
+
+impl Values {
+    /// Writes an output again from the host: as it is, or filled with `poison`.
+    pub fn rewrite<T: Pod>(self, output: &Buffer<T>, poison: u8) -> Result<()> {
+        // Both take equally long, since a core that has rested longer is slow to start its wide vector units.
+        let (kept, added) = black_box(if self == Self::Easy { (0xff, 0) } else { (0, poison) });
+        let mut contents = output.to_vec()?;
+        for byte in bytemuck::cast_slice_mut::<_, u8>(&mut contents) {
+            *byte = *byte & kept | added;
+        }
+        output.write(&contents)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -178,7 +178,7 @@ impl<T: Real> Workload for Peak<'_, T> {
     }
 
     fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
-        crate::workload::rewrite(&self.sums, values)?;
+        values.rewrite(&self.sums, 0xff)?;
         Timeline::kernel_seconds(|timeline| self.enqueue(timeline)).map(Some)
     }
 }
