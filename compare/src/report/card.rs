@@ -54,7 +54,7 @@ fn size(score: &Score) -> Option<String> {
         let [m, k, n] = ["m", "k", "n"].map(|side| score.key.number(side));
         let (m, k, n) = (m?, k?, n?);
         Some(if m == k && k == n { format!("{m} square") } else { format!("{m}\u{d7}{k}\u{d7}{n}") })
-    } else if let Some(percent) = score.key.text("percent") {
+    } else if let Some(percent) = score.key.text("percent").filter(|_| score.key.benchmark == "babelstream") {
         Some(format!("{}% of it", percent.trim_end_matches(".0")))
     } else if role.quantity == Some(Quantity::Bytes)
         || role.is_in(Group::Latency)
