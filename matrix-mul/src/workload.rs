@@ -5,7 +5,7 @@ use crate::launch::kernels::Kernels;
 use crate::launch::operands::Operands;
 use crate::plan::data::Summation;
 use anyhow::Result;
-use bytemuck::{Pod, Zeroable};
+use bytemuck::Zeroable;
 use common::base::digest;
 use common::build::config::Config;
 use common::check::perturb::{Perturbable, Perturber};
@@ -20,11 +20,6 @@ pub type Announce<'a, T> = Box<dyn Fn(&Verdict, &dyn Fn() -> Result<Vec<T>>) -> 
 
 pub fn silence<'a, T>() -> Announce<'a, T> {
     Box::new(|_, _| Ok(()))
-}
-
-/// Sets every bit, which makes every float a NaN.
-fn poison<T: Pod>(values: &mut [T]) {
-    bytemuck::cast_slice_mut::<_, u8>(values).fill(0xff);
 }
 
 pub struct OnDevice<'a, P: Problem> {
@@ -154,7 +149,8 @@ impl<'a, P: Problem> OnHost<'a, P> {
 
 impl<P: Problem> Workload for OnHost<'_, P> {
     fn reset(&mut self) -> Result<()> {
-        poison(&mut self.c);
+        // Every bit set is a NaN.
+        bytemuck::cast_slice_mut::<_, u8>(&mut self.c).fill(0xff);
         Ok(())
     }
 

@@ -2,8 +2,7 @@
 
 use crate::build::config::Config;
 use crate::check::verify::{Verdict, Worst};
-use crate::cl::Buffer;
-use crate::cl::{Output, Timeline};
+use crate::cl::{Buffer, Output, Timeline};
 use crate::measure::timing::Timings;
 use anyhow::Result;
 use bytemuck::Pod;
