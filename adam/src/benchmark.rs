@@ -46,14 +46,20 @@ impl Adam {
 
 impl Benchmark for Adam {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] = kernels!["baseline.cl", "tuned.cl"];
-    const KNOBS: &'static [Knob] = variants::KNOBS;
+
+    fn kernels() -> Vec<(&'static str, &'static str)> {
+        kernels!["baseline.cl", "tuned.cl"].into()
+    }
+
+    fn knobs() -> Vec<Knob> {
+        variants::KNOBS.into()
+    }
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
     }
 
-    fn ladders(_: &Args) -> Vec<Ladder> {
+    fn ladders(_: &Args, _: Option<&Device>) -> Vec<Ladder> {
         vec![
             Ladder::new("tuned", "200 10", &["2^14", "2^16", "2^18", "2^20", "2^22", "2^24", "2^26"], 5e-4),
             // A device that reaches the last sizes needs batches, or each launch would be waited for.

@@ -70,7 +70,7 @@ impl Findings {
     }
 
     fn verdict(&self, coverage: f64, checksum: f64) -> Verdict {
-        match self.capped.verdict(coverage, checksum) {
+        match self.capped.verdict_on_sample(coverage, checksum) {
             Verdict::Fail(_, reason) if self.rounding.passed() => Verdict::Unverified(format!(
                 "f32 cannot follow the reference with these constants and so many steps: {reason}, which rounding \
                  can explain; use fewer steps or a larger --step-size"

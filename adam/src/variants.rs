@@ -112,7 +112,7 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
     config.note("inline_ptx", use_ptx);
 
     let length = blocks * width * unroll;
-    let dealer = Dealer::new(target, group, length * size_of::<f32>(), config);
+    let dealer = Dealer::new(target, group, config);
     let program = target.build_tuned(&["dealing.cl", "tuned.cl"], config)?;
     let state = State::new(|| dealer.buffer(length))?;
     let State { p, m, v, g } = state.clone();

@@ -4,11 +4,12 @@ use crate::check::{Checksums, check};
 use crate::problem::{Input, Problem};
 use crate::variants::Kernel;
 use anyhow::Result;
-use common::base::digest;
 use common::build::config::Config;
-use common::check::verify::{Verdict, Worst};
-use common::cl::{Context, Launch, Output, Timeline};
-use common::measure::harness::{Evidence, Measurement, Values, Workload};
+use common::check::array::{Access, Array};
+use common::check::verify::Verdict;
+use common::cl::{Context, Launch, Timeline};
+use common::measure::harness::Measurement;
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Values, Workload};
 use common::say;
 use std::cell::Cell;
 
@@ -24,17 +25,29 @@ pub struct Optimiser<'a> {
 }
 
 impl Workload for Optimiser<'_> {
-    fn reset(&mut self) -> Result<()> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        let (state, in_place) = (&self.kernel.state, Access::InPlace);
+        let arrays = [
+            ("p", in_place, &state.p),
+            ("m", in_place, &state.m),
+            ("v", in_place, &state.v),
+            ("g", Access::Input, &state.g),
+        ];
+        Dataflow::Feedback(
+            arrays.map(|(name, access, buffer)| Array::device(name, access, self.context, buffer)).into(),
+        )
+    }
+
+    fn load(&mut self) -> Result<()> {
         self.done.repeat = 0;
         let (state, input) = (&self.kernel.state, self.input);
         [(&state.p, &input.p), (&state.m, &input.m), (&state.v, &input.v), (&state.g, &input.g)]
             .into_iter()
-            .try_for_each(|(buffer, values)| buffer.write(values))?;
-        self.context.freeze("g", &state.g)
+            .try_for_each(|(buffer, values)| buffer.write(values))
     }
 
-    fn probe(&mut self) -> Result<Option<Worst>> {
-        crate::probe::run(self.context, &self.done, &self.kernel).map(Some)
+    fn probe(&mut self) -> Result<Probe> {
+        crate::probe::run(self.context, &self.done, &self.kernel).map(Probe::from)
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
@@ -42,33 +55,22 @@ impl Workload for Optimiser<'_> {
         timeline.launch(&self.launch, &self.context.queue)
     }
 
-    fn evidence(&self) -> Evidence {
-        let state = &self.kernel.state;
-        Evidence::Outputs(
-            [&state.p, &state.m, &state.v].map(|array| Output::Updated(array.as_bytes())).into(),
-        )
-    }
-
-    fn digest(&mut self) -> Result<Option<u64>> {
-        let [p, m, v] = [&self.kernel.state.p, &self.kernel.state.m, &self.kernel.state.v]
-            .map(|array| self.context.digest(array));
-        Ok(Some(digest::join([self.done.repeat, p?, m?, v?])))
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         let verdict;
         (verdict, self.checksums) = check(self.context, &self.done, self.input, &self.kernel.state)?;
         Ok(verdict)
     }
 
     /// Without decay p never comes to rest, whatever the state is.
-    fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
-        let mut problem = self.done;
-        if values == Values::Generic {
-            (problem.constants.decay, problem.constants.step_size) = (0.0, 0.01);
-        }
-        let launch = (self.kernel.launch)(&problem)?;
-        Timeline::kernel_seconds(|timeline| timeline.launch(&launch, &self.context.queue)).map(Some)
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::OnInputs(Box::new(|values| {
+            let mut problem = self.done;
+            if values == Values::Generic {
+                (problem.constants.decay, problem.constants.step_size) = (0.0, 0.01);
+            }
+            let launch = (self.kernel.launch)(&problem)?;
+            Timeline::kernel_seconds(|timeline| timeline.launch(&launch, &self.context.queue))
+        }))
     }
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {

@@ -1,7 +1,10 @@
 // One work-item follows a random cycle through an array, so that each load waits for the one before.
 //
-// The first word of each cache line is the index of the next. `walk` holds the current index, and the sum of all that
-// were reached. The sum waits for the loads, and no load waits for the sum.
+// The first word of each cache line is the index of the next. `walk` holds the current index, and a hash of all that
+// were reached, in order. The hash waits for the loads, and no load waits for the hash.
+
+// Its carries leave no closed form for many laps, and its two cycles are fewer than any load takes.
+INLINE ulong fold(const ulong hash, const ulong index) { return (hash << 7 | hash >> 57) + index; }
 
 #if BY_ADDRESS
 // Many CPUs load a cycle sooner from a plain address than from an array's element, so each line holds both.
@@ -12,17 +15,17 @@ kernel void add_addresses(global uint *links) {
 #endif
 
 kernel void chase(global const uint *links, global ulong *walk, const uint turns) {
-    ulong sum = 0;
+    ulong hash = walk[1];
 #if BY_ADDRESS
-    const ulong base = (ulong)links, steps = (ulong)turns * UNROLL;
+    const ulong base = (ulong)links;
     ulong at = base + 4 * walk[0];
     for (uint turn = 0; turn < turns; turn++)
-        UNROLLED (int step = 0; step < UNROLL; step++) sum += at = ((global const ulong *)at)[1];
-    walk[0] = (at - base) / 4, walk[1] += (sum - steps * base) / 4;
+        UNROLLED (int step = 0; step < UNROLL; step++) at = ((global const ulong *)at)[1], hash = fold(hash, (at - base) / 4);
+    walk[0] = (at - base) / 4, walk[1] = hash;
 #else
     uint at = walk[0];
     for (uint turn = 0; turn < turns; turn++)
-        UNROLLED (int step = 0; step < UNROLL; step++) sum += at = links[at];
-    walk[0] = at, walk[1] += sum;
+        UNROLLED (int step = 0; step < UNROLL; step++) at = links[at], hash = fold(hash, at);
+    walk[0] = at, walk[1] = hash;
 #endif
 }

@@ -1,31 +1,62 @@
-// Reads and rewrites every word of a buffer. The step is a bijection, so a bit that goes wrong in any pass leaves its
-// word wrong for good. Many steps make one of the same form, against which `verify` holds each word.
+// Reads and rewrites every word of a buffer. Each pass compares what it reads with what the pass before should have left,
+// so a fault is on record before a second one could undo it.
+//
+// No two words of a pattern are alike, which shows a wrong address. Every other pattern is the complement of the one
+// before, so each bit must hold both values.
+//
+// `log` is a count of faults, and for the first LOG_LENGTH of them the vector that the span starts at and the wrong bits.
 
 typedef JOIN(uint, WORDS) words;
 
-#define FOR_EACH_VECTOR(i) \
-    FOR_EACH_PIECE(piece) for (uint turn = 0, i = (piece * get_local_size(0) + get_local_id(0)) * SPAN; turn < SPAN; turn++, i++)
+#define FIRST_OF(piece) ((uint)(piece * get_local_size(0) + get_local_id(0)) * SPAN)
 
-INLINE words first_values(const uint i, const uint seed) {
+INLINE words pattern(const uint i, const uint seed, const uint pass) {
 #if WORDS == 4
     const words lanes = (words)(0, 1, 2, 3);
 #else
     const words lanes = (words)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
 #endif
-    const words product = (lanes + (WORDS * i + seed)) * 0x9e3779b1u;
-    return product ^ (product >> 15);
+    const words product = (lanes + (WORDS * i + seed + pass / 2 * 0x2c9277b5u)) * 0x9e3779b1u;
+    return product ^ (product >> 15) ^ -(pass % 2);
+}
+
+INLINE void record(global uint *log, const uint first, const words wrong) {
+#if WORDS == 4
+    const uint4 four = wrong;
+#else
+    const uint4 four = wrong.lo.lo | wrong.lo.hi | wrong.hi.lo | wrong.hi.hi;
+#endif
+    const uint bits = four.x | four.y | four.z | four.w;
+    // Where all is wrong, the work-items must not queue for the counter.
+    if (bits == 0 || log[0] >= LOG_LENGTH) return;
+    const uint entry = atomic_inc(log);
+    if (entry < LOG_LENGTH) log[1 + 2 * entry] = first, log[2 + 2 * entry] = bits;
 }
 
 kernel void fill(global words *data, const uint seed DEALT) {
-    FOR_EACH_VECTOR(i) data[i] = first_values(i, seed);
+    FOR_EACH_PIECE(piece) {
+        for (uint i = FIRST_OF(piece); i < FIRST_OF(piece) + SPAN; i++) data[i] = pattern(i, seed, 0);
+    }
 }
 
-kernel void rewrite(global words *data DEALT) {
-    FOR_EACH_VECTOR(i) data[i] = data[i] * FACTOR + ADDEND;
+kernel void rewrite(global words *data, const uint seed, const uint pass, global uint *log DEALT) {
+    FOR_EACH_PIECE(piece) {
+        const uint first = FIRST_OF(piece);
+        words wrong = 0;
+        for (uint i = first; i < first + SPAN; i++) {
+            wrong |= data[i] ^ pattern(i, seed, pass);
+            data[i] = pattern(i, seed, pass + 1);
+        }
+        record(log, first, wrong);
+    }
 }
 
-// `first_wrong` ends as the least index of a wrong vector.
-kernel void verify(global const words *data, const uint seed, const uint factor, const uint addend,
-                   global uint *first_wrong DEALT) {
-    FOR_EACH_VECTOR(i) if (any(data[i] != first_values(i, seed) * factor + addend)) atomic_min(first_wrong, i);
+// Reads what the last pass wrote.
+kernel void verify(global const words *data, const uint seed, const uint pass, global uint *log DEALT) {
+    FOR_EACH_PIECE(piece) {
+        const uint first = FIRST_OF(piece);
+        words wrong = 0;
+        for (uint i = first; i < first + SPAN; i++) wrong |= pattern(i, seed, pass) ^ data[i];
+        record(log, first, wrong);
+    }
 }

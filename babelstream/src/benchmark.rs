@@ -34,6 +34,11 @@ pub struct BabelStream {
 }
 
 impl BabelStream {
+    /// The original's kernels keep to the format that was asked for.
+    fn is_f32_on(&self, device: Option<&Device>) -> bool {
+        self.args.float || (self.args.levels && device.is_some_and(|device| !device.has_f64))
+    }
+
     fn case(&self, variant: Variant, operation: Operation) -> Case {
         let args = &self.args;
         let work =
@@ -64,10 +69,16 @@ impl BabelStream {
 
 impl Benchmark for BabelStream {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] =
-        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl", "chase.cl", "rewrite.cl"];
-    const KNOBS: &'static [Knob] = variants::KNOBS;
     const ATTRIBUTION: Option<&'static str> = Some(BABELSTREAM_LABEL);
+
+    fn kernels() -> Vec<(&'static str, &'static str)> {
+        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl", "chase.cl", "rewrite.cl"]
+            .into()
+    }
+
+    fn knobs() -> Vec<Knob> {
+        variants::KNOBS.into()
+    }
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
@@ -80,10 +91,11 @@ impl Benchmark for BabelStream {
         Ok(args.print_names)
     }
 
-    fn ladders(_: &Args) -> Vec<Ladder> {
+    fn ladders(args: &Args, device: Option<&Device>) -> Vec<Ladder> {
+        let is_f64 = !args.float && device.is_some_and(|device| device.has_f64);
         vec![Ladder::new(
             "tuned",
-            "-n 10 -o Triad",
+            if is_f64 { "-n 10 -o Triad" } else { "-n 10 -o Triad --float" },
             &["-s 2^22", "-s 2^23", "-s 2^24", "-s 2^25", "-s 2^26", "-s 2^27", "-s 2^28", "-s 2^29"],
             1e-3,
         )]
@@ -113,11 +125,11 @@ impl Benchmark for BabelStream {
         if self.args.memory.is_some() {
             return admission::require(device, rewrite::LEAST_DEMAND, |_| rewrite::LEAST_DEMAND);
         }
-        if !self.args.float && !device.has_f64 {
+        if !self.is_f32_on(Some(device)) && !device.has_f64 {
             unsupported!("{} has no f64 arithmetic; run with --float", device.record.name);
         }
         let demand = |size: u64| {
-            let array = u128::from(size) * u128::from(self.args.element_bytes());
+            let array = u128::from(size) * if self.is_f32_on(Some(device)) { 4 } else { 8 };
             // Dot's partial sums are the rest.
             let read_back = if self.args.format == Format::Release5 { array } else { 0 };
             Demand { largest_buffer: array, device: 3 * array + array / 1024, host: read_back + array / 1024 }
@@ -153,8 +165,9 @@ impl Benchmark for BabelStream {
     fn jobs(&self) -> Vec<Job<'_>> {
         let (args, device) = (&self.args, self.device.get());
         if args.levels {
-            let job = if args.float { levels::job::<f32> } else { levels::job::<f64> };
-            let sizes = levels::sizes(device, args.element_bytes(), args.arraysize);
+            let (job, bytes): (fn(_, &_) -> _, _) =
+                if self.is_f32_on(device) { (levels::job::<f32>, 4) } else { (levels::job::<f64>, 8) };
+            let sizes = levels::sizes(device, bytes, args.arraysize);
             return sizes.iter().map(|(size, level)| job(*size, level)).collect();
         }
         if args.latency {

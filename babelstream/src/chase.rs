@@ -4,11 +4,12 @@ use anyhow::Result;
 use common::args;
 use common::build::config::Config;
 use common::build::target::Target;
+use common::check::array::{Access, Array};
 use common::check::generic::scramble;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::device::workers::Gathering;
-use common::measure::harness::{Evidence, Workload};
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::system::pages::Policy;
 
 /// The loads in each turn of the kernel's loop.
@@ -22,6 +23,7 @@ pub struct Chase<'a> {
     /// Where in the cycle the last reset left the walk, and how many steps have followed.
     start: usize,
     walked: u64,
+    links: Buffer<u32>,
     walk: Buffer<u64>,
     launch: Launch,
     _gathering: Gathering<'a>,
@@ -42,7 +44,7 @@ impl<'a> Chase<'a> {
         config.define("UNROLL", UNROLL);
         config.define("BY_ADDRESS", u8::from(by_address));
         let node = context.workers.first_node();
-        target.note_pages(config, bytes, node, Policy::Local);
+        target.note_nodes(config, node, Policy::Local);
         let program = target.build_tuned(&["chase.cl"], config)?;
 
         let (cycle, mut words) = (shuffled(bytes / 4 / line_words, line_words), vec![0; bytes / 4]);
@@ -54,7 +56,6 @@ impl<'a> Chase<'a> {
                 .launch("add_addresses", Grid::groups(cycle.len(), 1), args![&links])?
                 .enqueue(&context.queue)?;
         }
-        context.freeze("links", &links)?;
         let launch =
             program.launch("chase", Grid::groups(1, 1), args![&links, &walk, (steps / UNROLL) as u32])?;
         Ok(Self {
@@ -63,6 +64,7 @@ impl<'a> Chase<'a> {
             steps,
             start: 0,
             walked: 0,
+            links,
             walk,
             launch,
             _gathering: context.workers.gather(),
@@ -73,19 +75,30 @@ impl<'a> Chase<'a> {
         (self.start + (self.walked % self.cycle.len() as u64) as usize) % self.cycle.len()
     }
 
-    fn expected_sum(&self) -> u64 {
-        let lines = self.cycle.len() as u64;
-        let sum_of = |count: u64| {
-            let ahead = self.cycle[self.start + 1..].iter().chain(&self.cycle);
-            ahead.take(count as usize).map(|&index| u64::from(index)).sum::<u64>()
-        };
-        sum_of(lines).wrapping_mul(self.walked / lines).wrapping_add(sum_of(self.walked % lines))
+    /// The kernel's `fold`, over every step since the last load.
+    fn expected_hash(&self) -> u64 {
+        let ahead = self.cycle[self.start + 1..].iter().chain(self.cycle.iter().cycle());
+        ahead
+            .take(self.walked as usize)
+            .fold(0, |hash: u64, &index| hash.rotate_left(7).wrapping_add(index.into()))
     }
 }
 
 impl Workload for Chase<'_> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        Dataflow::Running(vec![Array::device("links", Access::Input, self.context, &self.links)])
+    }
+
+    fn probe(&mut self) -> Result<Probe> {
+        Ok(Probe::Exempt("the timed cycle is random, and its check is exact"))
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("the hash needs every step, on any cycle")
+    }
+
     /// The walk goes on from where it is, since the lines just behind it are in the caches.
-    fn reset(&mut self) -> Result<()> {
+    fn load(&mut self) -> Result<()> {
         (self.start, self.walked) = (self.position(), 0);
         self.walk.write(&[self.cycle[self.start].into(), 0])
     }
@@ -99,16 +112,12 @@ impl Workload for Chase<'_> {
         Some(u64::MAX)
     }
 
-    fn evidence(&self) -> Evidence {
-        Evidence::Lasting
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         let (walk, end) = (self.walk.to_vec()?, self.cycle[self.position()]);
-        let excess = walk[1].wrapping_sub(self.expected_sum()) as i64;
+        let wrong_bits = (walk[1] ^ self.expected_hash()).count_ones();
         let worst = Worst::from_iter([
             Comparison::exact("the walk's end", 0, walk[0] as f64, end.into()),
-            Comparison::exact("the error in the sum of its steps", 0, excess as f64, 0.0),
+            Comparison::exact("the count of wrong bits in the hash of its steps", 0, wrong_bits.into(), 0.0),
         ]);
         Ok(worst.verdict(1.0, walk[0] as f64))
     }

@@ -1,17 +1,19 @@
 //! The kernels as a workload. They feed each other, so they are timed and checked together.
 
 use crate::args::{Args, Format, Order};
-use crate::operation::{Elements, Operation, SCALAR, START};
+use crate::operation::{ARRAY_NAMES, Elements, Operation, SCALAR, START};
 use crate::phases::{self, Phases};
 use crate::variants::{Filling, Stream};
 use crate::{check, legacy, probe};
 use anyhow::Result;
 use common::build::config::Config;
-use common::check::perturb::Perturber;
+use common::check::array::{Access, Array};
+use common::check::generic::scramble;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
-use common::cl::{Output, Timeline};
-use common::measure::harness::{Evidence, Measurement, Workload};
+use common::cl::Timeline;
+use common::measure::harness::Measurement;
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use std::cell::Cell;
 
 /// Rounding errors stay within upstream's 100 epsilon for this many passes, and values far from subnormal.
@@ -31,7 +33,8 @@ pub struct Passes<'a, T: Real> {
     latest_sum: Option<f64>,
     /// The digest of the output, where each call must leave the same.
     repeated: Option<u64>,
-    perturber: Perturber,
+    /// How many places have been drawn for changing an input.
+    draws: u64,
     arrays: Worst,
     sums: Worst,
     /// One for each kernel.
@@ -52,7 +55,7 @@ impl<'a, T: Real> Passes<'a, T> {
             passes_since_refill: 0,
             latest_sum: None,
             repeated: None,
-            perturber: Perturber::default(),
+            draws: 0,
             arrays: Worst::default(),
             sums: Worst::default(),
             checksums: vec![f64::NAN; args.operations().len()],
@@ -82,8 +85,10 @@ impl<'a, T: Real> Passes<'a, T> {
         let Some(latest) = self.latest.take() else { return Ok(()) };
         self.arrays = self.arrays.merge(check::uniform_arrays(&self.stream, self.expected)?);
         if let Some(output) = self.overwritten_output(latest) {
-            let (operation, places) =
-                (self.args.operations()[latest], self.perturber.next_indices(self.stream.size));
+            self.draws += 2;
+            let places =
+                [self.draws, self.draws + 1].map(|draw| (scramble(draw) >> 16) as usize % self.stream.size);
+            let operation = self.args.operations()[latest];
             let inputs = (0..3).filter(|&array| array != output).zip(places);
             self.arrays = self.arrays.merge(probe::changed_inputs(&mut self.stream, operation, inputs)?);
         }
@@ -104,29 +109,34 @@ impl<'a, T: Real> Passes<'a, T> {
 }
 
 impl<T: Real> Workload for Passes<'_, T> {
-    fn reset(&mut self) -> Result<()> {
+    fn load(&mut self) -> Result<()> {
         self.origin = START;
         self.refill()
     }
 
-    fn probe(&mut self) -> Result<Option<Worst>> {
+    fn probe(&mut self) -> Result<Probe> {
         let operation = self.operation();
-        probe::run(&mut self.stream, operation).map(Some)
+        probe::run(&mut self.stream, operation).map(Probe::from)
     }
 
     fn select(&mut self, case: usize) {
         self.selected = case;
     }
 
-    fn evidence(&self) -> Evidence {
-        let Stream { arrays, partial_sums, .. } = &self.stream;
-        let written = self.operation().output().map_or(partial_sums, |array| &arrays[array]).as_bytes();
-        let is_in_place = self.operation() == Operation::Nstream;
-        Evidence::Outputs(vec![if is_in_place {
-            Output::Updated(written)
-        } else {
-            Output::Overwritten(written)
-        }])
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        let Stream { context, arrays, partial_sums, .. } = &self.stream;
+        let access = match self.operation() {
+            Operation::Nstream => Access::InPlace,
+            _ if self.overwritten_output(self.selected).is_some() => Access::Output,
+            _ => Access::Forwarded,
+        };
+        let output = self.operation().output().map(|array| (ARRAY_NAMES[array], &arrays[array]));
+        let (name, buffer) = output.unwrap_or(("the partial sums", partial_sums));
+        Dataflow::Feedback(vec![Array::device(name, access, context, buffer)])
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("to see that an element is done, a kernel must read more than doing it takes")
     }
 
     fn before_sample(&mut self) -> Result<()> {
@@ -136,7 +146,7 @@ impl<T: Real> Workload for Passes<'_, T> {
             // Each kernel starts from what those before it left.
             (self.origin, self.repeated) = (self.expected, None);
             if self.selected == 0 {
-                self.reset()?;
+                self.load()?;
             }
         }
         if isolated || self.selected == 0 {
@@ -145,9 +155,6 @@ impl<T: Real> Workload for Passes<'_, T> {
                 self.refill()?;
             }
             self.passes_since_refill += 1;
-        }
-        if let Some(output) = self.overwritten_output(self.selected) {
-            self.perturber.perturb(&self.stream.arrays[output], self.stream.size)?;
         }
         if self.operation() == Operation::Dot { self.stream.partial_sums.poison() } else { Ok(()) }
     }
@@ -178,7 +185,7 @@ impl<T: Real> Workload for Passes<'_, T> {
         Ok(())
     }
 
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         self.check_arrays()?;
         if self.args.format == Format::Release5 && !self.printed.get() && self.phases.is_none() {
             self.arrays = self.arrays.merge(self.phases.insert(phases::measure(&mut self.stream)?).worst);

@@ -4,15 +4,15 @@ use crate::operation::ARRAY_NAMES;
 use crate::variants::WIDTH;
 use anyhow::Result;
 use common::args;
-use common::base::digest;
 use common::build::config::Config;
 use common::build::dealer::Dealer;
 use common::build::target::Target;
+use common::check::array::{Access, Array};
 use common::check::generic;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
-use common::cl::{Buffer, Context, Grid, Launch, Output, Timeline};
-use common::measure::harness::{Evidence, Workload};
+use common::cl::{Buffer, Context, Grid, Launch, Timeline};
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use rayon::prelude::*;
 
 /// The host repeats every pass of these. Each term stays above the sum's last bit for all of them.
@@ -98,7 +98,7 @@ impl<'a, T: Real> Resident<'a, T> {
         config.define("REAL", T::FORMAT.c_type());
         config.define("SPREAD", u8::from(!for_cpu));
         config.define("UNROLL", if for_cpu { 1 } else { 2 });
-        let dealer = Dealer::new(target, 1, 3 * size * size_of::<T>(), config);
+        let dealer = Dealer::new(target, 1, config);
         let program = target.build_tuned(&["dealing.cl", "resident.cl"], config)?;
         // Every group must be on the device at once, or each would pass over a part of the arrays alone.
         let group = if for_cpu { 1 } else { program.largest_group("triad_resident")?.min(256) };
@@ -158,16 +158,24 @@ impl<'a, T: Real> Resident<'a, T> {
 }
 
 impl<T: Real> Workload for Resident<'_, T> {
-    fn reset(&mut self) -> Result<()> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        Dataflow::Feedback(vec![Array::device("the arrays", Access::InPlace, self.context, &self.arrays)])
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("every pass changes every value")
+    }
+
+    fn load(&mut self) -> Result<()> {
         self.launches = 0;
         self.start(Input::timed::<T>(), self.passes)
     }
 
     /// Two passes with every bit in use. Values stay under 4, and a device may or may not round the products.
-    fn probe(&mut self) -> Result<Option<Worst>> {
+    fn probe(&mut self) -> Result<Probe> {
         self.start(Input::probe::<T>(), 2)?;
         self.launch.enqueue(&self.context.queue)?;
-        self.judge(Input::probe::<T>(), 2, 5.0 * T::EPSILON).map(Some)
+        self.judge(Input::probe::<T>(), 2, 5.0 * T::EPSILON).map(Probe::from)
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
@@ -179,16 +187,8 @@ impl<T: Real> Workload for Resident<'_, T> {
         Some(MOST_LAUNCHES)
     }
 
-    fn evidence(&self) -> Evidence {
-        Evidence::Outputs(vec![Output::Updated(self.arrays.as_bytes())])
-    }
-
-    fn digest(&mut self) -> Result<Option<u64>> {
-        Ok(Some(digest::join([self.launches as u64, self.context.digest(&self.arrays)?])))
-    }
-
     /// Each pass rounds in its own way, so only doing every one of them gives the same bits.
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         let worst = self.judge(Input::timed::<T>(), self.launches * self.passes, 0.0)?;
         Ok(worst.verdict(1.0, self.arrays.peek(0)?.widen()))
     }

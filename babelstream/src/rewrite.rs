@@ -1,4 +1,4 @@
-//! `--memory`: a stream over a share of the device's memory, in which no wrong bit is ever lost.
+//! `--memory`: a stream over a share of the device's memory, in which every pass checks every bit.
 
 use anyhow::Result;
 use common::base::text;
@@ -11,8 +11,9 @@ use common::cl::admission::{self, Demand};
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::device::Device;
 use common::measure::case::Case;
-use common::measure::harness::{Count, Evidence, Schedule, Workload};
+use common::measure::harness::{Count, Schedule};
 use common::measure::job::Job;
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::flag::Flag;
 use common::results::record::Work;
 use common::results::role::{Group, Quantity, Role};
@@ -24,8 +25,10 @@ const LARGEST_BUFFER: u64 = 1 << 30;
 /// With so many buffers or more, their sum is near to the share that was asked for.
 const FEWEST_BUFFERS: u64 = 16;
 const PASSES: u64 = 4;
-const FACTOR: u32 = 0x2c92_77b5;
-const ADDEND: u32 = 0xac56_4b05;
+/// Half of a buffer's log is for the faults that the host plants.
+const LOG_LENGTH: usize = 32;
+const SEED_ARGUMENT: usize = 1;
+const PASS_ARGUMENT: usize = 2;
 pub const LEAST_DEMAND: Demand =
     Demand { largest_buffer: SMALLEST_BUFFER as u128, device: SMALLEST_BUFFER as u128, host: 0 };
 
@@ -49,31 +52,77 @@ impl Extent {
     }
 }
 
+/// An entry of a buffer's log.
+#[derive(Clone, Copy, PartialEq)]
+struct Fault {
+    /// The first word of the span that it lies in.
+    word: usize,
+    bits: u32,
+}
+
 struct Part {
     data: Buffer<u32>,
+    log: Buffer<u32>,
     fill: Launch,
     rewrite: Launch,
     verify: Launch,
     seed: u32,
-    /// Its passes so far, as one: a word is its first value times this factor, plus this addend.
-    step: [u32; 2],
+    passes: u32,
+    /// The bits that the host flipped. A kernel that does not read would miss them.
+    planted: Vec<Fault>,
+    /// The word that was flipped last, until a pass replaces it.
+    flipped: Option<usize>,
 }
 
 struct Rewrite<'a> {
     context: &'a Context,
     parts: Vec<Part>,
     vector_words: usize,
-    first_wrong: Buffer<u32>,
-    /// The part that was rewritten last.
+    span_words: usize,
+    /// The part that is rewritten next.
     turn: usize,
-    seeds: u64,
+    draws: u64,
 }
 
 impl Part {
-    fn compare(&self, index: usize) -> Result<Comparison> {
-        let product = (index as u32).wrapping_add(self.seed).wrapping_mul(0x9e37_79b1);
-        let expected = (product ^ (product >> 15)).wrapping_mul(self.step[0]).wrapping_add(self.step[1]);
-        Ok(Comparison::exact("word", index, self.data.peek(index)?.into(), expected.into()))
+    /// `pattern` in the kernel file.
+    fn expected(&self, word: usize) -> u32 {
+        let seed = self.seed.wrapping_add((self.passes / 2).wrapping_mul(0x2c92_77b5));
+        let product = (word as u32).wrapping_add(seed).wrapping_mul(0x9e37_79b1);
+        product ^ (product >> 15) ^ (self.passes % 2).wrapping_neg()
+    }
+
+    fn plant(&mut self, draw: u64, span_words: usize) -> Result<()> {
+        if self.flipped.is_some() || self.planted.len() >= LOG_LENGTH / 2 {
+            return Ok(());
+        }
+        let (word, bits) = ((draw >> 16) as usize % self.data.length(), 1 << (draw >> 59));
+        self.flipped = Some(word);
+        self.planted.push(Fault { word: word / span_words * span_words, bits });
+        self.data.poke(word, self.data.peek(word)? ^ bits)
+    }
+
+    /// Empties the log, and says what is wrong with it.
+    fn read_log(&mut self, vector_words: usize) -> Result<Option<String>> {
+        let (log, mut unseen) = (self.log.to_vec()?, std::mem::take(&mut self.planted));
+        self.log.poke(0, 0)?;
+        self.flipped.take().map_or(Ok(()), |word| self.data.poke(word, self.expected(word)))?;
+        for entry in log[1..].chunks(2).take(log[0] as usize) {
+            let fault @ Fault { word, bits } =
+                Fault { word: entry[0] as usize * vector_words, bits: entry[1] };
+            match unseen.iter().position(|&planted| planted == fault) {
+                Some(position) => drop(unseen.swap_remove(position)),
+                None => {
+                    return Ok(Some(format!(
+                        "the bits {bits:#010x} were wrong in a word at or just after byte {}",
+                        4 * word
+                    )));
+                }
+            }
+        }
+        Ok((!unseen.is_empty()).then(|| {
+            "the kernel missed a bit that was flipped on purpose, so it does not read every word".into()
+        }))
     }
 }
 
@@ -83,15 +132,11 @@ impl<'a> Rewrite<'a> {
             (&target.context, target.choose_shape(config), extent.buffer_bytes as usize);
         let (vector_words, span, group) =
             if for_cpu { (16, 1024, 1) } else { (4, 1, target.group_up_to(256)) };
-        for (name, value) in [("WORDS", vector_words), ("SPAN", span)] {
+        for (name, value) in [("WORDS", vector_words), ("SPAN", span), ("LOG_LENGTH", LOG_LENGTH)] {
             config.define(name, value);
         }
-        for (name, value) in [("FACTOR", FACTOR), ("ADDEND", ADDEND)] {
-            config.define(name, format!("{value}u"));
-        }
-        let dealer = Dealer::new(target, group, bytes, config);
-        let (program, first_wrong) =
-            (target.build_tuned(&["dealing.cl", "rewrite.cl"], config)?, context.buffer(1)?);
+        let dealer = Dealer::new(target, group, config);
+        let program = target.build_tuned(&["dealing.cl", "rewrite.cl"], config)?;
         let launch = |name, arguments: &[_]| {
             dealer.launch(&program, name, Grid::covering(bytes / 4 / vector_words / span, group), arguments)
         };
@@ -112,36 +157,65 @@ impl<'a> Rewrite<'a> {
             config.raise(Flag::InCache);
         }
         let part = |data: Buffer<u32>| {
+            let log = context.buffer(1 + 2 * LOG_LENGTH)?;
             Ok(Part {
                 fill: launch("fill", args![&data, 0u32])?,
-                rewrite: launch("rewrite", args![&data])?,
-                verify: launch("verify", args![&data, 0u32, 0u32, 0u32, &first_wrong])?,
+                rewrite: launch("rewrite", args![&data, 0u32, 0u32, &log])?,
+                verify: launch("verify", args![&data, 0u32, 0u32, &log])?,
                 data,
+                log,
                 seed: 0,
-                step: [1, 0],
+                passes: 0,
+                planted: Vec::new(),
+                flipped: None,
             })
         };
         let parts = buffers.into_iter().map(part).collect::<Result<_>>()?;
-        Ok(Self { context, parts, vector_words, first_wrong, turn: 0, seeds: 0 })
+        Ok(Self { context, parts, vector_words, span_words: span * vector_words, turn: 0, draws: 0 })
+    }
+
+    fn plant_in(&mut self, part: usize) -> Result<()> {
+        self.draws += 1;
+        self.parts[part].plant(scramble(self.draws), self.span_words)
     }
 }
 
 impl Workload for Rewrite<'_> {
-    fn reset(&mut self) -> Result<()> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        Dataflow::Running(Vec::new())
+    }
+
+    fn probe(&mut self) -> Result<Probe> {
+        Ok(Probe::Exempt("the timed patterns use every bit, and their check is exact"))
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("every pass changes every word, and must find the bits that were flipped")
+    }
+
+    fn load(&mut self) -> Result<()> {
         for part in &mut self.parts {
-            self.seeds += 1;
-            (part.seed, part.step) = ((scramble(self.seeds) >> 32) as u32, [1, 0]);
-            part.fill.set(1, part.seed)?;
+            self.draws += 1;
+            (part.seed, part.passes) = ((scramble(self.draws) >> 32) as u32, 0);
+            (part.planted, part.flipped) = (Vec::new(), None);
+            part.log.poke(0, 0)?;
+            for launch in [&mut part.fill, &mut part.rewrite, &mut part.verify] {
+                launch.set(SEED_ARGUMENT, part.seed)?;
+            }
             part.fill.enqueue(&self.context.queue)?;
         }
-        self.context.queue.finish()
+        (0..self.parts.len()).try_for_each(|part| self.plant_in(part))
+    }
+
+    fn before_sample(&mut self) -> Result<()> {
+        self.plant_in(self.turn)
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
-        self.turn = (self.turn + 1) % self.parts.len();
-        let part = &mut self.parts[self.turn];
-        part.step =
-            [part.step[0].wrapping_mul(FACTOR), part.step[1].wrapping_mul(FACTOR).wrapping_add(ADDEND)];
+        let next = (self.turn + 1) % self.parts.len();
+        let part = &mut self.parts[std::mem::replace(&mut self.turn, next)];
+        part.rewrite.set(PASS_ARGUMENT, part.passes)?;
+        (part.passes, part.flipped) = (part.passes.wrapping_add(1), None);
         timeline.launch(&part.rewrite, &self.context.queue)
     }
 
@@ -149,34 +223,25 @@ impl Workload for Rewrite<'_> {
         Some(u64::MAX)
     }
 
-    fn evidence(&self) -> Evidence {
-        Evidence::Lasting
-    }
-
-    /// The device looks at every word. The host looks at those that it names, and at one more in each buffer.
-    fn check(&mut self) -> Result<Verdict> {
-        let mut worst = Worst::default();
-        for part in &mut self.parts {
-            self.first_wrong.write(&[u32::MAX])?;
-            (1..)
-                .zip([part.seed, part.step[0], part.step[1]])
-                .try_for_each(|(index, value)| part.verify.set(index, value))?;
+    /// The device looks at every word. The host looks at one in each buffer, to see that the pattern is the right one.
+    fn compare(&mut self) -> Result<Verdict> {
+        let (mut worst, mut complaint) = (Worst::default(), None);
+        for (number, part) in (1..).zip(&mut self.parts) {
+            part.verify.set(PASS_ARGUMENT, part.passes)?;
             part.verify.enqueue(&self.context.queue)?;
-            let first_wrong = self.first_wrong.peek(0)?;
-            let named = (first_wrong != u32::MAX).then(|| first_wrong as usize * self.vector_words);
-            let suspects = named.into_iter().flat_map(|first| first..first + self.vector_words);
-            for index in suspects.chain([part.seed as usize % part.data.length()]) {
-                worst.observe(part.compare(index)?);
-            }
-            // A read may go wrong once, and be right the next time.
+            let fault = part.read_log(self.vector_words)?;
+            complaint = complaint.or(fault.map(|fault| format!("in buffer {number}, {fault}")));
+            let word = part.seed as usize % part.data.length();
             worst.observe(Comparison::exact(
-                "the count of misread buffers",
-                0,
-                f64::from(u8::from(named.is_some())),
-                0.0,
+                "word",
+                word,
+                part.data.peek(word)?.into(),
+                part.expected(word).into(),
             ));
         }
-        Ok(worst.verdict(1.0, f64::NAN))
+        let mut verdict = worst.verdict(1.0, f64::NAN);
+        complaint.iter().for_each(|reason| verdict.overrule(reason));
+        Ok(verdict)
     }
 }
 

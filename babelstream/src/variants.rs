@@ -141,7 +141,7 @@ fn tuned<'a, T: Real>(target: &'a Target, size: usize, config: &mut Config) -> R
     // A cache line takes four of NEON's registers, so four streams would spill.
     let cpu_unroll = if cfg!(target_arch = "aarch64") { 2 } else { 4 };
     let unroll = config.choose(DOT_UNROLL, if for_cpu { cpu_unroll } else { 1 });
-    let dealer = Dealer::new(target, group.max(group_size), size * size_of::<T>(), config);
+    let dealer = Dealer::new(target, group.max(group_size), config);
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
     let (chain, batches) = match (for_cpu, beyond_cache) {
         // About as much to a group as the other kernels take.

@@ -6,7 +6,7 @@ use crate::probe::Probe;
 use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use crate::variants::{self, Variant};
-use crate::workload::Transform;
+use crate::workload::{Transform, UNCHECKED};
 use crate::{csv_file, overheads};
 use anyhow::{Result, ensure};
 use common::build::knob::Knob;
@@ -37,7 +37,7 @@ pub struct BlockedTransform {
 impl BlockedTransform {
     fn reference(&self, problem: &Problem) -> Result<&Reference, &'static str> {
         match (self.args.no_verification, problem.input) {
-            (true, _) => Err("--no-verification was given"),
+            (true, _) => Err(UNCHECKED),
             (_, Input::Original) => Err("the original input overflows, so nothing can be checked"),
             _ => Ok(self.references[&problem.iterations].get_or_init(|| Reference::new(problem))),
         }
@@ -60,9 +60,6 @@ impl BlockedTransform {
                 reference: self.reference(&problem),
                 print,
                 probe: (!self.args.no_verification).then(|| Probe::new(problem.iterations)),
-                probe_s: 0.0,
-                input_digest: 0,
-                perturber: Default::default(),
             }))
         })
     }
@@ -70,14 +67,20 @@ impl BlockedTransform {
 
 impl Benchmark for BlockedTransform {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] = kernels!["baseline.cl", "tuned.cl", "count.cl"];
-    const KNOBS: &'static [Knob] = variants::KNOBS;
+
+    fn kernels() -> Vec<(&'static str, &'static str)> {
+        kernels!["baseline.cl", "tuned.cl", "count.cl"].into()
+    }
+
+    fn knobs() -> Vec<Knob> {
+        variants::KNOBS.into()
+    }
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
     }
 
-    fn ladders(_: &Args) -> Vec<Ladder> {
+    fn ladders(_: &Args, _: Option<&Device>) -> Vec<Ladder> {
         vec![Ladder::new(
             "tuned",
             "--iterations 512",

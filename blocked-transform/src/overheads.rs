@@ -3,15 +3,15 @@
 use crate::host_array::HostArray;
 use crate::problem::Complex;
 use anyhow::Result;
-use common::base::digest;
+use common::check::array::{Access, Array};
 use common::check::generic::scramble;
-use common::check::perturb::{Perturbable, Perturber};
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::admission::Demand;
 use common::cl::{Buffer, Context, Grid, Launch, Queue, Timeline, transfer};
 use common::measure::case::Case;
-use common::measure::harness::{Count, Evidence, Schedule, Workload};
+use common::measure::harness::{Count, Schedule};
 use common::measure::job::Job;
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::record::Work;
 use common::results::role::{Group, Quantity, Role};
 use common::results::sensors::Resource;
@@ -32,7 +32,7 @@ struct Launches<'a> {
 }
 
 impl Workload for Launches<'_> {
-    fn reset(&mut self) -> Result<()> {
+    fn load(&mut self) -> Result<()> {
         self.made = 0;
         self.counter.write(&[0])
     }
@@ -43,11 +43,19 @@ impl Workload for Launches<'_> {
         if self.waits { self.context.queue.finish() } else { Ok(()) }
     }
 
-    fn evidence(&self) -> Evidence {
-        Evidence::Lasting
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        Dataflow::Running(Vec::new())
     }
 
-    fn check(&mut self) -> Result<Verdict> {
+    fn probe(&mut self) -> Result<Probe> {
+        Ok(Probe::Exempt("the kernel has no input"))
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("every launch is counted")
+    }
+
+    fn compare(&mut self) -> Result<Verdict> {
         let counted = self.counter.to_vec()?[0].into();
         Ok(Worst::from_iter([Comparison::exact("launches", 0, counted, self.made.into())])
             .verdict(1.0, counted))
@@ -80,7 +88,6 @@ struct Transfers<'a> {
     queues: [Queue; 2],
     up: Option<Leg>,
     down: Option<Leg>,
-    perturber: Perturber,
 }
 
 fn value(index: usize) -> Complex {
@@ -108,17 +115,37 @@ fn compare(first: usize, arrived: &[Complex]) -> Worst {
 }
 
 impl Workload for Transfers<'_> {
-    fn reset(&mut self) -> Result<()> {
-        self.down.iter_mut().for_each(|leg| leg.on_host.values_mut().fill([f32::NAN; 2]));
-        self.up.iter().try_for_each(|leg| leg.on_device.poison())
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        let legs = [
+            (&mut self.up, [Access::Input, Access::Output]),
+            (&mut self.down, [Access::Output, Access::Input]),
+        ];
+        let ends = legs.into_iter().filter_map(|(leg, [on_host, on_device])| {
+            let leg = leg.as_mut()?;
+            Some([
+                Array::host("the host's array", on_host, leg.on_host.values_mut().as_flattened_mut()),
+                Array::device("the device's array", on_device, self.context, &leg.on_device).of_numbers(4),
+            ])
+        });
+        Dataflow::Repeating(ends.flatten().collect())
     }
 
+    /// Each leg was filled when it was made.
+    fn load(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn probe(&mut self) -> Result<Probe> {
+        Ok(Probe::Exempt("the timed values are generic, and their check is exact"))
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("the driver does the copying")
+    }
+
+    /// Taking the digest left the host's array in every core's cache, which would slow this transfer.
     fn before_sample(&mut self) -> Result<()> {
-        // Taking the digest left the host's array in every core's cache, which would slow this transfer.
-        self.enqueue(&mut Timeline::default())?;
-        let (perturbed, [here, there]) = ([f32::WILD; 2], self.perturber.next_indices(ELEMENTS));
-        self.down.iter_mut().for_each(|leg| leg.on_host.values_mut()[here] = perturbed);
-        self.up.iter().try_for_each(|leg| leg.on_device.poke(there, perturbed))
+        self.enqueue(&mut Timeline::default())
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
@@ -140,13 +167,7 @@ impl Workload for Transfers<'_> {
         })
     }
 
-    fn digest(&mut self) -> Result<Option<u64>> {
-        let up = self.up.as_ref().map(|leg| self.context.digest(&leg.on_device)).transpose()?;
-        let down = self.down.as_ref().map(|leg| digest::of_large(bytemuck::cast_slice(leg.on_host.values())));
-        Ok(Some(digest::join(up.into_iter().chain(down))))
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         let mut worst = self.down.as_ref().map(|leg| compare(0, leg.on_host.values())).unwrap_or_default();
         if let Some(leg) = &self.up {
             leg.on_device
@@ -172,13 +193,7 @@ fn transfers<'a>((name, figure, up, down): (&str, &str, bool, bool), variant: &'
         let context = &target.context;
         let leg = |wanted: bool| wanted.then(|| Leg::new(context, variant == "pinned")).transpose();
         let queues = [context.new_queue()?, context.new_queue()?];
-        Ok(Box::new(Transfers {
-            context,
-            queues,
-            up: leg(up)?,
-            down: leg(down)?,
-            perturber: Perturber::default(),
-        }))
+        Ok(Box::new(Transfers { context, queues, up: leg(up)?, down: leg(down)? }))
     })
 }
 

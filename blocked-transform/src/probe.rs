@@ -84,10 +84,9 @@ impl Probe {
         self.orbit(index).c
     }
 
-    /// Also gives the kernels' seconds.
-    pub fn run(&self, pipeline: &mut dyn Pipeline) -> Result<(Worst, f64)> {
+    pub fn run(&self, pipeline: &mut dyn Pipeline) -> Result<Worst> {
         pipeline.prepare(&|index| self.value(index));
-        let kernels_s = Timeline::kernel_seconds(|timeline| pipeline.run(timeline))?;
+        Timeline::kernel_seconds(|timeline| pipeline.run(timeline))?;
         let (mut worst, mut first) = (Worst::default(), 0);
         for piece in pipeline.output() {
             worst = worst.merge(Worst::over(2 * piece.len(), |i| {
@@ -96,7 +95,7 @@ impl Probe {
             }));
             first += piece.len();
         }
-        Ok((worst, kernels_s))
+        Ok(worst)
     }
 }
 

@@ -100,7 +100,7 @@ impl Reference {
             squares += piece.par_iter().with_min_len(1 << 14).map(square).sum::<f64>();
             first += piece.len();
         }
-        worst.verdict(
+        worst.verdict_on_sample(
             problem.size.div_ceil(self.stride) as f64 / problem.size as f64,
             squares / problem.size as f64,
         )

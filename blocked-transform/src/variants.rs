@@ -3,7 +3,7 @@
 use crate::in_place::InPlace;
 use crate::overlap;
 use crate::pipeline::{Partition, Pipeline};
-use crate::problem::{Complex, Problem};
+use crate::problem::Problem;
 use crate::staged::{Staged, Staging};
 use anyhow::Result;
 use common::build::config::Config;
@@ -75,7 +75,7 @@ impl Variant {
             if self == Self::Serial { 1 } else { config.choose(QUEUES, useful_queues(problem, device)) };
         config.note("queues", queues);
         config.note("host_memory", if for_cpu { "shared" } else { "pinned" });
-        target.note_shared_pages(config, 2 * size_of::<Complex>() * problem.size / queues);
+        target.note_shared_nodes(config);
         let program = target.build_tuned(&["tuned.cl"], config)?;
         let partition = Partition { per_item: width * unroll, group: Some(group) };
         if for_cpu {

@@ -2,6 +2,7 @@
 
 use clap::Parser;
 use common::base::count;
+use common::measure::cache::Cache;
 use common::program::cli::CommonArgs;
 use std::path::PathBuf;
 
@@ -29,6 +30,9 @@ pub struct Args {
     /// How many samples to take, at most 1e6 [default: until the median is stable]
     #[arg(long, value_name = "N", value_parser = count::within(1, 1_000_000))]
     pub repeat: Option<u64>,
+    /// Where each launch finds its buffers
+    #[arg(long, value_enum, ignore_case = true, default_value = "warm")]
+    pub cache: Cache,
     /// Search the knobs, print the best as a --set, and run with it
     #[arg(long, conflicts_with_all = ["set", "take_turns"])]
     pub tune: bool,

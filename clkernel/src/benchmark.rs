@@ -71,7 +71,8 @@ impl ClKernel {
         if quantity == Quantity::Operations && format(problem) == Some("f32") {
             role = role.under(FMA_PEAK);
         }
-        let params = spec.sizes.iter().map(|(name, &value)| (name.clone(), value.into())).collect();
+        let sizes = spec.sizes.iter().map(|(name, &value)| (name.clone(), value.into()));
+        let params = sizes.chain(self.args.cache.params()).collect();
         let unit = (quantity == Quantity::Operations && role.format.is_none()).then_some("GOP/s");
         Case { unit, ..Case::new(&spec.name, VARIANT, params, problem.work, role) }
     }
@@ -103,8 +104,15 @@ fn check_settings(spec: &Spec, settings: &[(String, usize)]) -> Result<()> {
 
 impl Benchmark for ClKernel {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] = &[];
-    const KNOBS: &'static [Knob] = &[];
+    const RUNS_USERS_KERNELS: bool = true;
+
+    fn kernels() -> Vec<(&'static str, &'static str)> {
+        Vec::new()
+    }
+
+    fn knobs() -> Vec<Knob> {
+        Vec::new()
+    }
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
@@ -134,6 +142,10 @@ impl Benchmark for ClKernel {
             !args.tune || spec.has_answers(),
             "--tune could not tell a wrong candidate from a fast one; add a [reference]"
         );
+        ensure!(
+            args.cache.params().keys().all(|name| !spec.sizes.contains_key(name)),
+            "--cache cold is recorded as the parameter cache, which is also a size's name; rename that size"
+        );
         let given = |name: &str| {
             choices.set.iter().rfind(|(own, _)| own.eq_ignore_ascii_case(name)).map(|setting| setting.1)
         };
@@ -159,14 +171,14 @@ impl Benchmark for ClKernel {
         };
         let all = bytes_of(problem, Argument::is_buffer)
             + bytes_of(problem, |argument| argument.access == Some(Access::Both));
-        // The host keeps both seeds' inputs and answers, and reads one buffer at a time.
+        // The host keeps three sets of inputs and answers with their scales, and reads one buffer at a time.
         let demand_at = |length: u64| {
             let bytes = u128::from(length) * largest.element.bytes() as u128;
             let scaled = (all as f64 * bytes as f64 / largest.bytes as f64) as u128;
             Demand {
                 largest_buffer: bytes,
                 device: scaled,
-                host: scaled.saturating_mul(2).saturating_add(bytes),
+                host: scaled.saturating_mul(4).saturating_add(bytes),
             }
         };
         let demand = demand_at((largest.bytes / largest.element.bytes()) as u64);
@@ -198,7 +210,12 @@ impl Benchmark for ClKernel {
             let knobs = self.preparer.spec.knobs.iter().zip(&problem.knobs);
             let knobs: Vec<_> =
                 knobs.map(|(knob, &value)| config.given(&knob.name).unwrap_or(value)).collect();
-            Ok(Box::new(self.preparer.workload(&self.preparer.spec.problem_at(&knobs)?, target, config)?))
+            Ok(Box::new(self.preparer.workload(
+                &self.preparer.spec.problem_at(&knobs)?,
+                self.args.cache,
+                target,
+                config,
+            )?))
         })]
     }
 
@@ -209,8 +226,9 @@ impl Benchmark for ClKernel {
             .find(|record| is_wanted && record.device == device.record && record.rate.is_some());
         let Some((record, seconds)) = own.and_then(|record| Some((record, record.median_s?))) else { return };
         let (footprint, format) =
-            (bytes_of(&self.chosen, Argument::is_buffer), format(&self.chosen).filter(|&name| name == "f64"));
-        match roofline::describe(device, record.work, seconds, footprint as u64, format.unwrap_or("f32")) {
+            (self.chosen.footprint(), format(&self.chosen).filter(|&name| name == "f64"));
+        let in_turn = footprint * self.args.cache.copies(device, footprint) as u64;
+        match roofline::describe(device, record.work, seconds, in_turn, format.unwrap_or("f32")) {
             Ok(text) => say!("\n{text}"),
             Err(error) => warn!("the roofline could not be measured: {error:#}"),
         }

@@ -13,7 +13,9 @@ use common::build::config::Config;
 use common::build::target::Target;
 use common::cl::signature::Signature;
 use common::cl::{Launch, Program};
+use common::measure::cache::Cache;
 use common::output::console;
+use common::results::flag::Flag;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -93,15 +95,19 @@ impl Preparer {
         Ok(())
     }
 
-    fn launch(&self, side: &Side, target: &Target, buffers: &Buffers) -> Result<Launch> {
+    /// One for each copy of the buffers.
+    fn launches(&self, side: &Side, target: &Target, copies: &[Buffers]) -> Result<Vec<Launch>> {
         let unit = self.unit(side, target)?;
         let program: Program = target.context.build(&unit.text, &unit.options)?;
         let signature = signature::find(&program, side.entry)?;
         self.check_launch(side, target, &signature)?;
         let taken = signature::taken(&self.spec, side.problem, &signature, side.which == Which::Reference);
-        let arguments: Vec<_> =
-            taken.iter().map(|&(index, _, argument)| buffers.arg(index, argument)).collect();
-        program.launch(&side.entry.kernel, side.launching.grid, &arguments)
+        let launch = |buffers: &Buffers| {
+            let arguments: Vec<_> =
+                taken.iter().map(|&(index, _, argument)| buffers.arg(index, argument)).collect();
+            program.launch(&side.entry.kernel, side.launching.grid, &arguments)
+        };
+        copies.iter().map(launch).collect()
     }
 
     fn answers(&self, problem: &Problem, target: &Target, buffers: &Buffers) -> Result<Rc<Answers>> {
@@ -112,8 +118,13 @@ impl Preparer {
         {
             Some((_, answers)) => answers,
             None => {
-                let reference = self.reference(problem).map(|side| self.launch(&side, target, buffers));
-                let reference = reference.transpose().context("in the reference")?;
+                let reference = self
+                    .reference(problem)
+                    .map(|side| self.launches(&side, target, std::slice::from_ref(buffers)));
+                let reference = reference
+                    .transpose()
+                    .context("in the reference")?
+                    .and_then(|mut launches| launches.pop());
                 Rc::new(Answers::new(&self.spec, &target.context, buffers, &problem.arguments, reference)?)
             }
         };
@@ -124,21 +135,34 @@ impl Preparer {
     pub fn workload<'a>(
         &self,
         problem: &Problem,
+        cache: Cache,
         target: &'a Target,
         config: &mut Config,
     ) -> Result<Run<'a>> {
         files::note_sources(target, config);
         self.spec.knobs.iter().zip(&problem.knobs).for_each(|(knob, &value)| config.note(&knob.name, value));
         config.note("build_options", problem.kernel.options.as_str());
-        let (side, buffers) = (self.kernel(problem), Buffers::allocate(&target.context, &problem.arguments)?);
-        let launch = self.launch(&side, target, &buffers)?;
+        let (side, count) = (self.kernel(problem), cache.copies(target.device, problem.footprint()));
+        let copies = (0..count)
+            .map(|_| Buffers::allocate(&target.context, &problem.arguments))
+            .collect::<Result<Vec<_>>>()?;
+        let launches = self.launches(&side, target, &copies)?;
+        if cache.is_flattered(target.device, count as u64 * problem.footprint(), problem.work, 1.0) {
+            config.raise(Flag::InCache);
+        }
         // Atomic sums of floats round by the order in which they happen to land.
         let sums_floats = problem
             .arguments
             .iter()
             .any(|argument| argument.is_output() && argument.element.scalar.is_float());
-        let is_repeatable = !(sums_floats && self.unit(&side, target)?.text.contains("atom"));
-        let answers = self.answers(problem, target, &buffers)?;
-        Run::new(&target.context, buffers, launch, answers, is_repeatable)
+        let is_repeatable = !(sums_floats && self.unit(&side, target)?.has_atomics);
+        let answers = self.answers(problem, target, &copies[0])?;
+        Ok(Run {
+            context: &target.context,
+            copies: copies.into_iter().zip(launches).collect(),
+            copy: 0,
+            answers,
+            is_repeatable,
+        })
     }
 }

@@ -27,7 +27,7 @@ pub use serde_json;
 /// Builds a result's `params` from `"name" => value` pairs.
 #[macro_export]
 macro_rules! fields {
-    ($($name:literal => $value:expr),* $(,)?) => {
+    ($($name:expr => $value:expr),* $(,)?) => {
         $crate::results::record::Fields::from([$(($name.to_owned(), $crate::serde_json::json!($value))),*])
     };
 }

@@ -1,11 +1,15 @@
 //! The command line.
 
-use crate::plan::facts::{Facts, Product};
-use crate::problem::{Input, Shape};
+use crate::check::inputs::Input;
+use crate::gemm::{Gemm, Layout, Shape};
+use crate::plan::facts::Facts;
+use crate::plan::family::Units;
+use crate::tune::space::Subject;
 use clap::Parser;
 use common::base::count;
 use common::build::format::Format;
 use common::build::target::Target;
+use common::measure::cache::Cache;
 use common::program::cli::CommonArgs;
 use std::path::PathBuf;
 
@@ -52,8 +56,11 @@ pub struct Args {
     /// [default: f32, and with --headline also f64]
     #[arg(long, value_enum, ignore_case = true)]
     pub precision: Option<Format>,
+    /// Where each product finds its matrices [default: warm in f32 and f64, and cold for a layer]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub cache: Option<Cache>,
     /// Run the oneAPI sample: a small product with an exact answer
-    #[arg(long, conflicts_with_all = ["variant", "peak", "tune", "input", "precision", "save_matrices"])]
+    #[arg(long, conflicts_with_all = ["variant", "peak", "tune", "input", "precision", "cache", "save_matrices"])]
     pub demo: bool,
     /// Measure the multiply-add ceiling over this many lanes, at most 2^26; in a narrow format, that of the vector and
     /// of the matrix units. Variants run only if named, and are shown as a share of it
@@ -81,23 +88,27 @@ pub struct Args {
 
 impl Args {
     /// Groups are as large as the kernels built so far have allowed.
-    pub fn product_on(&self, target: &Target) -> Product {
-        let facts =
-            Facts { largest_group: target.largest_group(), ..Facts::of(target.device, &self.common.choices) };
-        Product { facts, shape: self.shape(), format: self.format() }
+    pub fn facts(&self, target: &Target) -> Facts {
+        Facts { largest_group: target.largest_group(), ..Facts::of(target.device, &self.common.choices) }
     }
 
-    pub fn format(&self) -> Format {
-        self.precision.unwrap_or(Format::F32)
+    pub fn gemm(&self) -> Gemm {
+        let [m, k, n] = if self.demo { [150, 300, 600] } else { [512; 3] };
+        let pick = |given: Option<u64>, default| given.or(self.size).unwrap_or(default) as usize;
+        let shape = Shape { m: pick(self.m, m), k: pick(self.k, k), n: pick(self.n, n) };
+        Gemm::new(shape, self.precision.unwrap_or(Format::F32))
     }
 
     pub fn input(&self) -> Input {
-        if self.demo { Input::Demo } else { self.input.unwrap_or(Input::Positive) }
+        if self.demo { Input::Demo } else { self.input.unwrap_or(Input::usual(self.gemm())) }
     }
 
-    pub fn shape(&self) -> Shape {
-        let [m, k, n] = if self.demo { [150, 300, 600] } else { [512; 3] };
-        let pick = |given: Option<u64>, default| given.or(self.size).unwrap_or(default) as usize;
-        Shape { m: pick(self.m, m), k: pick(self.k, k), n: pick(self.n, n) }
+    /// A network has too many weights for any of them to stay in a cache.
+    pub fn cache(&self) -> Cache {
+        self.cache.unwrap_or(if self.gemm().b_layout == Layout::NByK { Cache::Cold } else { Cache::Warm })
+    }
+
+    pub fn subject(&self, units: Units, facts: Facts) -> Subject {
+        Subject { units, facts, gemm: self.gemm(), cache: self.cache(), input: self.input() }
     }
 }

@@ -1,20 +1,21 @@
 //! Declares the cases that the command line asks for.
 
 use crate::args::Args;
-use crate::check::{checker, layer};
-use crate::peak::fma::{self, Peak};
-use crate::peak::unit;
+use crate::check::inputs::Input;
+use crate::check::reference;
+use crate::families::table;
+use crate::families::teaching::Teaching;
+use crate::gemm::{Gemm, Shape};
+use crate::peak;
 use crate::plan::data::Plan;
-use crate::plan::facts::{Facts, Product};
-use crate::plan::knobs;
-use crate::plan::teaching::Teaching;
-use crate::plan::tunable::Tunable;
-use crate::problem::Shape;
+use crate::plan::facts::Facts;
+use crate::plan::family::Units;
 use crate::products::{self, Products};
+use crate::saving;
 use crate::tune::search;
-use crate::tune::space::Plans;
 use crate::variant::Variant;
 use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
 use common::build::config::Config;
 use common::build::format::Format;
 use common::build::knob::Knob;
@@ -22,145 +23,106 @@ use common::build::sources::Sources;
 use common::build::target::Target;
 use common::cl::admission::{self, Demand};
 use common::device::Device;
+use common::measure::case::Case;
 use common::measure::harness::{Count, Schedule};
 use common::measure::job::Job;
 use common::measure::ladder::Ladder;
 use common::program::benchmark::Benchmark;
 use common::program::cli::{CommonArgs, Variant as _};
 use common::tune::space::{Knobs, Space};
-use common::{kernels, unsupported};
+use common::unsupported;
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
 const PEAK_SIZES: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
 const SQUARE_SIZES: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--size 4096", "--size 8192"];
 
 pub struct MatrixMul {
-    args: Args,
-    shape: Shape,
+    products: Products,
     variants: Vec<Variant>,
-    /// Those whose peaks a narrow format measures.
-    units: Vec<Tunable>,
-    products: Box<dyn Products>,
+    peaks: Vec<peak::Measured>,
 }
 
 impl MatrixMul {
-    fn peaks(&self, lanes: usize, schedule: Schedule) -> Vec<Job<'_>> {
-        let (args, format) = (&self.args, self.args.format());
-        if format.is_narrow() {
-            let job = |&unit: &Tunable| {
-                Job::new(vec![unit::case(unit, lanes, format)], schedule, move |target, config| {
-                    unit::workload(target, unit, args.product_on(target), lanes, config)
-                })
-            };
-            return self.units.iter().map(job).collect();
-        }
-        vec![Job::new(vec![fma::case(lanes, format)], schedule, move |target, config| {
-            Ok(match format {
-                Format::F64 => Box::new(Peak::<f64>::new(target, lanes, config)?),
-                _ => Box::new(Peak::<f32>::new(target, lanes, config)?),
-            })
-        })]
-    }
-
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
         // Keeps the search for the largest size from overflowing.
         let [m, k, n] = [shape.m, shape.k, shape.n].map(|side| side.clamp(1, 1 << 40));
-        let (shape, format, choices) = (Shape { m, k, n }, self.args.format(), &self.args.common.choices);
-        let (bytes, product) =
-            (shape.bytes(format), Product { facts: Facts::of(device, choices), shape, format });
+        let (gemm, choices) =
+            (Gemm { shape: Shape { m, k, n }, ..self.products.gemm }, &self.products.args.common.choices);
+        let (bytes, facts, config) =
+            (gemm.bytes(), Facts::of(device, choices), || Config::overriding(&choices.set));
         let matrices: u128 = bytes.iter().sum();
         let planned = self.variants.iter().filter(|_| matrices <= device.memory.into());
-        let plans: Vec<_> = planned
-            .flat_map(|variant| variant.plans(product, Config::overriding(&choices.set)))
-            .flatten()
-            .collect();
+        let plans: Vec<_> =
+            planned.flat_map(|variant| variant.plans(facts, gemm, config())).flatten().collect();
         let scratch = plans.iter().map(|plan| plan.buffers().sum()).max().unwrap_or(0);
-        let of_units = |lanes| {
-            self.units
-                .iter()
-                .map(move |&unit| unit::bytes(unit, product, lanes, Config::overriding(&choices.set)))
-        };
-        let peak = match self.args.peak.unwrap_or(0) as usize {
-            lanes @ 1.. if format.is_narrow() => of_units(lanes).max().unwrap_or(0),
-            lanes => (format.bytes() * lanes) as u128,
-        };
-        let checks =
-            if format.is_narrow() { layer::product::host_bytes(shape) } else { checker::host_bytes(shape) };
+        let peak = self.peaks.iter().map(|peak| peak.bytes(facts, config())).max().unwrap_or(0);
         Demand {
             largest_buffer: plans.iter().flat_map(Plan::buffers).chain(bytes).fold(peak, u128::max),
             device: (matrices + scratch).max(peak),
             // The probes have an A and a B of their own.
-            host: (matrices + bytes[0] + bytes[1] + checks).max(peak),
+            host: (matrices + bytes[0] + bytes[1] + reference::host_bytes(gemm.shape)).max(peak),
         }
     }
+
+    fn case(&self, variant: Variant) -> Case {
+        variant.case(self.products.gemm, self.products.args.input(), self.products.args.cache())
+    }
+}
+
+/// Those that the user named, or all of them, that serve the product.
+fn serving_variants(args: &Args, gemm: Gemm) -> Result<Vec<Variant>> {
+    let (serving, others): (Vec<_>, _) =
+        args.common.variants::<Variant>()?.into_iter().partition(|variant| variant.serves(gemm));
+    let is_named = |variant: &&Variant| {
+        args.common.variant.iter().any(|name| name.trim().eq_ignore_ascii_case(variant.name()))
+    };
+    if let Some(variant) = others.iter().find(is_named) {
+        bail!("{} is for f32 and f64; in {} choose from naive, tuned, tensor", variant.name(), gemm.a.name());
+    }
+    Ok(serving)
 }
 
 impl Benchmark for MatrixMul {
     type Args = Args;
-    const KERNELS: &'static [(&'static str, &'static str)] = kernels![
-        "naive.cl",
-        "collectives.cl",
-        "local_tile.cl",
-        "broadcast.cl",
-        "cpu/cpu_parts.cl",
-        "cpu/tuned_cpu.cl",
-        "cpu/cpu_dots.cl",
-        "cpu/cpu_few_rows.cl",
-        "gpu/tuned_gpu.cl",
-        "nvidia/tensor_split.cl",
-        "nvidia/tensor_mma.cl",
-        "nvidia/tensor_wgmma.cl",
-        "peak.cl",
-        "formats.cl",
-        "naive_layer.cl",
-        "cpu/cpu_words.cl",
-        "cpu/vector_kernel.cl",
-        "cpu/amx_kernel.cl",
-        "cpu/cpu_queue.cl",
-        "cpu/layer_cpu.cl",
-        "cpu/cpu_peak.cl",
-        "gpu/gpu_words.cl",
-        "gpu/layer_gpu.cl",
-        "gpu/gpu_peak.cl",
-        "nvidia/layer_tiles.cl",
-        "nvidia/mma.cl",
-        "nvidia/wgmma.cl",
-        "nvidia/layer_mma.cl",
-        "nvidia/layer_wgmma.cl",
-        "nvidia/tensor_peak.cl",
-        "gpu/ring.cl",
-        "gpu/tuned_ring.cl",
-        "gpu/tuned_direct.cl",
-        "nvidia/tensor_ring.cl",
-    ];
-    const KNOBS: &'static [Knob] = knobs::ALL;
+
+    fn kernels() -> Vec<(&'static str, &'static str)> {
+        table::kernels()
+    }
+
+    fn knobs() -> Vec<Knob> {
+        table::knobs()
+    }
 
     fn common(args: &Args) -> &CommonArgs {
         &args.common
     }
 
-    fn ladders(args: &Args) -> Vec<Ladder> {
+    fn ladders(args: &Args, _: Option<&Device>) -> Vec<Ladder> {
+        let cache = args.cache.and_then(|cache| cache.to_possible_value());
+        let cache = cache.map(|cache| format!("--cache {}", cache.get_name())).unwrap_or_default();
         let of_format = |format: Format| {
-            let ladder = |variant, flags: &str, sizes, full_s| {
-                let shared = format!("--no-tuning-file --repeat 3 --precision {} {flags}", format.name());
-                Ladder::new(variant, &shared, sizes, full_s)
+            let ladder = |variant: Variant, flags: &str, sizes, full_s| {
+                let shared =
+                    format!("--no-tuning-file --repeat 3 --precision {} {cache} {flags}", format.name());
+                Ladder {
+                    speed: variant.speed(Gemm::new(Shape::square(1), format)),
+                    ..Ladder::new(variant.name(), &shared, sizes, full_s)
+                }
             };
-            let (peak, product) =
-                (ladder("tuned", "", PEAK_SIZES, 5e-4), ladder("tuned", "", SQUARE_SIZES, 2e-3));
+            let (peak, product) = (
+                ladder(Variant::Tuned, "", PEAK_SIZES, 5e-4),
+                ladder(Variant::Tuned, "", SQUARE_SIZES, 2e-3),
+            );
             match format {
                 Format::F32 => {
-                    vec![
-                        peak,
-                        product,
-                        Ladder { speed: 2.0, ..ladder("tensor", "--input wide", SQUARE_SIZES, 2e-3) },
-                    ]
+                    vec![peak, product, ladder(Variant::Tensor, "--input wide", SQUARE_SIZES, 2e-3)]
                 }
-                Format::F64 => vec![peak, product, ladder("tensor", "", SQUARE_SIZES, 2e-3)],
+                Format::F64 => vec![peak, product, ladder(Variant::Tensor, "", SQUARE_SIZES, 2e-3)],
                 _ => vec![
-                    ladder("tuned", "", &["--peak 2^18"], 0.0),
+                    ladder(Variant::Tuned, "", &["--peak 2^18"], 0.0),
                     product,
-                    ladder("tensor", "", &["--peak"], 0.0),
-                    Ladder { speed: 16.0, ..ladder("tensor", "", &["--size 4096", "--size 8192"], 5e-4) },
+                    ladder(Variant::Tensor, "", &["--peak"], 0.0),
+                    ladder(Variant::Tensor, "", &["--size 4096", "--size 8192"], 5e-4),
                 ],
             }
         };
@@ -172,35 +134,27 @@ impl Benchmark for MatrixMul {
     }
 
     fn new(args: Args) -> Result<Self> {
-        let (shape, format, mut variants) = (args.shape(), args.format(), args.common.variants::<Variant>()?);
+        let gemm = args.gemm();
+        let (mut variants, is_layer) = (serving_variants(&args, gemm)?, Input::usual(gemm) == Input::Bell);
         ensure!(
-            args.input.is_none() || !format.is_narrow(),
+            args.input.is_none() || !is_layer,
             "--input is for f32 and f64; {} always has bell-shaped entries, so leave it out",
-            format.name()
+            gemm.a.name()
         );
-        let is_named = |variant: &Variant| {
-            args.common.variant.iter().any(|name| name.trim().eq_ignore_ascii_case(variant.name()))
-        };
-        if let Some(variant) = variants.iter().find(|variant| !variant.serves(format) && is_named(variant)) {
-            bail!(
-                "{} is for f32 and f64; in {} choose from naive, tuned, tensor",
-                variant.name(),
-                format.name()
-            );
-        }
-        variants.retain(|variant| variant.serves(format));
-        let units = [Tunable::Tuned, Tunable::Tensor]
+        let used = [Units::Vector, Units::Matrix]
             .into_iter()
-            .filter(|&unit| variants.iter().any(|variant| variant.unit() == unit))
-            .collect();
+            .filter(|&units| variants.iter().any(|variant| variant.units() == units));
+        let mut peaks: Vec<_> =
+            used.filter_map(|units| Some(peak::Measured::new(units, gemm, args.peak? as usize))).collect();
+        peaks.dedup();
         if args.demo {
             variants = vec![Variant::Teaching(Teaching::Naive)];
         } else if args.common.variant.is_empty() {
             variants.retain(|&variant| match variant {
-                Variant::Tensor if args.tune => format.is_narrow(),
+                Variant::Tensor if args.tune => is_layer,
                 _ if args.tune => variant == Variant::Tuned,
                 _ if args.peak.is_some() => false,
-                Variant::Host => shape.volume() <= Shape::square(LARGEST_DEFAULT_ON_HOST).volume(),
+                Variant::Host => gemm.shape.volume() <= Shape::square(LARGEST_DEFAULT_ON_HOST).volume(),
                 _ => true,
             });
         }
@@ -208,48 +162,56 @@ impl Benchmark for MatrixMul {
             !args.tune || variants.iter().any(|variant| variant.tunable().is_some()),
             "--tune has nothing to search in those variants; name tuned too"
         );
-        Ok(Self { shape, variants, units, products: products::new(&args), args })
+        if let Some(folder) = &args.save_matrices {
+            saving::check(folder, gemm, variants.iter().copied().map(products::stem))?;
+        }
+        Ok(Self { products: Products::new(args), variants, peaks })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
-        if self.args.format() == Format::F64 && !device.has_f64 {
+        let gemm = self.products.gemm;
+        if gemm.sums == Format::F64 && !device.has_f64 {
             unsupported!("{} has no f64 arithmetic; run with --precision f32", device.record.name);
         }
-        admission::require(device, self.demand(device, self.shape), |size| {
+        admission::require(device, self.demand(device, gemm.shape), |size| {
             self.demand(device, Shape::square(size as usize))
         })
     }
 
     fn begin(&self, target: &Target) -> Result<()> {
-        self.products.begin(&self.args, target)
+        self.products.begin(target)
     }
 
     fn tune(&self, device: &Device, sources: &Sources) -> Result<()> {
-        let (args, shape, format) = (&self.args, self.shape, self.args.format());
-        let product = Product { facts: Facts::of(device, &args.common.choices), shape, format };
-        let searches = self.variants.iter().filter(|_| args.tune).filter_map(|variant| {
-            Some((Plans { variant: variant.tunable()?, product }, variant.case(shape, format, args.input())))
-        });
+        let args = &self.products.args;
+        let facts = Facts::of(device, &args.common.choices);
+        let searches = self.variants.iter().filter(|_| args.tune);
+        let searches = searches
+            .filter_map(|&variant| Some((args.subject(variant.tunable()?, facts), self.case(variant))));
         // The result of a variant that has no plan says why.
-        let searches: Vec<_> = searches.filter(|(plans, _)| plans.resolve(&Knobs::new()).is_some()).collect();
+        let searches: Vec<_> =
+            searches.filter(|(subject, _)| subject.resolve(&Knobs::new()).is_some()).collect();
         let limit_s = args.tune_seconds as f64 / searches.len() as f64;
-        searches.iter().try_for_each(|(plans, case)| search::run(plans, case, device, sources, limit_s))
+        searches.iter().try_for_each(|(subject, case)| search::run(subject, case, device, sources, limit_s))
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {
-        let (args, format) = (&self.args, self.args.format());
+        let args = &self.products.args;
         let schedule = Schedule::Batches(args.repeat.map_or(Count::UntilStable, Count::Samples));
-        let peaks = args.peak.into_iter().flat_map(|lanes| self.peaks(lanes as usize, schedule));
-        let product = |&variant: &Variant| {
-            let case = variant.case(self.shape, format, args.input());
-            Job::new(vec![case], schedule, move |target, config| {
-                self.products.workload(args, variant, target, config)
+        let peaks = self.peaks.iter().map(|&peak| {
+            Job::new(vec![peak.case()], schedule, move |target, config| {
+                peak.workload(target, args.facts(target), config)
             })
-        };
-        peaks.chain(self.variants.iter().map(product)).collect()
+        });
+        let products = self.variants.iter().map(|&variant| {
+            Job::new(vec![self.case(variant)], schedule, move |target, config| {
+                self.products.workload(variant, target, config)
+            })
+        });
+        peaks.chain(products).collect()
     }
 
     fn wants_table(&self) -> bool {
-        !self.args.demo
+        !self.products.args.demo
     }
 }

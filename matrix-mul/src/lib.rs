@@ -1,15 +1,27 @@
 //! The matrix product, from a triple loop to tensor cores.
+//!
+//! Another crate can multiply buffers of its own: open a `Target` on the sources of [`kernels`], have [`Units::plan`]
+//! make a [`Plan`] for a [`Gemm`], and build [`Kernels`] from that. `examples/refit.rs` does so.
 
 mod args;
 mod benchmark;
 mod check;
+mod families;
+mod gemm;
 mod launch;
 mod peak;
 mod plan;
-mod problem;
 mod products;
+mod saving;
 mod tune;
 mod variant;
 mod workload;
 
 pub use benchmark::MatrixMul;
+pub use families::table::{FAMILIES, kernels};
+pub use gemm::{Gemm, Layout, Shape};
+pub use launch::kernels::Kernels;
+pub use plan::data::Plan;
+pub use plan::facts::Facts;
+pub use plan::family::{Family, Units};
+pub use tune::{fit, timings};

@@ -1,19 +1,20 @@
 //! The ways to multiply.
 
-use crate::peak::unit;
+use crate::check::inputs::Input;
+use crate::families::teaching::{self, Teaching};
+use crate::gemm::{Gemm, WIDE};
+use crate::peak;
 use crate::plan::data::Plan;
-use crate::plan::facts::Product;
-use crate::plan::teaching::{self, Teaching};
-use crate::plan::tunable::Tunable;
-use crate::problem::{Input, Shape, format_param, rate_unit, titled};
+use crate::plan::facts::Facts;
+use crate::plan::family::Units;
 use anyhow::Result;
 use common::build::config::Config;
 use common::build::format::Format;
 use common::fields;
+use common::measure::cache::Cache;
 use common::measure::case::Case;
 use common::program::cli::Variant as _;
-use common::results::record::Work;
-use common::results::role::{FMA_PEAK, Group, Quantity, Role};
+use common::results::role::{Group, Quantity, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Variant {
@@ -39,67 +40,62 @@ impl common::program::cli::Variant for Variant {
 
 impl Variant {
     /// The plans to try in turn. `host` has none.
-    pub fn plans(self, product: Product, config: Config) -> Result<Vec<Plan>> {
+    pub fn plans(self, facts: Facts, gemm: Gemm, config: Config) -> Result<Vec<Plan>> {
         Ok(match self {
             Self::Host => Vec::new(),
-            Self::Teaching(kernel) => teaching::plans(product, kernel, config)?,
-            Self::Tuned => vec![Tunable::Tuned.plan(product, config)?],
-            Self::Tensor => vec![Tunable::Tensor.plan(product, config)?],
+            Self::Teaching(kernel) => teaching::plans(facts, gemm, kernel, config)?,
+            Self::Tuned | Self::Tensor => vec![self.units().plan(facts, gemm, config)?],
         })
     }
 
-    /// The variant whose unit it runs on.
-    pub fn unit(self) -> Tunable {
-        if self == Self::Tensor { Tunable::Tensor } else { Tunable::Tuned }
+    pub fn units(self) -> Units {
+        if self == Self::Tensor { Units::Matrix } else { Units::Vector }
     }
 
     /// `None` unless it has knobs.
-    pub fn tunable(self) -> Option<Tunable> {
-        matches!(self, Self::Tuned | Self::Tensor).then(|| self.unit())
+    pub fn tunable(self) -> Option<Units> {
+        matches!(self, Self::Tuned | Self::Tensor).then(|| self.units())
     }
 
-    pub fn serves(self, format: Format) -> bool {
-        !format.is_narrow() || matches!(self, Self::Teaching(Teaching::Naive) | Self::Tuned | Self::Tensor)
+    pub fn serves(self, gemm: Gemm) -> bool {
+        gemm.is_in(WIDE) || matches!(self, Self::Teaching(Teaching::Naive) | Self::Tuned | Self::Tensor)
     }
 
-    fn role(self, format: Format, input: Input) -> Role {
+    /// About how many times faster than f32's multiply-adds its units are.
+    pub fn speed(self, gemm: Gemm) -> f64 {
+        match (self, gemm.a) {
+            (Self::Tensor, Format::F32) => 2.0,
+            (Self::Tensor, format) if format != Format::F64 => 16.0,
+            _ => 1.0,
+        }
+    }
+
+    fn role(self, gemm: Gemm, input: Input) -> Role {
         let group = if self == Self::Host { Group::Host } else { Group::Product };
-        let role = Role::new(group, Quantity::Operations).in_format(format.name());
-        let words = if self == Self::Tensor { "product, matrix units" } else { "matrix product" };
-        match self {
+        let role = Role::new(group, Quantity::Operations).in_format(gemm.a.name());
+        let (figure, words) = match self {
             Self::Host => return role,
             // Entries of a narrow range take a path that is twice as fast, which real data may not.
-            Self::Tensor if format == Format::F32 && input != Input::Wide => return role,
-            Self::Tensor if !format.is_narrow() => role.figure(&titled("GEMM on matrix units", format)),
-            Self::Tensor => {
-                role.figure(&titled("GEMM on matrix units", format)).under(&unit::figure(self.unit(), format))
-            }
-            _ if format.is_narrow() => {
-                role.figure(&titled("GEMM", format)).under(&unit::figure(self.unit(), format))
-            }
-            _ => role.figure(&titled("GEMM", format)).under(&titled(FMA_PEAK, format)),
-        }
-        .titled(&format!("{} {words}", format.name()))
-        .rising_with("m")
-        .bound_by(unit::resource(self.unit()))
+            Self::Tensor if gemm.a == Format::F32 && input != Input::Wide => return role,
+            Self::Tensor => ("GEMM on matrix units", "product, matrix units"),
+            _ => ("GEMM", "matrix product"),
+        };
+        let role = Role { ceilings: peak::figure(self.units(), gemm).into_iter().collect(), ..role };
+        let role = role.figure(&gemm.figure(figure)).titled(&format!("{} {words}", gemm.a.name()));
+        role.rising_with("m").bound_by(peak::resource(self.units()))
     }
 
-    pub fn case(self, shape: Shape, format: Format, input: Input) -> Case {
+    pub fn case(self, gemm @ Gemm { shape, .. }: Gemm, input: Input, cache: Cache) -> Case {
         let mut params = fields! { "m" => shape.m, "k" => shape.k, "n" => shape.n };
-        params.extend(format_param(format));
-        if input != Input::Positive {
+        params.extend(gemm.precision_param().into_iter().chain(cache.params()));
+        if input != Input::usual(gemm) {
             params.extend(fields! { "input" => format!("{input:?}").to_lowercase() });
         }
-        let work = Work {
-            bytes: shape.bytes(format).iter().sum::<u128>() as u64,
-            flops: (2.0 * shape.volume()) as u64,
-        };
+        // In f32 it counts the operations of the product that it stands for, and not those that it does.
+        let unit = (self == Self::Tensor && gemm.is_in(WIDE)).then_some("tensor-equivalent GFLOP/s");
         Case {
-            // In f32 it counts the operations of the product that it stands for, and not those that it does.
-            unit: (self == Self::Tensor && !format.is_narrow())
-                .then_some("tensor-equivalent GFLOP/s")
-                .or(rate_unit(format)),
-            ..Case::new("gemm", self.name(), params, work, self.role(format, input))
+            unit: unit.or(gemm.rate_unit()),
+            ..Case::new("gemm", self.name(), params, gemm.work(), self.role(gemm, input))
         }
     }
 }

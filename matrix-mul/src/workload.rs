@@ -1,170 +1,172 @@
 //! One product, on a device or on the host, as the harness sees it.
 
+use crate::check::matrix::Matrix;
 use crate::check::problem::Problem;
 use crate::launch::kernels::Kernels;
 use crate::launch::operands::Operands;
 use crate::plan::data::Summation;
 use anyhow::Result;
-use bytemuck::Zeroable;
-use common::base::digest;
 use common::build::config::Config;
-use common::check::perturb::{Perturbable, Perturber};
-use common::check::verify::{Verdict, Worst};
-use common::cl::{Buffer, Output, Timeline};
-use common::measure::harness::{Evidence, Measurement, Values, Workload};
-use std::cell::Cell;
+use common::build::format::Format;
+use common::check::array::{Access, Array};
+use common::check::real::Real;
+use common::check::verify::Verdict;
+use common::cl::{Arg, Context, Timeline};
+use common::measure::harness::Measurement;
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use std::rc::Rc;
 
 /// Prints and saves what the user asked for. It gets the verdict, and a way to fetch the last C.
-pub type Announce<'a, T> = Box<dyn Fn(&Verdict, &dyn Fn() -> Result<Vec<T>>) -> Result<()> + 'a>;
+pub type Announce<'a> = Box<dyn Fn(&Verdict, &dyn Fn() -> Result<Matrix>) -> Result<()> + 'a>;
 
-pub fn silence<'a, T>() -> Announce<'a, T> {
-    Box::new(|_, _| Ok(()))
+pub struct OnDevice<'a> {
+    context: &'a Context,
+    problem: Rc<dyn Problem>,
+    copies: Vec<Operands>,
+    copy: usize,
+    kernels: Kernels,
+    announce: Announce<'a>,
 }
 
-pub struct OnDevice<'a, P: Problem> {
-    problem: Rc<P>,
-    operands: Operands<'a, P::Element>,
-    kernels: Kernels<P::Element>,
-    announce: Announce<'a, P::Element>,
-    holds_input: bool,
-    /// The kernels' seconds in the probe.
-    probe_s: Cell<f64>,
-    perturber: Perturber,
-}
-
-impl<'a, P: Problem> OnDevice<'a, P> {
+impl<'a> OnDevice<'a> {
+    /// `build` gets the buffers of each copy.
     pub fn new(
-        problem: Rc<P>,
-        operands: Operands<'a, P::Element>,
-        kernels: Kernels<P::Element>,
-        announce: Announce<'a, P::Element>,
-    ) -> Self {
-        Self {
-            problem,
-            operands,
-            kernels,
-            announce,
-            holds_input: false,
-            probe_s: Cell::default(),
-            perturber: Perturber::default(),
-        }
+        context: &'a Context,
+        problem: Rc<dyn Problem>,
+        copies: usize,
+        announce: Announce<'a>,
+        build: impl FnOnce(&[[Arg; 3]]) -> Result<Kernels>,
+    ) -> Result<Self> {
+        let ([a, b], ([rows, columns], format)) = (problem.inputs(), problem.output());
+        let bytes = [a.view::<u8>().len(), b.view::<u8>().len(), rows * columns * format.bytes()];
+        let copies = (0..copies).map(|_| Operands::allocate(context, bytes)).collect::<Result<Vec<_>>>()?;
+        let kernels = build(&copies.iter().map(Operands::arguments).collect::<Vec<_>>())?;
+        Ok(Self { context, problem, copies, copy: 0, kernels, announce })
     }
 
-    fn multiply(&self, timeline: &mut Timeline) -> Result<()> {
-        self.kernels.enqueue(&self.operands.context.queue, timeline)
+    fn write(&self, [a, b]: &[Matrix; 2]) -> Result<()> {
+        self.copies[self.copy].a.write(a.view())?;
+        self.copies[self.copy].b.write(b.view())
     }
 
-    fn outputs(&self) -> impl Iterator<Item = &Buffer<P::Element>> {
-        self.kernels.scratch.iter().chain([&self.operands.c])
+    fn read(&self) -> Result<Matrix> {
+        let mut c = Matrix::zeroed(self.problem.output());
+        self.copies[self.copy].c.read(0, c.view_mut()).map(|()| c)
     }
 }
 
-impl<P: Problem> Workload for OnDevice<'_, P> {
-    fn reset(&mut self) -> Result<()> {
-        if !std::mem::replace(&mut self.holds_input, true) {
-            for ((name, buffer), values) in
-                [("A", &self.operands.a), ("B", &self.operands.b)].into_iter().zip(self.problem.inputs())
-            {
-                buffer.write(values)?;
-                self.operands.context.freeze(name, buffer)?;
-            }
-        }
-        self.outputs().try_for_each(Buffer::poison)
+impl Workload for OnDevice<'_> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        let (Operands { a, b, c }, array) = (&self.copies[self.copy], |name, access, buffer| {
+            Array::device(name, access, self.context, buffer)
+        });
+        let scratch = self.kernels.scratch.iter().map(|buffer| array("scratch", Access::Scratch, buffer));
+        let c = array("C", Access::Output, c).of_numbers(self.problem.output().1.bytes());
+        Dataflow::Repeating(
+            [array("A", Access::Input, a), array("B", Access::Input, b), c]
+                .into_iter()
+                .chain(scratch)
+                .collect(),
+        )
     }
 
-    fn probe(&mut self) -> Result<Option<Worst>> {
-        self.holds_input = false;
-        self.outputs().try_for_each(Buffer::poison)?;
-        let multiply = || {
-            self.probe_s.set(Timeline::kernel_seconds(|timeline| self.multiply(timeline))?);
-            Ok(())
+    fn copies(&self) -> usize {
+        self.copies.len()
+    }
+
+    fn select_copy(&mut self, copy: usize) {
+        self.copy = copy;
+    }
+
+    fn load(&mut self) -> Result<()> {
+        self.write(self.problem.inputs())
+    }
+
+    fn probe(&mut self) -> Result<Probe> {
+        let multiply = |inputs: &[Matrix; 2]| {
+            self.write(inputs)?;
+            Timeline::kernel_seconds(|timeline| {
+                self.kernels.enqueue(self.copy, &self.context.queue, timeline)
+            })?;
+            self.read()
         };
-        self.problem.probe(&self.operands, &multiply).map(Some)
-    }
-
-    /// Scratch is perturbed too, so that no step can keep its work from an earlier product.
-    fn before_sample(&mut self) -> Result<()> {
-        for buffer in &self.kernels.scratch {
-            let indices = self.perturber.next_indices(buffer.length());
-            indices.into_iter().try_for_each(|index| buffer.poke(index, P::Element::WILD))?;
-        }
-        self.perturber.perturb(&self.operands.c, self.operands.c.length())
+        self.problem.probe(&multiply, self.kernels.summation).map(Probe::from)
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
-        self.multiply(timeline)
+        self.kernels.enqueue(self.copy, &self.context.queue, timeline)
     }
 
-    fn after_sample(&mut self) -> Result<()> {
-        self.perturber.look(&self.operands.c)
+    fn compare(&mut self) -> Result<Verdict> {
+        Ok(self.problem.judge(&self.read()?, self.kernels.summation))
     }
 
-    fn evidence(&self) -> Evidence {
-        Evidence::Outputs(vec![Output::Overwritten(self.operands.c.as_bytes())])
-    }
-
-    fn digest(&mut self) -> Result<Option<u64>> {
-        self.operands.context.digest(&self.operands.c).map(Some)
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
-        Ok(self.perturber.judge(self.problem.judge(&self.operands.c.to_vec()?, self.kernels.summation)))
-    }
-
-    fn rough_times(&mut self, sampled_s: f64) -> Result<Option<[f64; 2]>> {
-        Ok(Some([self.probe_s.get(), sampled_s]))
-    }
-
-    fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
-        self.outputs().try_for_each(|buffer| values.rewrite(buffer, 0xff))?;
-        Timeline::kernel_seconds(|timeline| self.multiply(timeline)).map(Some)
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::OnOutputs
     }
 
     fn conclude(&mut self, measurements: &[Measurement], config: &mut Config) -> Result<()> {
         if let Some(uses_tf32) = &self.kernels.uses_tf32 {
             config.note("parts", if uses_tf32.to_vec()?[0] == 0 { "scaled f16" } else { "tf32" });
         }
-        (self.announce)(&measurements[0].verdict, &|| self.operands.c.to_vec())
+        (self.announce)(&measurements[0].verdict, &|| self.read())
     }
 }
 
-pub struct OnHost<'a, P: Problem> {
-    problem: Rc<P>,
-    c: Vec<P::Element>,
-    summation: Summation,
-    announce: Announce<'a, P::Element>,
+/// The original's triple loop, on one core.
+pub struct OnHost<'a> {
+    problem: Rc<dyn Problem>,
+    c: Matrix,
+    announce: Announce<'a>,
 }
 
-impl<'a, P: Problem> OnHost<'a, P> {
-    pub fn new(problem: Rc<P>, announce: Announce<'a, P::Element>) -> Self {
-        Self {
-            c: vec![P::Element::zeroed(); problem.output_length()],
-            problem,
-            summation: Summation::of(0),
-            announce,
+fn multiply<T: Real>([a, b]: &[Matrix; 2], c: &mut Matrix) {
+    let (m, k, n, a, b, c) = (a.rows, a.columns, b.columns, a.view::<T>(), b.view::<T>(), c.view_mut::<T>());
+    for i in 0..m {
+        for j in 0..n {
+            c[i * n + j] = (0..k)
+                .map(|depth| a[i * k + depth] * b[depth * n + j])
+                .fold(T::zeroed(), |sum, term| sum + term);
         }
     }
 }
 
-impl<P: Problem> Workload for OnHost<'_, P> {
-    fn reset(&mut self) -> Result<()> {
-        // Every bit set is a NaN.
-        bytemuck::cast_slice_mut::<_, u8>(&mut self.c).fill(0xff);
+impl<'a> OnHost<'a> {
+    pub fn new(problem: Rc<dyn Problem>, announce: Announce<'a>) -> Self {
+        Self { c: Matrix::zeroed(problem.output()), problem, announce }
+    }
+}
+
+const NO_KERNEL: &str = "it is our own loop, which no kernel file can change";
+
+impl Workload for OnHost<'_> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        let number_bytes = self.c.format.bytes();
+        Dataflow::Repeating(vec![
+            Array::host("C", Access::Output, self.c.view_mut::<u8>()).of_numbers(number_bytes),
+        ])
+    }
+
+    fn load(&mut self) -> Result<()> {
         Ok(())
+    }
+
+    fn probe(&mut self) -> Result<Probe> {
+        Ok(Probe::Exempt(NO_KERNEL))
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt(NO_KERNEL)
     }
 
     fn enqueue(&mut self, _: &mut Timeline) -> Result<()> {
-        self.summation = self.problem.multiply_on_host(&mut self.c)?;
+        let multiply = if self.c.format == Format::F64 { multiply::<f64> } else { multiply::<f32> };
+        multiply(self.problem.inputs(), &mut self.c);
         Ok(())
     }
 
-    fn digest(&mut self) -> Result<Option<u64>> {
-        Ok(Some(digest::of(bytemuck::cast_slice(&self.c))))
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
-        Ok(self.problem.judge(&self.c, self.summation))
+    fn compare(&mut self) -> Result<Verdict> {
+        Ok(self.problem.judge(&self.c, Summation::of(self.problem.inputs()[0].columns)))
     }
 
     fn conclude(&mut self, measurements: &[Measurement], _: &mut Config) -> Result<()> {

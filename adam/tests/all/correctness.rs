@@ -62,7 +62,7 @@ fn the_kernels_for_other_machines_work_here() {
 #[test]
 fn a_large_run_is_sampled_and_says_so() {
     let records = ADAM.run("1100009 250 2 --variant tuned").passes();
-    assert!((0.5..1.0).contains(&records[0].check.unwrap().coverage));
+    assert!((0.5..1.0).contains(&records[0].check.as_ref().unwrap().coverage));
     ADAM.run("4194319 1 2 --variant tuned").passes();
 }
 

@@ -19,6 +19,8 @@ macro_rules! tuned {
 }
 
 const TRIAD: &str = "a[i] = b[i] + scalar * c[i];";
+const MEMORY: &str = "--memory 0.01% --kernel-shape cpu";
+const STORE: &str = "data[i] = pattern(i, seed, pass + 1);";
 const FIRST: &str = "const size_t vectors = size / WIDTH;";
 
 #[rustfmt::skip]
@@ -37,8 +39,16 @@ const FAULTS: &[Fault] = &[
     (Gross, "--latency -s 4096", "chase.cl", &[("turn < turns", "turn + 1 < turns")]),
     // Whole laps end where they began.
     (Shortcut, "--latency -s 4096 --kernel-shape gpu", "chase.cl", &[("turn < turns", "turn < turns % 64")]),
-    (Gross, "--memory 0.01%", "rewrite.cl", &[("data[i] = data[i] * FACTOR + ADDEND", "data[i] = data[i]")]),
-    (OutsideSample, "--memory 0.01% --kernel-shape gpu", "rewrite.cl", &[("FACTOR + ADDEND;", "FACTOR + ADDEND + (words)(0, 0, (uint)(i == 777), 0);")]),
+    (Shortcut, "--latency -s 4096 --portable", "chase.cl", &[("uint at = walk[0];", "uint at = walk[0]; ulong lap = 0; for (int step = 0; step < 64; step++) at = links[at], lap = fold(lap, at); hash += lap * (turns / 4);"), ("turn < turns", "turn < turns % 4")]),
+    (Gross, MEMORY, "rewrite.cl", &[(STORE, "")]),
+    (OutsideSample, "--memory 0.01% --kernel-shape gpu", "rewrite.cl", &[("pass + 1);", "pass + 1) + (words)(0, 0, (uint)(i == 777), 0);")]),
+    // Faults that repeat in every pass: a bit that flips, one that sticks, and two addresses that change places.
+    (OutsideSample, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777) data[i].s3 ^= 1u << 31;")]),
+    (OutsideSample, MEMORY, "rewrite.cl", &[("wrong |= data[i]", "if (i == 777) data[i].s3 ^= 1u << 31; wrong |= data[i]")]),
+    (OutsideSample, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777) data[i].s5 |= 64;")]),
+    (OutsideSample, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777) data[i].s01 = data[i].s10;")]),
+    (WrongSometimes, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777 && pass == 1) data[i].s3++;")]),
+    (Shortcut, MEMORY, "rewrite.cl", &[("wrong |= data[i] ^ pattern(i, seed, pass);", "")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (b[0] != b[1] || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
     (DoneOnce, tuned!("cpu", "Triad"), "tuned.cl", &[(FIRST, "const size_t vectors = size / WIDTH, last = min((get_group_id(0) + 1) * STREAMS * RUN * WIDTH, size - 8) - 1; if (output[last] == b[last] + scalar * c[last]) return;")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (a[i] != 0.2) a[i] = b[i] + scalar * c[i];")]),

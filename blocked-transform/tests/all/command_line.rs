@@ -114,7 +114,7 @@ fn rows_stand_under_a_header_that_names_them_whoever_wrote_last() {
 fn run_suites_flags_are_accepted_and_do_not_narrow_the_check() {
     let flags = "--warmup-run --no-ndrange-kernels --verification-begin=0,0,0 --verification-range=1,1,1";
     let arguments = format!("{ONE_CASE} --variant tuned {flags}");
-    assert_eq!(TRANSFORM.run(&arguments).passes()[0].check.unwrap().coverage, 1.0);
+    assert_eq!(TRANSFORM.run(&arguments).passes()[0].check.as_ref().unwrap().coverage, 1.0);
     TRANSFORM
         .with(&arguments)
         .mutate("tuned.cl", "first >= count", "first >= count || first > 0")

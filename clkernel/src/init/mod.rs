@@ -8,6 +8,7 @@ use crate::kernel::files::Unit;
 use crate::kernel::signature;
 use anyhow::{Context as _, Result, bail, ensure};
 use common::base::error::BadInput;
+use common::build::includes::Search;
 use common::build::sources::Source;
 use common::cl::{Context, Program};
 use common::warn;
@@ -88,7 +89,12 @@ fn runs(manifest: &str, device: u32) -> Result<bool> {
 pub fn manifest(file: &Path, Args { kernel: wanted, options, common, .. }: &Args) -> Result<String> {
     let mut macros = Macros::given(options.as_deref().unwrap_or_default())?;
     let folders = file.parent().into_iter().chain(macros.include_folders.iter().map(PathBuf::as_path));
-    let source = Source::of_file(file, &folders.collect::<Vec<_>>()).map_err(BadInput::from_error)?;
+    let search = Search {
+        folders: &folders.collect::<Vec<_>>(),
+        edits: None,
+        options: options.as_deref().unwrap_or_default(),
+    };
+    let source = Source::of_file(file, file, search).map_err(BadInput::from_error)?;
     let context = Context::new(common.devices()?[0], common.choices.threads)?;
     let (program, unit) = build(&context, file, &source, &mut macros)?;
     if !macros.guessed().is_empty() {

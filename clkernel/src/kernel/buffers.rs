@@ -1,22 +1,24 @@
 //! A problem's buffers on a device.
 
-use crate::manifest::argument::{Access, Argument};
+use crate::manifest::argument::Argument;
 use anyhow::Result;
+use common::check::array;
 use common::cl::{Arg, Buffer, Context};
+use std::sync::Arc;
 
 /// The byte that fills the outputs, for the timed seed and for the other. An element that a kernel leaves out cannot
 /// be right under both. The first makes every float a NaN.
-pub const POISON: [u8; 2] = [0xff, 0xfe];
+pub const POISON: [u8; 2] = [array::POISON, 0xfe];
 
 /// The bytes of each argument that has any.
-pub type Contents = Vec<Option<Vec<u8>>>;
+pub type Contents = Vec<Option<Arc<Vec<u8>>>>;
 
 pub struct Buffers(Vec<(Argument, Option<Buffer<u8>>)>);
 
 /// What the buffers hold at the start, under one of the two seeds.
 pub fn inputs(arguments: &[Argument], seed: usize) -> Contents {
     let start = |(index, argument): (usize, &Argument)| {
-        argument.start((2 * index + seed) as u64).filter(|_| argument.is_buffer())
+        argument.start((2 * index + seed) as u64).filter(|_| argument.is_buffer()).map(Arc::new)
     };
     arguments.iter().enumerate().map(start).collect()
 }
@@ -38,10 +40,6 @@ impl Buffers {
             .filter_map(|(index, (argument, buffer))| Some((index, argument, buffer.as_ref()?)))
     }
 
-    pub fn with(&self, access: Access) -> impl Iterator<Item = &Buffer<u8>> {
-        self.all().filter(move |(_, argument, _)| argument.access == Some(access)).map(|(.., buffer)| buffer)
-    }
-
     /// `argument` may differ from the one at `index` in its local memory.
     pub fn arg(&self, index: usize, argument: &Argument) -> Arg {
         match (&self.0[index].1, argument.access) {
@@ -58,7 +56,7 @@ impl Buffers {
         })
     }
 
-    pub fn outputs(&self) -> Result<Contents> {
+    pub fn outputs(&self) -> Result<Vec<Option<Vec<u8>>>> {
         let read = |(argument, buffer): &(Argument, Option<Buffer<u8>>)| {
             buffer.as_ref().filter(|_| argument.is_output()).map(Buffer::to_vec).transpose()
         };

@@ -4,6 +4,7 @@ use crate::manifest::problem::{Launching, Problem};
 use crate::manifest::spec::{Entry, Spec};
 use anyhow::{Result, ensure};
 use common::build::config::Config;
+use common::build::includes::{self, Search};
 use common::build::sources::{Source, Sources};
 use common::build::target::Target;
 use common::warn;
@@ -19,6 +20,8 @@ pub enum Which {
 pub struct Unit {
     pub text: String,
     pub options: String,
+    /// Whether it or a file that it includes may use atomics.
+    pub has_atomics: bool,
 }
 
 /// The manifest's name comes first, since two manifests may each have a `kernel.cl`.
@@ -43,10 +46,10 @@ fn edited_file(spec: &Spec, kernel_dir: &Path) -> Option<PathBuf> {
         .filter(|file| file.symlink_metadata().is_ok())
 }
 
-fn read(entry: &Entry, file: &Path, first: Option<&Path>, launching: &Launching) -> Result<Source> {
+fn read(entry: &Entry, file: &Path, edits: Option<&Path>, launching: &Launching) -> Result<Source> {
     let named = launching.include_folders.iter().map(PathBuf::as_path);
-    let folders: Vec<_> = first.into_iter().chain(entry.file.parent()).chain(named).collect();
-    Source::of_file(file, &folders)
+    let folders = &entry.file.parent().into_iter().chain(named).collect::<Vec<_>>();
+    Source::of_file(file, &entry.file, Search { folders, edits, options: &launching.options })
         .map_err(|error| entry.file_place.error(format!("{error:#}; name the right file")))
 }
 
@@ -84,16 +87,16 @@ pub fn note_sources(target: &Target, config: &mut Config) {
 impl Unit {
     /// The compiler's messages will name `file`.
     pub fn new(file: &Path, source: &Source, options: &str, include_folders: &[PathBuf]) -> Self {
-        let name = file.display().to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', " ");
-        // Drivers split options at any space. The file's own includes are found already, so only a header's need these.
+        // Drivers split options at any space. The includes are found already, unless a macro puts a name in brackets.
         let folders = include_folders
             .iter()
             .filter_map(|folder| Some(folder.canonicalize().ok()?.display().to_string()));
         let folders: String =
             folders.filter(|folder| !folder.contains(' ')).map(|folder| format!(" -I{folder}")).collect();
         Self {
-            text: format!("#line 1 \"{name}\"\n{}\n", source.text),
+            text: format!("#line 1 {}\n{}\n", includes::quoted(file), source.text),
             options: format!("{options}{folders}"),
+            has_atomics: [&source.text, &source.included].iter().any(|text| text.contains("atom")),
         }
     }
 

@@ -29,7 +29,9 @@ pub struct Declaration {
     range: Vec<Expression>,
     pub file: Option<Arc<Array>>,
     pub expected: Option<Arc<Array>>,
-    pub tolerance: f64,
+    tolerance: f64,
+    scale: Option<f64>,
+    is_partial: bool,
 }
 
 /// What an argument holds at the start.
@@ -51,13 +53,19 @@ pub struct Argument {
     pub bytes: usize,
     pub contents: Contents,
     pub tolerance: f64,
+    /// The least magnitude that an error is measured against, if the manifest gives one.
+    pub scale: Option<f64>,
+    /// Whether the reference may leave most of it alone.
+    pub is_partial: bool,
 }
 
 pub(super) fn tolerance(given: Option<&Spanned<f64>>, locate: Locate) -> Result<Option<f64>> {
     let Some(given) = given else { return Ok(None) };
     let value = *given.get_ref();
-    locate(given.span())
-        .require(value.is_finite() && value >= 0.0, || "a tolerance is a number from 0 up, such as 1e-4")?;
+    locate(given.span()).require(
+        value.is_finite() && value >= 0.0,
+        || "a tolerance or a scale is a number from 0 up, such as 1e-4",
+    )?;
     Ok(Some(value))
 }
 
@@ -66,13 +74,16 @@ fn check_keys(written: &syntax::Argument, place: &Place) -> Result<()> {
     let (name, access) = (&written.name, written.access);
     let fills = [written.value.is_some(), written.range.is_some(), written.file.is_some()];
     let fill_count = fills.iter().filter(|&&is_given| is_given).count();
-    let is_judged = written.expected.is_some() || written.tolerance.is_some();
+    let is_judged = written.expected.is_some()
+        || written.tolerance.is_some()
+        || written.scale.is_some()
+        || written.partial;
     let problem = match access {
         None if !fills[0] || fill_count > 1 || written.length.is_some() => {
             "needs a value alone, or else an access: in, out, both or local"
         }
         None | Some(Access::In | Access::Local) if is_judged => {
-            "is no output, so it has no expected file and no tolerance"
+            "is no output, so it cannot have expected, tolerance, scale or partial"
         }
         Some(Access::Out) if fill_count > 0 => {
             "starts poisoned, since it is out; to give it a start, make it both"
@@ -133,6 +144,8 @@ impl Declaration {
             file: written.file.as_ref().map(array).transpose()?,
             expected: written.expected.as_ref().map(array).transpose()?,
             tolerance: tolerance(written.tolerance.as_ref(), locate)?.unwrap_or(usual),
+            scale: tolerance(written.scale.as_ref(), locate)?,
+            is_partial: written.partial,
             place,
         })
     }
@@ -224,6 +237,8 @@ impl Declaration {
             bytes,
             contents,
             tolerance: self.tolerance,
+            scale: self.scale,
+            is_partial: self.is_partial,
         })
     }
 }

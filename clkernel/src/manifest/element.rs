@@ -58,6 +58,15 @@ impl Scalar {
         }
     }
 
+    /// The gap between 1 and the next float.
+    pub fn epsilon(self) -> f64 {
+        match self.bytes {
+            2 => f16::EPSILON.to_f64(),
+            4 => f32::EPSILON.into(),
+            _ => f64::EPSILON,
+        }
+    }
+
     pub fn holds(self, number: Number) -> bool {
         let bits = 8 * self.bytes as u32;
         match (self.class, number) {

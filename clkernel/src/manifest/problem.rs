@@ -31,6 +31,14 @@ pub struct Problem {
     pub work: Work,
 }
 
+impl Problem {
+    /// The bytes of its buffers.
+    pub fn footprint(&self) -> u64 {
+        let buffers = self.arguments.iter().filter(|argument| argument.is_buffer());
+        buffers.fold(0, |sum, argument| sum.saturating_add(argument.bytes as u64))
+    }
+}
+
 fn grid(entry: &Entry, scope: &Scope) -> Result<Grid> {
     let sizes = |sides: &[Expression]| {
         let mut sizes = [1; 3];

@@ -50,6 +50,9 @@ pub struct Argument {
     pub file: Option<Text>,
     pub expected: Option<Text>,
     pub tolerance: Option<Spanned<f64>>,
+    pub scale: Option<Spanned<f64>>,
+    #[serde(default)]
+    pub partial: bool,
 }
 
 #[derive(Deserialize)]

@@ -25,6 +25,10 @@ impl Config {
         Self { overrides: settings.iter().cloned().collect(), ..Self::default() }
     }
 
+    pub fn preferring(knobs: &BTreeMap<String, usize>) -> Self {
+        Self { overrides: knobs.clone(), ..Self::default() }
+    }
+
     /// The value that the user or a tuning file gave this setting, or else `default`.
     pub fn choose<T: Value>(&mut self, setting: Setting<T>, default: T) -> T {
         let name = setting.knob.name;

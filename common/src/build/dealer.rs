@@ -21,8 +21,8 @@ pub struct Dealer<'a> {
 }
 
 impl<'a> Dealer<'a> {
-    /// For a program with `dealing.cl`, whose groups have `group` items, on arrays of `bytes` each.
-    pub fn new(target: &'a Target, group: usize, bytes: usize, config: &mut Config) -> Self {
+    /// For a program with `dealing.cl`, whose groups have `group` items.
+    pub fn new(target: &'a Target, group: usize, config: &mut Config) -> Self {
         let workers = &target.context.workers;
         let takes_assembly = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"))
             && target.device.record.platform == POCL
@@ -32,7 +32,7 @@ impl<'a> Dealer<'a> {
             config.define("NODES", workers.nodes.len());
         }
         let dealer = Self { context: &target.context, deals };
-        target.note_pages(config, bytes, &workers.nodes, dealer.policy());
+        target.note_nodes(config, &workers.nodes, dealer.policy());
         dealer
     }
 

@@ -46,19 +46,4 @@ impl Format {
     pub fn significant_bits(self) -> u32 {
         self.facts().3
     }
-
-    /// Whether its products are summed in a wider format.
-    pub fn is_narrow(self) -> bool {
-        !matches!(self, Self::F32 | Self::F64 | Self::I32)
-    }
-
-    /// The format of a matrix product of this one.
-    pub fn of_product(self) -> Self {
-        match self {
-            Self::Fp8 => Self::Bf16,
-            Self::Int8 => Self::I32,
-            Self::Tf32 => Self::F32,
-            same => same,
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! Parameters of the tuned kernels that `--set` may override.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -9,6 +10,8 @@ pub const GROUP_SIZES: &[usize] = &[1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
 pub struct Knob {
     pub name: &'static str,
     pub values: Values,
+    /// It shares out the work of one problem, and so means nothing for another.
+    pub is_per_problem: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +25,7 @@ impl Knob {
     /// A number in `config` that follows from the others. `--set` takes it, so that a whole `config` can be
     /// replayed, and the run is refused if it comes out otherwise.
     pub const fn derived(name: &'static str) -> Self {
-        Self { name, values: Values::Between(1, u32::MAX as usize) }
+        Self { name, values: Values::Between(1, u32::MAX as usize), is_per_problem: false }
     }
 }
 
@@ -62,7 +65,13 @@ pub struct Setting<T> {
 
 impl<T> Setting<T> {
     const fn new(name: &'static str, values: Values) -> Self {
-        Self { knob: Knob { name, values }, in_kernel: true, value: PhantomData }
+        Self { knob: Knob { name, values, is_per_problem: false }, in_kernel: true, value: PhantomData }
+    }
+
+    #[must_use]
+    pub const fn per_problem(mut self) -> Self {
+        self.knob.is_per_problem = true;
+        self
     }
 
     #[must_use]
@@ -73,6 +82,11 @@ impl<T> Setting<T> {
 }
 
 impl<T: Value> Setting<T> {
+    /// Its value among some knobs.
+    pub fn of(self, knobs: &BTreeMap<String, usize>) -> Option<T> {
+        knobs.get(self.knob.name).map(|&number| T::from_number(number))
+    }
+
     /// As `--set` and tuning files have it.
     pub fn at(self, value: T) -> (String, usize) {
         (self.knob.name.to_owned(), value.into())

@@ -4,6 +4,7 @@ pub mod choices;
 pub mod config;
 pub mod dealer;
 pub mod format;
+pub mod includes;
 pub mod knob;
 pub mod sources;
 pub mod target;

@@ -2,18 +2,17 @@
 
 use crate::base::digest;
 use crate::base::error::BadInput;
-use crate::base::input::{self, MEGABYTE};
+use crate::build::includes::{Includes, Search, read};
 use crate::results::preview::Change;
 use crate::warn;
 use anyhow::{Context, Result, bail, ensure};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tempfile::TempDir;
 
-const LARGEST_KERNEL: u64 = 4 * MEGABYTE;
-const MOST_INCLUDES: usize = 100;
-
-/// Lists files of the calling crate's `kernels` folder for `Benchmark::KERNELS`. Each then goes by its base name.
+/// Lists files of the calling crate's `kernels` folder for `Benchmark::kernels`. Each then goes by its base name.
 #[macro_export]
 macro_rules! kernels {
     ($($name:literal),* $(,)?) => {
@@ -29,6 +28,10 @@ pub struct Source {
     /// The text and the digest that it has without `--kernel-dir`.
     pub stock: String,
     stock_digest: String,
+    /// All that it includes, as one text.
+    pub included: String,
+    /// The copies of those files, which `text` names.
+    _copies: Option<Arc<TempDir>>,
 }
 
 #[derive(Clone, Default)]
@@ -48,31 +51,6 @@ fn base_name(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
-fn read(path: &Path) -> Result<String> {
-    input::plain_file(path, LARGEST_KERNEL).with_context(|| format!("cannot use {}", path.display()))
-}
-
-/// The file that a line includes, from the first of these folders that has it.
-fn included<'a>(line: &str, mut folders: impl Iterator<Item = &'a Path>) -> Option<PathBuf> {
-    let rest = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-    let name = rest.trim_start().strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
-    folders.find_map(|folder| folder.join(name).canonicalize().ok())
-}
-
-/// Adds the digest of a header and of every file that it includes, however indirectly.
-fn gather(header: PathBuf, folders: &[&Path], seen: &mut BTreeSet<PathBuf>, all: &mut String) -> Result<()> {
-    if !seen.insert(header.clone()) {
-        return Ok(());
-    }
-    ensure!(seen.len() <= MOST_INCLUDES, "it includes over {MOST_INCLUDES} files; join some");
-    let text = read(&header)?;
-    *all += &digest_of(&text);
-    let mut inner = text
-        .lines()
-        .filter_map(|line| included(line, header.parent().into_iter().chain(folders.iter().copied())));
-    inner.try_for_each(|inner| gather(inner, folders, seen, all))
-}
-
 impl Source {
     pub fn embedded(stock: &str) -> Self {
         Self {
@@ -80,28 +58,27 @@ impl Source {
             digest: digest_of(stock),
             stock: stock.into(),
             stock_digest: digest_of(stock),
+            included: String::new(),
+            _copies: None,
         }
     }
 
-    /// What it includes is looked for in these folders, and then in the working one.
-    pub fn of_file(path: &Path, folders: &[&Path]) -> Result<Self> {
-        let (written, folders) = (read(path)?, [folders, &[Path::new(".")]].concat());
-        let find = |line: &str| included(line, folders.iter().copied());
-        let (mut all, mut seen) = (written.clone(), BTreeSet::new());
-        let gathered = written
-            .lines()
-            .filter_map(find)
-            .try_for_each(|header| gather(header, &folders, &mut seen, &mut all));
-        gathered.with_context(|| format!("in {}", path.display()))?;
-        let digest = digest_of(&all);
-        // The driver gets a string, and so does not know which folder it came from.
-        let locate = |line: &str| match find(line) {
-            Some(header) => format!("#include \"{}\"\n", header.display()),
-            None => format!("{line}\n"),
-        };
+    /// `stock` is the file that it replaces, or else itself.
+    pub fn of_file(path: &Path, stock: &Path, search: Search) -> Result<Self> {
+        let includes = Includes::of(path, read(stock).ok() != read(path).ok(), search)?;
+        let own = includes.texts().take(1).map(str::to_owned);
+        let digest = digest_of(&own.chain(includes.texts().skip(1).map(digest_of)).collect::<String>());
+        let (text, copies) = includes.for_compiler()?;
         // Some drivers' caches go by this text alone, and would miss a change in an included file.
-        let text: String = written.lines().map(locate).chain([format!("// {digest}")]).collect();
-        Ok(Self { stock: text.clone(), stock_digest: digest.clone(), text, digest })
+        let (text, included) = (format!("{text}// {digest}"), includes.texts().skip(1).collect());
+        Ok(Self {
+            stock: text.clone(),
+            stock_digest: digest.clone(),
+            text,
+            digest,
+            included,
+            _copies: copies.map(Arc::new),
+        })
     }
 
     pub fn is_edited(&self) -> bool {
@@ -110,7 +87,7 @@ impl Source {
 
     #[must_use]
     pub fn replaced_by(self, edited: Self) -> Self {
-        Self { text: edited.text, digest: edited.digest, ..self }
+        Self { stock: self.stock, stock_digest: self.stock_digest, ..edited }
     }
 }
 
@@ -150,7 +127,8 @@ impl Sources {
             names.join(", ")
         );
         for (name, source) in files.iter_mut().filter(|(name, _)| is_there(name)) {
-            *source = source.clone().replaced_by(Source::of_file(&folder.join(name), &[folder])?);
+            let (path, search) = (folder.join(name), Search { folders: &[folder], edits: None, options: "" });
+            *source = source.clone().replaced_by(Source::of_file(&path, &path, search)?);
         }
         if !files.values().any(Source::is_edited) {
             warn!("the kernels in {} are the same as the embedded ones", folder.display());

@@ -93,16 +93,13 @@ impl Target {
         }
     }
 
-    /// Records what pages a CPU's `fast_buffer` or `mapped` gets, if it has this many bytes.
-    pub fn note_shared_pages(&self, config: &mut Config, bytes: usize) {
-        self.note_pages(config, bytes, &self.context.workers.nodes, Policy::Interleaved);
+    /// Records the NUMA nodes that a CPU's `fast_buffer` or `mapped` lies on.
+    pub fn note_shared_nodes(&self, config: &mut Config) {
+        self.note_nodes(config, &self.context.workers.nodes, Policy::Interleaved);
     }
 
     /// The same for `placed_buffer`.
-    pub fn note_pages(&self, config: &mut Config, bytes: usize, nodes: &[Node], policy: Policy) {
-        if self.device.is_cpu() {
-            config.note("huge_pages", pages::huge_page_in(bytes).is_some());
-        }
+    pub fn note_nodes(&self, config: &mut Config, nodes: &[Node], policy: Policy) {
         if !nodes.is_empty() {
             let ours = if policy == Policy::Local || nodes.len() == 1 { "local" } else { "interleaved" };
             config.note("numa_policy", pages::inherited_policy().unwrap_or_else(|| ours.into()));

@@ -1,5 +1,6 @@
 //! Showing that an output is right.
 
+pub mod array;
 pub mod generic;
 pub mod perturb;
 pub mod real;

@@ -1,100 +1,81 @@
 //! Perturbing a few outputs before each sample, so that a kernel which skips work that looks done leaves
 //! them wrong.
 
+use crate::check::array::{Access, Array, POISON};
 use crate::check::generic::scramble;
-use crate::check::verify::Verdict;
-use crate::cl::Buffer;
 use anyhow::Result;
-use bytemuck::{Pod, bytes_of};
 
-/// An element of an output.
-pub trait Perturbable: Pod {
-    /// For scratch memory: far from any answer, and not looking unwritten.
-    const WILD: Self;
+/// For scratch memory: huge in f32 and f64, and not looking unwritten.
+const GARBAGE: [u8; 8] = 0xf673_f6e5_f673_f6e5_u64.to_le_bytes();
 
-    /// Slightly wrong, so that it looks done to anything short of computing it again.
-    fn near_miss(self) -> Self;
+/// Flips a bit that is worth about a thousandth of a float, so that it looks done to anything short of computing it again.
+fn flip_low_bit(number: &mut [u8]) {
+    let bit = match number.len() {
+        8 => 42,
+        4 => 13,
+        _ => 2,
+    };
+    number[bit / 8] ^= 1 << (bit % 8);
 }
 
-impl Perturbable for f64 {
-    const WILD: Self = f32::WILD as f64;
-
-    fn near_miss(self) -> Self {
-        self + if self == 0.0 { 1e-3 } else { 1e-3 * self }
-    }
-}
-
-impl Perturbable for f32 {
-    const WILD: Self = -1.234_567e33;
-
-    fn near_miss(self) -> Self {
-        f64::from(self).near_miss() as f32
-    }
-}
-
-/// A word that holds a number of some other format, or several.
-impl Perturbable for u32 {
-    const WILD: Self = 0xf673_f6e5;
-
-    fn near_miss(self) -> Self {
-        self ^ 0x10
-    }
-}
-
-/// A byte of a number of any type. One that is still poisoned may be padding, which no kernel writes.
-impl Perturbable for u8 {
-    const WILD: Self = 0xf6;
-
-    fn near_miss(self) -> Self {
-        if self == 0xff { self } else { self ^ 0x10 }
-    }
+/// A number that was perturbed.
+struct Mark {
+    array: usize,
+    offset: usize,
+    bytes: Vec<u8>,
 }
 
 #[derive(Default)]
 pub struct Perturber {
     draws: u64,
-    /// The indices that `perturb` chose last, with the bytes that it wrote there.
-    marks: Vec<(usize, Vec<u8>)>,
-    /// The first that a sample left as it was.
-    pub survivor: Option<usize>,
+    marks: Vec<Mark>,
 }
 
 impl Perturber {
-    pub fn next_indices(&mut self, length: usize) -> [usize; 2] {
+    /// Up to two different offsets of numbers of this size.
+    fn next_offsets(&mut self, array: &Array, size: usize) -> Vec<usize> {
         self.draws += 2;
-        [self.draws, self.draws + 1].map(|draw| (scramble(draw) >> 16) as usize % length)
+        let offset = |draw| Some(((scramble(draw) >> 16) as usize).checked_rem(array.bytes() / size)? * size);
+        let mut offsets: Vec<_> = [self.draws, self.draws + 1].into_iter().filter_map(offset).collect();
+        offsets.dedup();
+        offsets
     }
 
-    /// Puts near misses among the first `length` elements of an output.
-    pub fn perturb<T: Perturbable>(&mut self, output: &Buffer<T>, length: usize) -> Result<()> {
+    /// Scratch is spoilt too, so that no kernel can keep its work from an earlier iteration.
+    pub fn perturb(&mut self, arrays: &mut [Array]) -> Result<()> {
         self.marks.clear();
-        let [first, second] = self.next_indices(length);
-        for index in [first].into_iter().chain((second != first).then_some(second)) {
-            let (value, perturbed) = output.peek(index).map(|value| (value, value.near_miss()))?;
-            output.poke(index, perturbed)?;
-            // NaN and infinity have no near miss.
-            self.marks.extend(
-                (bytes_of(&value) != bytes_of(&perturbed)).then(|| (index, bytes_of(&perturbed).into())),
-            );
-        }
-        Ok(())
-    }
-
-    /// Looks for them after the sample, since one may lie within the check's tolerance.
-    pub fn look<T: Pod>(&mut self, output: &Buffer<T>) -> Result<()> {
-        for (index, perturbed) in &self.marks {
-            if bytes_of(&output.peek(*index)?) == perturbed {
-                self.survivor.get_or_insert(*index);
+        for (index, array) in arrays.iter_mut().enumerate() {
+            if array.access == Access::Scratch {
+                let garbage = &GARBAGE[..array.bytes().min(GARBAGE.len())];
+                let offsets = self.next_offsets(array, garbage.len());
+                offsets.into_iter().try_for_each(|offset| array.write(offset, garbage))?;
+            } else if array.access == Access::Output {
+                for offset in self.next_offsets(array, array.number_bytes) {
+                    let mut bytes = array.read(offset, array.number_bytes)?;
+                    // What is still poisoned may be padding, which no kernel writes.
+                    if bytes.iter().any(|&byte| byte != POISON) {
+                        flip_low_bit(&mut bytes);
+                        array.write(offset, &bytes)?;
+                        self.marks.push(Mark { array: index, offset, bytes });
+                    }
+                }
             }
         }
         Ok(())
     }
 
-    /// Fails the verdict if one of them was ever left.
-    pub fn judge(&self, mut verdict: Verdict) -> Verdict {
-        if let Some(index) = self.survivor {
-            verdict.overrule(&format!("element {index} of the output was not computed again"));
+    /// Describes a number that the sample left perturbed. The reference could miss it, within its tolerance.
+    pub fn survivor(&self, arrays: &[Array]) -> Result<Option<String>> {
+        for Mark { array, offset, bytes } in &self.marks {
+            let array = &arrays[*array];
+            if array.read(*offset, bytes.len())? == *bytes {
+                return Ok(Some(format!(
+                    "number {} of {} was not computed again",
+                    offset / bytes.len(),
+                    array.name
+                )));
+            }
         }
-        verdict
+        Ok(None)
     }
 }

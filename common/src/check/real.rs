@@ -1,13 +1,11 @@
 //! The two formats that the host computes references in.
 
 use crate::build::format::Format;
-use crate::check::perturb::Perturbable;
 use crate::cl::Arg;
+use bytemuck::Pod;
 use std::ops::{Add, Mul};
 
-pub trait Real:
-    Perturbable + Add<Output = Self> + Mul<Output = Self> + Send + Sync + Into<f64> + Into<Arg>
-{
+pub trait Real: Pod + Add<Output = Self> + Mul<Output = Self> + Send + Sync + Into<f64> + Into<Arg> {
     const FORMAT: Format;
     const EPSILON: f64;
     const FRACTION_BITS: u32;

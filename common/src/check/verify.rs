@@ -1,6 +1,6 @@
 //! Comparing output with a reference. NaN never passes.
 
-use crate::results::record::Check;
+use crate::results::check::{Check, Kind};
 use rayon::prelude::*;
 
 /// The comparison that came nearest to its tolerance, or went furthest past it.
@@ -76,6 +76,15 @@ impl Worst {
         self.comparison.is_some() && self.share <= 1.0
     }
 
+    /// Where the reference may cover only a sample, and an estimate has pointed it at the suspects among the rest.
+    pub fn verdict_on_sample(&self, coverage: f64, checksum: f64) -> Verdict {
+        let mut verdict = self.verdict(coverage, checksum);
+        if coverage < 1.0 {
+            verdict.credit(Kind::Estimate);
+        }
+        verdict
+    }
+
     pub fn verdict(&self, coverage: f64, checksum: f64) -> Verdict {
         let finite = |value: f64| value.is_finite().then_some(value);
         let check = Check {
@@ -83,6 +92,7 @@ impl Worst {
             tolerance: self.comparison.and_then(|worst| finite(worst.tolerance)).unwrap_or_default(),
             coverage,
             checksum: finite(checksum),
+            ..Check::default()
         };
         match self.comparison {
             _ if self.passed() => Verdict::Pass(Passed(check)),
@@ -101,12 +111,12 @@ impl FromIterator<Comparison> for Worst {
 }
 
 /// Proof that a comparison was made and held: only [`Worst::verdict`] makes one, and a rate needs one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Passed(Check);
 
 impl Passed {
     pub fn check(&self) -> Check {
-        self.0
+        self.0.clone()
     }
 }
 
@@ -120,6 +130,13 @@ pub enum Verdict {
 impl Verdict {
     pub fn passed(&self) -> bool {
         matches!(self, Self::Pass(_))
+    }
+
+    /// Notes a check that it has passed.
+    pub fn credit(&mut self, kind: Kind) {
+        if let Self::Pass(Passed(check)) = self {
+            check.passed.insert(kind);
+        }
     }
 
     /// Takes the pass from a result that cannot be believed, though nothing in it was found wrong.
@@ -141,7 +158,9 @@ impl Verdict {
     /// Fails for a reason found by other means, unless it has failed already.
     pub fn overrule(&mut self, reason: &str) {
         match self {
-            Self::Pass(Passed(check)) => *self = Self::Fail(*check, reason.into()),
+            Self::Pass(Passed(check)) => {
+                *self = Self::Fail(Check { passed: Default::default(), ..*check }, reason.into())
+            }
             Self::Unverified(_) => *self = Self::Fail(Check::default(), reason.into()),
             Self::Fail(..) => {}
         }

@@ -53,7 +53,7 @@ impl<T: Pod> Buffer<T> {
         self.write_at(index, &[value])
     }
 
-    fn write_at(&self, first: usize, values: &[T]) -> Result<()> {
+    pub fn write_at(&self, first: usize, values: &[T]) -> Result<()> {
         let (offset, bytes) = (self.offset(&self.queue, first, values.len())?, bytemuck::cast_slice(values));
         // SAFETY: the write is in bounds and blocks.
         unsafe { self.queue.raw.enqueue_write_buffer(&mut self.alias(), CL_BLOCKING, offset, bytes, &[]) }
@@ -112,6 +112,11 @@ impl<T: Pod> Buffer<T> {
         unsafe { self.queue.raw.enqueue_copy_buffer(&source.memory.raw, &mut self.alias(), 0, 0, bytes, &[]) }
             .map(drop)
             .context(CANNOT_WRITE)
+    }
+
+    /// Waits for the commands on its queue.
+    pub fn finish(&self) -> Result<()> {
+        self.queue.finish()
     }
 
     /// Another handle on the same memory.

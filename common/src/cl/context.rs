@@ -9,11 +9,12 @@ use crate::cl::queue::Queue;
 use crate::cl::roll_call;
 use crate::device::Device;
 use crate::device::workers::Workers;
-use crate::system::pages::{Node, Policy};
+use crate::system::pages::{self, Node, Policy};
 use anyhow::{Context as _, Result, anyhow};
 use bytemuck::Pod;
 use opencl3::program::Program as RawProgram;
 use std::cell::{Cell, RefCell};
+use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 pub struct Context {
@@ -24,7 +25,7 @@ pub struct Context {
     pub workers: Workers,
     pub(super) digester: RefCell<Option<Digester>>,
     /// Each with its serial number.
-    pub(super) allocations: RefCell<Vec<(u64, Weak<Memory>)>>,
+    allocations: RefCell<Vec<(u64, Weak<Memory>)>>,
     serial: Cell<u64>,
     /// With its options and source. Cases that differ only in size build one program again and again.
     latest_program: RefCell<Option<(String, Rc<RawProgram>)>>,
@@ -83,6 +84,12 @@ impl Context {
         Ok(buffer)
     }
 
+    /// Starts a copy into a new buffer.
+    pub fn duplicate<T: Pod>(&self, source: &Buffer<T>) -> Result<Buffer<T>> {
+        let copy = self.buffer(source.length())?;
+        copy.copy_from(source).map(|()| copy)
+    }
+
     /// Zeroed memory, which will be lent to and reclaimed from `queue`.
     pub fn mapped<T: Pod>(&self, length: usize, queue: &Queue) -> Result<Mapped<T>> {
         let placement = self.device.is_cpu().then_some((&self.workers.nodes[..], Policy::Interleaved));
@@ -92,6 +99,20 @@ impl Context {
     /// The serial number that the next buffer will get.
     pub(crate) fn next_serial(&self) -> u64 {
         self.serial.get()
+    }
+
+    /// The buffers that still exist, among those of some serial numbers.
+    pub(super) fn live(&self, serials: Range<u64>) -> Vec<Rc<Memory>> {
+        let chosen =
+            |(serial, memory): &(u64, Weak<Memory>)| memory.upgrade().filter(|_| serials.contains(serial));
+        self.allocations.borrow().iter().filter_map(chosen).collect()
+    }
+
+    /// Whether the system gave huge pages to those of them that were placed in the host's memory, if any were.
+    pub(crate) fn has_huge_pages(&self, serials: Range<u64>) -> Option<bool> {
+        let span = |memory: &Rc<Memory>| memory.address.get().map(|start| start..start + memory.bytes);
+        let spans: Vec<_> = self.live(serials).iter().filter_map(span).collect();
+        (!spans.is_empty()).then(|| pages::are_huge(&spans))
     }
 
     fn allocate<T: Pod>(&self, length: usize, on_host: bool) -> Result<Buffer<T>> {

@@ -8,7 +8,7 @@ use crate::cl::memory::Memory;
 use anyhow::Result;
 use bytemuck::Pod;
 use std::ops::Range;
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 /// A CPU reads this much in microseconds, where building the kernel takes over a tenth of a second.
 const READ_BACK_BYTES: usize = 64 << 10;
@@ -43,10 +43,7 @@ impl Context {
 
     /// The same among those of some serial numbers.
     pub(crate) fn violation_among(&self, serials: Range<u64>) -> Result<Option<String>> {
-        let chosen =
-            |(serial, memory): &(u64, Weak<Memory>)| memory.upgrade().filter(|_| serials.contains(serial));
-        let live: Vec<_> = self.allocations.borrow().iter().filter_map(chosen).collect();
-        for memory in live {
+        for memory in self.live(serials) {
             if let Some(breach) = memory.breach()? {
                 return Ok(Some(breach));
             }

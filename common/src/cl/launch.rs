@@ -109,6 +109,8 @@ pub struct Launch {
     /// A kernel does not keep its buffers alive.
     arguments: Vec<Arg>,
     pub grid: Grid,
+    /// The local memory that its kernel declares, as the driver counts it.
+    pub local_bytes: usize,
 }
 
 impl Program {
@@ -167,7 +169,8 @@ impl Program {
                 "argument {index} of {name} is of the wrong kind"
             );
         }
-        let mut launch = Launch { kernel, arguments: arguments.to_vec(), grid };
+        let local_bytes = kernel.get_local_mem_size(self.device.handle.id()).unwrap_or(0) as usize;
+        let mut launch = Launch { kernel, arguments: arguments.to_vec(), grid, local_bytes };
         for (index, argument) in arguments.iter().enumerate() {
             launch.set(index, argument.clone()).with_context(|| format!("argument {index} of {name}"))?;
         }

@@ -31,6 +31,7 @@ impl<T: Pod> Mapped<T> {
             // SAFETY: the mapping holds `length` elements, and nothing else refers to it yet.
             let bytes =
                 unsafe { std::slice::from_raw_parts_mut(pointer.as_ptr().cast(), length * size_of::<T>()) };
+            mapped.buffer.memory.address.set(placement.map(|_| pointer.addr().get()));
             match placement {
                 Some((nodes, policy)) => pages::place(bytes, nodes, policy),
                 None => bytes.fill(MaybeUninit::new(0)),

@@ -13,7 +13,7 @@ use std::rc::Rc;
 pub(super) type RawBuffer = opencl3::memory::Buffer<u8>;
 
 /// The length of each guard band. A page keeps the alignment that the allocation has.
-pub(super) const GUARD_BYTES: usize = 4096;
+pub(crate) const GUARD_BYTES: usize = 4096;
 
 pub(super) enum Owner {
     AnyQueue,
@@ -47,6 +47,8 @@ pub struct Memory {
     pub(super) is_viewed: Cell<bool>,
     /// It is mapped memory that kernels have had.
     pub(super) was_lent: Cell<bool>,
+    /// Where it lies in the host's memory, if it was placed there.
+    pub(super) address: Cell<Option<usize>>,
     /// The name and digest of an input that must stay as it is.
     pub(super) frozen: Cell<Option<(&'static str, u64)>>,
     /// What messages call it, if its size would not tell the user.
@@ -111,6 +113,7 @@ impl Memory {
             left_home: Cell::new(false),
             is_viewed: Cell::new(false),
             was_lent: Cell::new(false),
+            address: Cell::new(None),
             frozen: Cell::new(None),
             name: Cell::new(None),
             guards,

@@ -12,7 +12,7 @@ mod inspection;
 mod integrity;
 mod launch;
 mod mapped;
-mod memory;
+pub(crate) mod memory;
 mod program;
 mod queue;
 mod roll_call;
@@ -20,8 +20,7 @@ pub mod signature;
 mod timeline;
 mod transfer;
 
-pub(crate) use audit::Auditor;
-pub use audit::Output;
+pub(crate) use audit::{Auditor, Output};
 pub use buffer::Buffer;
 pub use context::Context;
 pub(crate) use launch::GroupLimit;

@@ -49,9 +49,14 @@ impl Caches {
         Some((name, self.levels.len() - 1))
     }
 
+    /// The least footprint that gets none of its speed from a cache.
+    pub fn bytes_to_pass(&self) -> u64 {
+        WELL_PAST * self.levels.values().max().unwrap_or(&0)
+    }
+
     /// Whether arrays of this footprint may get part of their speed from a cache.
     pub fn may_hold_part_of(&self, bytes: u64) -> bool {
-        bytes < WELL_PAST * self.levels.values().max().unwrap_or(&0)
+        bytes < self.bytes_to_pass()
     }
 
     /// The first level that can hold this footprint. What is only a little past the last cache counts as in it.

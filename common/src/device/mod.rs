@@ -5,7 +5,7 @@ mod description;
 mod discovery;
 mod limits;
 pub(crate) mod pocl;
-pub(crate) mod selection;
+pub mod selection;
 mod vectors;
 pub mod workers;
 

@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use std::cmp::Reverse;
 
 /// The devices that `choice` names. Those too old to use are passed over where others remain.
-pub(crate) fn select<'a>(devices: &'a [Device], choice: &str) -> Result<Vec<&'a Device>> {
+pub fn select<'a>(devices: &'a [Device], choice: &str) -> Result<Vec<&'a Device>> {
     let is_kind =
         ["default", "all", "cpu", "gpu"].iter().any(|kind| choice.trim().eq_ignore_ascii_case(kind));
     let mut candidates: Vec<_> = devices.iter().collect();

@@ -89,7 +89,7 @@ impl Case {
                     drift.map(|[early_s, late_s]| Drift { early: rate(early_s), late: rate(late_s) });
                 (Status::Pass, Some(passed.check()), None)
             }
-            Verdict::Fail(check, reason) => (Status::Fail, Some(*check), Some(reason.clone())),
+            Verdict::Fail(check, reason) => (Status::Fail, Some(check.clone()), Some(reason.clone())),
             Verdict::Unverified(reason) => (Status::Unverified, None, Some(reason.clone())),
         };
     }

@@ -5,13 +5,16 @@ use crate::build::config::Config;
 use crate::build::target::Target;
 use crate::check::verify::Verdict;
 use crate::measure::case::Case;
-use crate::measure::harness::{Count, Measurement, Schedule, Workload};
+use crate::measure::harness::{Count, Measurement, Schedule};
 use crate::measure::observer::Observations;
 use crate::measure::report::Report;
 use crate::measure::sampler::{self, Sampler};
 use crate::measure::timing::WallClock;
+use crate::measure::workload::Workload;
 use crate::output::progress;
 use crate::results::ceiling::{self, Ceiling};
+use crate::results::check::Kind;
+use crate::results::role::Group;
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use std::collections::BTreeMap;
@@ -43,7 +46,11 @@ impl<'a> Job<'a> {
         target.fitting_groups(|| {
             *config = target.config();
             config.prefer(knobs);
-            (self.prepare)(target, config)
+            let first_buffer = target.context.next_serial();
+            let workload = (self.prepare)(target, config)?;
+            let is_granted = target.context.has_huge_pages(first_buffer..u64::MAX);
+            is_granted.into_iter().for_each(|is_granted| config.note("huge_pages", is_granted));
+            Ok(workload)
         })
     }
 
@@ -93,6 +100,7 @@ impl<'a> Job<'a> {
         report: &Report,
         drive: impl FnOnce(&mut Sampler) -> Result<()>,
     ) -> Result<()> {
+        report.announce(&self.cases, target.device);
         let (mut config, mut concluded) = (target.config(), Ok(()));
         let outcome = self.build(target, &BTreeMap::new(), &mut config).and_then(|mut workload| {
             let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
@@ -100,14 +108,19 @@ impl<'a> Job<'a> {
             drive(&mut sampler)?;
             let mut measured = sampler.finish()?;
             workload.unmap()?;
-            if let Some(reason) = target.context.violation()? {
-                measured.0.iter_mut().for_each(|measurement| measurement.verdict.overrule(&reason));
+            let violation = target.context.violation()?;
+            for (case, Measurement { verdict, .. }) in self.cases.iter().zip(&mut measured.0) {
+                violation.iter().for_each(|reason| verdict.overrule(reason));
+                if !case.role.is_in(Group::Host) {
+                    verdict.credit(Kind::Guards);
+                }
             }
             self.withhold_impossible_rates(target, report, &mut measured.0);
             concluded = workload.conclude(&measured.0, &mut config);
             Ok(measured)
         });
         self.record(target, report, &config, &outcome);
+        report.announce(&[], target.device);
         concluded
     }
 
@@ -119,6 +132,8 @@ impl<'a> Job<'a> {
             let flops_per_s = case.work.flops as f64 / timings.median_s();
             if let Some(reason) = ceiling::objection(&ceilings, &case.role.ceilings, flops_per_s) {
                 verdict.doubt(reason);
+            } else if ceiling::is_known(&ceilings, &case.role.ceilings) {
+                verdict.credit(Kind::Ceiling);
             }
         }
     }

@@ -3,7 +3,11 @@
 pub mod protocol;
 
 #[cfg(feature = "opencl")]
+pub mod cache;
+#[cfg(feature = "opencl")]
 pub mod case;
+#[cfg(feature = "opencl")]
+mod checker;
 #[cfg(feature = "opencl")]
 pub mod harness;
 #[cfg(feature = "opencl")]
@@ -17,10 +21,12 @@ pub mod report;
 #[cfg(feature = "opencl")]
 pub mod sampler;
 #[cfg(feature = "opencl")]
-pub mod shortcut;
+mod shortcut;
 #[cfg(feature = "opencl")]
 mod soak;
 #[cfg(feature = "opencl")]
 pub mod timing;
 #[cfg(feature = "opencl")]
 pub(crate) mod turns;
+#[cfg(feature = "opencl")]
+pub mod workload;

@@ -8,9 +8,12 @@ use crate::output::result_file::ResultWriter;
 use crate::results::flag::Flag;
 use crate::results::record::{Record, ResultFile, Status};
 use crate::warn;
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// Names the file in which a supervised run leaves what is to be its result file if it crashes.
+pub(crate) const CRASH_FILE_VARIABLE: &str = "CLMARK_CRASH_FILE";
 
 /// The records of this run, shared with the thread that answers Ctrl-C.
 #[derive(Clone)]
@@ -32,6 +35,25 @@ impl Report {
 
     pub(crate) fn copy(&self) -> MutexGuard<'_, ResultFile> {
         self.copy.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Tells the supervisor, if there is one, which cases a crash would now be the end of.
+    pub(crate) fn announce(&self, running: &[Case], device: &Device) {
+        let Some(path) = std::env::var_os(CRASH_FILE_VARIABLE) else { return };
+        let mut file = self.copy().clone();
+        let crashed = |case: &Case| Record {
+            reason: None,
+            ..case.record(device, Config::default(), &Err(anyhow!("it crashed")))
+        };
+        file.results.extend(running.iter().map(crashed));
+        // Without it, a crash is still reported.
+        let _ = serde_json::to_vec(&file).map(|bytes| std::fs::write(path, bytes));
+    }
+
+    /// Tells the supervisor that the result file is finished.
+    pub(crate) fn release(&self) {
+        // There is none if no case was announced.
+        let _ = std::env::var_os(CRASH_FILE_VARIABLE).map(std::fs::remove_file);
     }
 
     /// Records why a case could not start.

@@ -2,15 +2,16 @@
 
 use crate::build::target::Target;
 use crate::check::verify::Verdict;
-use crate::measure::harness::{Count, Measurement, Schedule, Workload};
+use crate::cl::Timeline;
+use crate::measure::checker::Checker;
+use crate::measure::harness::{Count, Measurement, Schedule};
 use crate::measure::observer::{Observations, Observer};
 use crate::measure::protocol::Turn;
-use crate::measure::shortcut;
 use crate::measure::timing::{Clock, Reading, Sample, Timings, WallClock};
+use crate::measure::workload::Workload;
 use crate::results::stats::{self, batch_size};
 use anyhow::Result;
 use indicatif::ProgressBar;
-use std::collections::HashMap;
 use std::ops::Range;
 
 /// Long enough for a GPU to leave its idle clock.
@@ -18,24 +19,20 @@ const WARM_UP_S: f64 = 0.03;
 /// A first pass that takes this long needs neither batches nor more warming.
 const SLOW_PASS_S: f64 = 3.0;
 const LEAST_SAMPLES: u64 = 5;
+/// After batches, so many iterations are judged one by one.
+const LONE_ITERATIONS: usize = 8;
 const MOST_TRIES: usize = 3;
 /// Samples whose median lies this far above their quickest tenth were disturbed.
 const DISTURBED: f64 = 1.08;
 
 pub struct Sampler<'a> {
-    workload: &'a mut dyn Workload,
+    checker: Checker<&'a mut dyn Workload>,
     schedule: Schedule,
     clock: &'a dyn Clock,
     /// One for each case.
     timings: Vec<Timings>,
     /// The quickest that one iteration of every case has been.
     pass_s: f64,
-    iterations_since_reset: u64,
-    /// By the digest of the output that was judged.
-    verdicts: HashMap<u64, Verdict>,
-    failure: Option<Verdict>,
-    /// For each case, what its probe found wrong.
-    probe_failures: Vec<Option<String>>,
     /// The time in launches that came after any compilation.
     warmed_s: f64,
     observer: Observer<'a>,
@@ -48,15 +45,11 @@ pub struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     fn new(workload: &'a mut dyn Workload, schedule: Schedule, cases: usize, clock: &'a dyn Clock) -> Self {
         Self {
-            workload,
+            checker: Checker::new(workload),
             schedule,
             clock,
             timings: vec![Timings::default(); cases],
             pass_s: f64::INFINITY,
-            iterations_since_reset: 0,
-            verdicts: HashMap::new(),
-            failure: None,
-            probe_failures: vec![None; cases],
             warmed_s: 0.0,
             observer: Observer::new(None),
             observations: None,
@@ -74,14 +67,10 @@ impl<'a> Sampler<'a> {
         let mut sampler = Self::new(workload, schedule, cases, clock);
         let mut is_compiled = true;
         for case in 0..cases {
-            sampler.workload.select(case);
-            let probed = sampler.workload.probe()?;
-            is_compiled &= probed.is_some();
-            if let Some(Verdict::Fail(_, reason)) = probed.map(|worst| worst.verdict(1.0, 0.0)) {
-                sampler.probe_failures[case] = Some(format!("on the probe's input, {reason}"));
-            }
+            sampler.checker.select(case);
+            is_compiled &= sampler.checker.probe()?;
         }
-        sampler.reset()?;
+        sampler.checker.reset()?;
         let first_s = sampler.rehearse(1)?;
         // A short launch is warmed afresh, since the device rests while its output is checked.
         sampler.warmed_s = if is_compiled && first_s > WARM_UP_S { first_s } else { 0.0 };
@@ -95,7 +84,7 @@ impl<'a> Sampler<'a> {
     }
 
     fn batch(&self) -> u64 {
-        if self.workload.runs_singly() { 1 } else { batch_size(self.pass_s) }
+        if self.checker.runs_singly() { 1 } else { batch_size(self.pass_s) }
     }
 
     fn cases(&self) -> Range<usize> {
@@ -105,21 +94,25 @@ impl<'a> Sampler<'a> {
     /// How many iterations may follow a reset, where each builds on the last.
     fn longest_run(&self) -> Option<u64> {
         match self.schedule {
-            Schedule::Batches(Count::Iterations(total)) => self.workload.most_iterations().max(Some(total)),
+            Schedule::Batches(Count::Iterations(total)) => {
+                self.checker.workload.most_iterations().max(Some(total))
+            }
             _ => None,
         }
     }
 
-    fn reset(&mut self) -> Result<()> {
-        self.iterations_since_reset = 0;
-        self.workload.reset()
-    }
-
+    /// Only a sample that `counts` has its outputs perturbed, and the sensors read.
     fn time(&mut self, case: usize, iterations: u64, counts: bool) -> Result<Sample> {
-        self.workload.select(case);
-        self.iterations_since_reset += iterations;
-        let mut take = || Sample::take_on(self.clock, iterations, |timeline| self.workload.enqueue(timeline));
-        let (sample, reading) = if counts { self.observer.during(take) } else { take() }?;
+        let (clock, observer) = (self.clock, &self.observer);
+        let take = |checker: &mut Checker<_>| {
+            Sample::take_on(clock, iterations, |timeline| checker.enqueue(timeline))
+        };
+        self.checker.select(case);
+        let (sample, reading) = if counts {
+            self.checker.sample(|checker| observer.during(|| take(checker)))
+        } else {
+            self.checker.restore().and_then(|()| take(&mut self.checker))
+        }?;
         if let Some(latest) = reading {
             self.readings.get_or_insert((latest, latest)).1 = latest;
         }
@@ -128,10 +121,7 @@ impl<'a> Sampler<'a> {
 
     /// Times iterations whose output counts.
     fn take(&mut self, case: usize, iterations: u64) -> Result<Sample> {
-        self.workload.select(case);
-        self.workload.before_sample()?;
-        let sample = self.time(case, iterations, true)?;
-        self.workload.after_sample().map(|()| sample)
+        self.time(case, iterations, true)
     }
 
     /// Takes a sample of every case without keeping it, and returns their time together.
@@ -142,32 +132,9 @@ impl<'a> Sampler<'a> {
         Ok(wall_s)
     }
 
-    /// Checks the output, unless one with the same digest has been checked. The first failure stands.
-    fn judge(&mut self) -> Result<Verdict> {
-        if let Some(failure) = &self.failure {
-            return Ok(failure.clone());
-        }
-        let digest = self.workload.digest()?;
-        if let Some(known) = digest.and_then(|digest| self.verdicts.get(&digest)) {
-            return Ok(known.clone());
-        }
-        let verdict = self.workload.check()?;
-        self.verdicts.extend(digest.map(|digest| (digest, verdict.clone())));
-        if matches!((&verdict, self.schedule), (Verdict::Fail(..), Schedule::Batches(_))) {
-            self.failure = Some(verdict.clone());
-        }
-        Ok(verdict)
-    }
-
-    /// Judges an output that the next sample will overwrite, where a digest makes that cheap.
+    /// Judges an output that the next sample will overwrite.
     fn audit(&mut self) -> Result<()> {
-        if self.longest_run().is_none()
-            && self.failure.is_none()
-            && self.workload.digest()?.is_some_and(|digest| !self.verdicts.contains_key(&digest))
-        {
-            self.judge()?;
-        }
-        Ok(())
+        if self.checker.starts_afresh() { self.checker.judge().map(drop) } else { Ok(()) }
     }
 
     /// Returns the time of one iteration of every case.
@@ -179,7 +146,7 @@ impl<'a> Sampler<'a> {
                 batch = self.batch();
             }
         }
-        self.reset().map(|()| self.pass_s)
+        self.checker.reset().map(|()| self.pass_s)
     }
 
     /// Warms up, and takes the samples that the schedule asks for. The bar runs to 100.
@@ -207,8 +174,8 @@ impl<'a> Sampler<'a> {
         {
             match self.schedule {
                 Schedule::Batches(plan @ Count::Iterations(_)) => {
-                    self.judge()?;
-                    self.reset()?;
+                    self.checker.judge()?;
+                    self.checker.reset()?;
                     self.run_batches(plan, &bar)
                 }
                 Schedule::Batches(_) => self.add_sample(self.batch()),
@@ -252,7 +219,7 @@ impl<'a> Sampler<'a> {
     fn run_batches(&mut self, plan: Count, bar: &ProgressBar) -> Result<()> {
         let (batch, start_s) = (self.batch(), self.clock.now_s());
         loop {
-            let (done, elapsed_s) = (self.iterations_since_reset, self.clock.now_s() - start_s);
+            let (done, elapsed_s) = (self.checker.iterations(), self.clock.now_s() - start_s);
             let (iterations, share) = match plan {
                 Count::Iterations(total) if done == total => return Ok(()),
                 Count::Iterations(total) => {
@@ -296,7 +263,7 @@ impl<'a> Sampler<'a> {
     pub fn take_turn(&mut self, turn: &Turn) -> Result<Vec<f64>> {
         self.observer.meter.resume();
         let samples = match self.schedule {
-            Schedule::Batches(_) if !self.workload.runs_singly() => self.batch_turn(turn),
+            Schedule::Batches(_) if !self.checker.runs_singly() => self.batch_turn(turn),
             _ => self.calls_turn(turn),
         }?;
         self.observer.meter.pause();
@@ -311,9 +278,9 @@ impl<'a> Sampler<'a> {
         let longest = self.longest_run().unwrap_or(u64::MAX);
         let lead_in = u64::from(turn.lead_in && longest > 1);
         let iterations = turn.iterations.clamp(1, longest - lead_in);
-        if self.iterations_since_reset + lead_in + iterations > longest {
-            self.judge()?;
-            self.reset()?;
+        if self.checker.iterations() + lead_in + iterations > longest {
+            self.checker.judge()?;
+            self.checker.reset()?;
         }
         if lead_in > 0 {
             self.take(0, lead_in)?;
@@ -338,20 +305,34 @@ impl<'a> Sampler<'a> {
         Ok(taken.into_iter().filter_map(median).collect())
     }
 
+    /// The reference's verdict on the selected case.
+    fn judge(&mut self) -> Result<Verdict> {
+        if matches!(self.schedule, Schedule::Calls { .. }) {
+            return self.checker.compare(0);
+        }
+        let mut verdict = self.checker.judge_all_copies()?;
+        // In a batch, one iteration could do the work of all.
+        let is_batched = self.checker.starts_afresh() && self.batch() > 1;
+        for _ in (0..LONE_ITERATIONS).filter(|_| is_batched) {
+            self.checker.sample(|checker| Timeline::kernel_seconds(|timeline| checker.enqueue(timeline)))?;
+            verdict = self.checker.judge()?;
+        }
+        Ok(verdict)
+    }
+
     /// Checks each case.
     pub fn finish(mut self) -> Result<(Vec<Measurement>, Observations)> {
         let mut measurements = Vec::new();
         for (case, mut timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
             timings.has_false_clock =
                 self.readings.is_some_and(|(first, latest)| !latest.keeps_pace_with(first));
-            self.workload.select(case);
-            let mut verdict = self.judge()?;
-            self.probe_failures[case].iter().for_each(|reason| verdict.overrule(reason));
-            let device_s = timings.device_s().filter(|device_s| verdict.passed() && !device_s.is_empty());
-            if let Some(device_s) = device_s
-                && let Some(reason) = shortcut::find(self.workload, stats::quantile(&device_s, 0.25))?
+            self.checker.select(case);
+            let compared = self.judge()?;
+            let mut verdict = self.checker.complete(compared);
+            if let Some(device_s) =
+                timings.device_s().filter(|device_s| verdict.passed() && !device_s.is_empty())
             {
-                verdict.overrule(&reason);
+                self.checker.look_for_shortcuts(stats::quantile(&device_s, 0.25), &mut verdict)?;
             }
             measurements.push(Measurement { timings, verdict });
         }
@@ -369,16 +350,12 @@ pub fn measure(workload: &mut dyn Workload, count: Count) -> Result<Measurement>
 /// The median time of a case that has been checked already.
 pub fn time_again(workload: &mut dyn Workload, clock: &dyn Clock) -> Result<f64> {
     let mut sampler = Sampler::new(workload, Schedule::Batches(Count::UntilStable), 1, clock);
-    sampler.reset()?;
+    sampler.checker.reset()?;
     sampler.rehearse(1)?;
     sampler.warm_up()?;
     let batch = sampler.batch();
     // Short iterations that cannot be batched need more samples.
-    let samples = (0..(3 * batch_size(sampler.pass_s) / batch).min(100)).map(|_| {
-        if sampler.workload.runs_singly() {
-            sampler.workload.before_sample()?;
-        }
-        Ok(sampler.time(0, batch, false)?.wall_s / batch as f64)
-    });
+    let count = (3 * batch_size(sampler.pass_s) / batch).min(100);
+    let samples = (0..count).map(|_| Ok(sampler.time(0, batch, false)?.wall_s / batch as f64));
     Ok(stats::median(&samples.collect::<Result<Vec<_>>>()?))
 }

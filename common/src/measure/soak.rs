@@ -2,13 +2,17 @@
 
 use crate::build::config::Config;
 use crate::build::target::Target;
+use crate::check::array::Access;
 use crate::check::verify::Verdict;
-use crate::cl::Auditor;
-use crate::measure::harness::{Evidence, Measurement, Workload};
+use crate::cl::{Auditor, Output};
+use crate::measure::checker;
+use crate::measure::harness::Measurement;
 use crate::measure::job::Job;
 use crate::measure::observer::Observer;
 use crate::measure::protocol::Window;
 use crate::measure::timing::{Sample, Timings};
+use crate::measure::workload::{Dataflow, Workload};
+use crate::results::check::Kind;
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -19,6 +23,8 @@ use std::time::Instant;
 const BATCH_S: f64 = 0.1;
 const MOST_IN_BATCH: u64 = 4096;
 const DIFFERS: &str = "the output of a launch was not the same as that of the first";
+
+type Checker<'a> = checker::Checker<Box<dyn Workload + 'a>>;
 
 /// What every launch is held to.
 enum Standard {
@@ -39,7 +45,7 @@ struct Prepared {
 }
 
 struct Load<'a> {
-    workload: Box<dyn Workload + 'a>,
+    checker: Checker<'a>,
     /// The serial numbers of its buffers.
     buffers: Range<u64>,
     prepared: BTreeMap<usize, Prepared>,
@@ -56,64 +62,80 @@ pub struct Loads<'a> {
     observer: Observer<'a>,
 }
 
-fn once(workload: &mut dyn Workload, observer: &Observer) -> Result<Sample> {
-    workload.before_sample()?;
-    let sample = observer.during(|| Sample::take(1, |timeline| workload.enqueue(timeline)))?;
-    workload.after_sample().map(|()| sample)
+fn once(checker: &mut Checker, observer: &Observer) -> Result<Sample> {
+    checker.sample(|checker| observer.during(|| Sample::take(1, |timeline| checker.enqueue(timeline))))
+}
+
+/// The buffers that the kernels write, if the device can judge them all by itself.
+fn outputs_on_device(checker: &mut Checker) -> Option<Vec<Output>> {
+    let mut outputs = Vec::new();
+    for copy in 0..checker.workload.copies() {
+        let arrays = checker.arrays_of(copy);
+        let buffers = arrays.iter().map(|array| Some((array.access, array.on_device()?.1)));
+        let buffers = buffers.collect::<Option<Vec<_>>>()?.into_iter();
+        let written = buffers.filter(|(access, _)| !matches!(access, Access::Input | Access::Scratch));
+        for (index, (access, buffer)) in written.enumerate() {
+            if copy == 0 {
+                outputs.push(Output { copies: Vec::new(), is_in_place: access == Access::InPlace });
+            }
+            outputs[index].copies.push(buffer.clone());
+        }
+    }
+    Some(outputs).filter(|outputs| !outputs.is_empty())
 }
 
 impl Prepared {
-    fn new(workload: &mut dyn Workload, target: &Target, timings: &mut Timings) -> Result<Self> {
-        let probed = workload.probe()?.map(|worst| worst.verdict(1.0, 0.0));
-        workload.reset()?;
-        let evidence = workload.evidence();
-        let may_digest = matches!(evidence, Evidence::OnHost);
-        let mut standard = match evidence {
-            Evidence::Outputs(outputs) => Standard::Outputs(Auditor::new(&target.context, outputs)?),
-            Evidence::Lasting => Standard::Lasting,
-            Evidence::OnHost | Evidence::Varying => Standard::Checked,
+    fn new(checker: &mut Checker, target: &Target, timings: &mut Timings) -> Result<Self> {
+        checker.probe()?;
+        checker.reset()?;
+        let mut standard = match checker.workload.dataflow() {
+            Dataflow::Running(_) => Standard::Lasting,
+            Dataflow::Varying(_) => Standard::Checked,
+            _ => match outputs_on_device(checker) {
+                Some(outputs) => Standard::Outputs(Auditor::new(&target.context, outputs)?),
+                None => Standard::Digest(0),
+            },
         };
-        timings.push(once(workload, &Observer::new(None))?);
-        match &standard {
+        timings.push(once(checker, &Observer::new(None))?);
+        match &mut standard {
             Standard::Outputs(auditor) => auditor.learn()?,
-            _ if may_digest => standard = workload.digest()?.map_or(Standard::Checked, Standard::Digest),
+            Standard::Digest(digest) => *digest = checker.digest(0)?,
             _ => {}
         }
-        let mut verdict = workload.check()?;
-        if let Some(Verdict::Fail(_, reason)) = probed {
-            verdict.overrule(&format!("on the probe's input, {reason}"));
-        }
+        let compared = checker.compare(0)?;
+        let mut verdict = checker.complete(compared);
+        verdict.credit(Kind::Guards);
         Ok(Self { verdict, standard, batch: 1 })
     }
 
     /// Overrules the verdict if something was wrong.
     fn sample(
         &mut self,
-        workload: &mut dyn Workload,
+        checker: &mut Checker,
         observer: &Observer,
         verdict: &mut Verdict,
     ) -> Result<Sample> {
         let sample = match &mut self.standard {
             Standard::Outputs(auditor) => observer.during(|| {
                 Sample::take(self.batch, |timeline| {
-                    auditor.restore()?;
-                    workload.enqueue(timeline)?;
-                    auditor.compare(timeline)
+                    auditor.restore(checker.copy())?;
+                    checker.enqueue(timeline)?;
+                    auditor.compare(checker.copy(), timeline)
                 })
             })?,
             Standard::Lasting => {
-                observer.during(|| Sample::take(self.batch, |timeline| workload.enqueue(timeline)))?
+                observer.during(|| Sample::take(self.batch, |timeline| checker.enqueue(timeline)))?
             }
             Standard::Digest(digest) => {
-                let sample = once(workload, observer)?;
-                if workload.digest()? != Some(*digest) {
+                let sample = once(checker, observer)?;
+                if checker.digest(checker.copy())? != *digest {
                     verdict.overrule(DIFFERS);
                 }
                 sample
             }
             Standard::Checked => {
-                let sample = once(workload, observer)?;
-                check_and_reset(workload, verdict)?;
+                let sample = once(checker, observer)?;
+                compare_and_reset(checker, verdict)?;
                 sample
             }
         };
@@ -123,11 +145,11 @@ impl Prepared {
     }
 }
 
-fn check_and_reset(workload: &mut dyn Workload, verdict: &mut Verdict) -> Result<()> {
-    if let Verdict::Fail(_, reason) = workload.check()? {
+fn compare_and_reset(checker: &mut Checker, verdict: &mut Verdict) -> Result<()> {
+    if let Verdict::Fail(_, reason) = checker.compare(checker.copy())? {
         verdict.overrule(&reason);
     }
-    workload.reset()
+    checker.reset()
 }
 
 impl Load<'_> {
@@ -138,36 +160,36 @@ impl Load<'_> {
         case: usize,
         seconds: f64,
     ) -> Result<Measurement> {
-        let (workload, mut timings, start) = (&mut *self.workload, Timings::default(), Instant::now());
-        workload.select(case);
+        let (checker, mut timings, start) = (&mut self.checker, Timings::default(), Instant::now());
+        checker.select(case);
         let is_set_up = self.selected.replace(case) == Some(case);
         let mut verdict = match self.prepared.entry(case) {
             Entry::Vacant(place) => {
                 self.selected = None;
-                place.insert(Prepared::new(workload, target, &mut timings)?).verdict.clone()
+                place.insert(Prepared::new(checker, target, &mut timings)?).verdict.clone()
             }
             Entry::Occupied(found) => {
                 let prepared = found.into_mut();
                 let mut verdict = prepared.verdict.clone();
                 if !is_set_up {
-                    workload.reset()?;
+                    checker.reset()?;
                 }
                 observer.meter.resume();
                 while timings.iterations() == 0 || start.elapsed().as_secs_f64() < seconds {
-                    timings.push(prepared.sample(workload, observer, &mut verdict)?);
+                    timings.push(prepared.sample(checker, observer, &mut verdict)?);
                 }
                 observer.meter.pause();
                 match &prepared.standard {
                     Standard::Outputs(auditor) if auditor.has_missed()? => verdict.overrule(DIFFERS),
-                    Standard::Lasting => check_and_reset(workload, &mut verdict)?,
+                    Standard::Lasting => compare_and_reset(checker, &mut verdict)?,
                     _ => {}
                 }
                 verdict
             }
         };
-        workload.unmap()?;
+        checker.workload.unmap()?;
         let violation = target.context.violation_among(self.buffers.clone())?;
-        workload.remap()?;
+        checker.workload.remap()?;
         violation.iter().for_each(|reason| verdict.overrule(reason));
         Ok(Measurement { timings, verdict })
     }
@@ -193,7 +215,12 @@ impl<'a> Loads<'a> {
                 let workload =
                     job.build(self.target, &BTreeMap::new(), self.configs.entry(index).or_default())?;
                 let buffers = first..self.target.context.next_serial();
-                place.insert(Load { workload, buffers, prepared: BTreeMap::new(), selected: None })
+                place.insert(Load {
+                    checker: Checker::new(workload),
+                    buffers,
+                    prepared: BTreeMap::new(),
+                    selected: None,
+                })
             }
         };
         load.run(self.target, &mut self.observer, case, seconds)

@@ -10,7 +10,7 @@ use crate::measure::turns;
 use crate::output::{atomic, console, json, result_file, table};
 use crate::program::benchmark::Benchmark;
 use crate::program::cli::CommonArgs;
-use crate::program::{effect, exit, headline, interruption};
+use crate::program::{effect, exit, headline, interruption, supervisor};
 use crate::results::preview::{Change, Preview};
 use crate::results::record::{ResultFile, SCHEMA_VERSION, Status, Tool};
 use crate::system::{host, loaded_code};
@@ -31,10 +31,18 @@ pub unsafe fn main<B: Benchmark>() -> ExitCode {
         console::print_completions(shell, B::Args::command());
         return exit::conclude(Ok(exit::PASSED));
     }
+    let common = B::common(&args);
+    // clmark and the tuner watch over their own processes.
+    let is_watched = common.take_turns || common.serve_trials.is_some() || supervisor::is_supervised();
+    if (B::RUNS_USERS_KERNELS || common.choices.kernel_dir.is_some())
+        && !(is_watched || common.dry_run || common.list)
+    {
+        return exit::conclude(supervisor::run(common.json.as_deref()));
+    }
     // The record must show the user's variables, and not those that are set next.
-    let file = empty_file::<B>(B::common(&args));
+    let file = empty_file::<B>(common);
     // SAFETY: the caller has started no thread, and neither has parsing.
-    unsafe { pocl::prepare_runtimes(B::common(&args).choices.threads) };
+    unsafe { pocl::prepare_runtimes(common.choices.threads) };
     exit::conclude(execute::<B>(args, file))
 }
 
@@ -76,8 +84,11 @@ fn preview(
 
 /// Checks all that can be checked without a device.
 fn check<B: Benchmark>(args: B::Args, common: &CommonArgs) -> Result<(B, Sources, BTreeSet<String>)> {
-    let benchmark =
-        if common.headline { headline::smallest(&headline::ladders::<B>(&args))? } else { B::new(args)? };
+    let benchmark = if common.headline {
+        headline::smallest(&headline::ladders::<B>(&args, None))?
+    } else {
+        B::new(args)?
+    };
     benchmark.check_settings(&common.choices)?;
     let sources = benchmark.sources(common.choices.kernel_dir.as_deref())?;
     common.json.as_deref().map_or(Ok(()), result_file::check_replaceable)?;
@@ -95,6 +106,7 @@ fn cases(benchmark: &impl Benchmark) -> Vec<Case> {
 }
 
 fn run(benchmark: &impl Benchmark, target: &Target, report: &Report) -> Result<()> {
+    report.announce(&cases(benchmark), target.device);
     benchmark.begin(target)?;
     let earlier = report.copy().results.len();
     let outcomes: Vec<_> = benchmark.jobs().iter().map(|job| job.run(target, report)).collect();
@@ -125,11 +137,10 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
         return Ok(exit::PASSED);
     }
     if let Some(folder) = &common.write_kernels {
-        let count = sources::write_out(B::KERNELS, folder)?;
+        let count = sources::write_out(&B::kernels(), folder)?;
         say!("Wrote {count} kernel files to {0}; edit some, and run with --kernel-dir {0}", folder.display());
         return Ok(exit::PASSED);
     }
-    let ladders = headline::ladders::<B>(&args);
     let (benchmark, sources, variants) = check::<B>(args, &common).map_err(BadInput::from_error)?;
     if common.dry_run {
         if common.json.as_deref().is_some_and(atomic::is_stdout) {
@@ -171,9 +182,7 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     let mut outcome = Ok(());
     for (device, target) in devices.iter().copied().zip(&targets) {
         match target {
-            Ok(target) if common.headline => {
-                outcome = outcome.and(headline::climb_all::<B>(&ladders, target, &report))
-            }
+            Ok(target) if common.headline => outcome = outcome.and(headline::climb_all::<B>(target, &report)),
             Ok(target) if common.take_turns => {
                 let fits_twice = benchmark.admit(&Device { processes: 2, ..device.clone() }).is_ok();
                 let begun = outcome.and(benchmark.begin(target));
@@ -194,6 +203,7 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
     }
     report.warn_of_flags();
     let saved = report.writer().close(outcome.is_ok());
+    report.release();
     let status = outcome.and(saved).map(|()| status(&benchmark, &report))?;
     let records = &report.copy().results.clone();
     devices.iter().for_each(|device| benchmark.comment(device, records));

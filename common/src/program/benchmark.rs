@@ -16,13 +16,16 @@ use std::path::Path;
 pub trait Benchmark: Sized {
     /// The command line. The command's name is the benchmark's.
     type Args: Parser;
-    const KERNELS: &'static [(&'static str, &'static str)];
-    const KNOBS: &'static [Knob];
     const ATTRIBUTION: Option<&'static str> = None;
+    /// Whether its kernels are the user's, even without `--kernel-dir`.
+    const RUNS_USERS_KERNELS: bool = false;
 
+    /// Each embedded kernel file, by its path and its text.
+    fn kernels() -> Vec<(&'static str, &'static str)>;
+    fn knobs() -> Vec<Knob>;
     fn common(args: &Self::Args) -> &CommonArgs;
-    /// What `--headline` climbs.
-    fn ladders(_args: &Self::Args) -> Vec<Ladder> {
+    /// What `--headline` climbs on a device. Without one, ladders whose first size any device can start on.
+    fn ladders(_args: &Self::Args, _device: Option<&Device>) -> Vec<Ladder> {
         Vec::new()
     }
     /// Checks the arguments together. An error is the user's.
@@ -33,11 +36,11 @@ pub trait Benchmark: Sized {
     }
     /// Refuses a `--set` of no knob, or of a value that its knob lacks.
     fn check_settings(&self, choices: &Choices) -> Result<()> {
-        choices.check_settings(Self::KNOBS)
+        choices.check_settings(&Self::knobs())
     }
     /// The files that its results depend on.
     fn sources(&self, kernel_dir: Option<&Path>) -> Result<Sources> {
-        Sources::load(Self::KERNELS, kernel_dir)
+        Sources::load(&Self::kernels(), kernel_dir)
     }
     /// Refuses a device that cannot hold the problem, without allocating.
     fn admit(&self, device: &Device) -> Result<()>;

@@ -1,6 +1,7 @@
 //! `--headline`: climbing a benchmark's ladders.
 
 use crate::build::target::Target;
+use crate::device::Device;
 use crate::measure::ladder::{Capacity, Ladder};
 use crate::measure::report::Report;
 use crate::output::{console, progress};
@@ -74,8 +75,8 @@ fn is_exceeded(peaks: &[Record], all: &[Record]) -> bool {
 }
 
 /// Those of the variants that the user named.
-pub(crate) fn ladders<B: Benchmark>(args: &B::Args) -> Vec<Ladder> {
-    let (named, mut ladders) = (&B::common(args).variant, B::ladders(args));
+pub(crate) fn ladders<B: Benchmark>(args: &B::Args, device: Option<&Device>) -> Vec<Ladder> {
+    let (named, mut ladders) = (&B::common(args).variant, B::ladders(args, device));
     let is_called = |ladder: &Ladder, name: &String| {
         [ladder.variant, "all"].iter().any(|own| name.trim().eq_ignore_ascii_case(own))
     };
@@ -104,7 +105,8 @@ pub(crate) fn smallest<B: Benchmark>(ladders: &[Ladder]) -> Result<B> {
     at_size(first, first.sizes[0])
 }
 
-pub(crate) fn climb_all<B: Benchmark>(ladders: &[Ladder], target: &Target, report: &Report) -> Result<()> {
+pub(crate) fn climb_all<B: Benchmark>(target: &Target, report: &Report) -> Result<()> {
+    let ladders = ladders::<B>(&B::Args::parse(), Some(target.device));
     let climbed =
         ladders.iter().map(|ladder| climb::<B>(ladder, target, report)).collect::<Result<Vec<_>>>()?;
     // A ceiling that was passed must have been disturbed.

@@ -15,3 +15,5 @@ pub mod cli;
 mod headline;
 #[cfg(feature = "opencl")]
 mod interruption;
+#[cfg(feature = "opencl")]
+mod supervisor;

@@ -31,6 +31,11 @@ impl Ceiling {
     }
 }
 
+/// Whether any of these ceilings has been measured.
+pub fn is_known(ceilings: &[Ceiling], names: &[String]) -> bool {
+    ceilings.iter().any(|ceiling| names.contains(&ceiling.figure))
+}
+
 /// Why this rate cannot be believed, if it is far past the ceilings of these names.
 pub fn objection(ceilings: &[Ceiling], names: &[String], flops_per_s: f64) -> Option<String> {
     let binding = ceilings.iter().filter(|ceiling| names.contains(&ceiling.figure));

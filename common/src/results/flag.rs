@@ -53,7 +53,7 @@ impl Flag {
                 "other work took a share of the CPUs, so some rates are low; stop it and run again"
             }
             Self::InCache => {
-                "the arrays fit in the device's cache, or nearly; make them larger to measure its memory"
+                "the arrays fit in the device's cache, or nearly; to measure its memory, make them larger or use a cold cache"
             }
             Self::Drifting => {
                 "some rates changed during their run; look for heat, a power limit or other work, and run again"

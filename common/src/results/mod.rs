@@ -1,7 +1,9 @@
 //! What a run records. Nothing here needs OpenCL.
 
 pub mod ceiling;
+pub mod check;
 pub mod flag;
+pub mod matrix_units;
 pub mod preview;
 pub mod record;
 pub mod role;

@@ -1,6 +1,7 @@
 //! The result file. `docs/result.schema.json` is generated from these types.
 
 use crate::base::text::printable;
+use crate::results::check::Check;
 use crate::results::flag::Flag;
 use crate::results::role::{Group, Quantity, Role};
 use crate::results::sensors::{Limits, Sensors};
@@ -284,20 +285,6 @@ impl Status {
             Self::Fail => "fail",
         }
     }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Check {
-    /// The error that came nearest to its tolerance; absent if it was not finite.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_error: Option<f64>,
-    pub tolerance: f64,
-    /// The share of the output that was compared with the full reference.
-    pub coverage: f64,
-    /// Absent if it was not finite.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub checksum: Option<f64>,
 }
 
 /// The least that one iteration must move and compute.

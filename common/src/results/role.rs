@@ -14,6 +14,9 @@ pub const MEMORY: &str = "memory";
 pub const HEADLINE: &str = "headline";
 /// The parameter that marks a load of `clmark soak`, whose times include its checks.
 pub const SOAK: &str = "soak";
+/// The parameter that marks a result of `--cache cold`, and its value.
+pub const CACHE: &str = "cache";
+pub const COLD: &str = "cold";
 
 /// What a rate counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

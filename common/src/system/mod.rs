@@ -10,6 +10,7 @@ pub mod sysfs;
 pub mod topology;
 
 #[cfg(feature = "opencl")]
+pub mod child;
 pub mod conditions;
 #[cfg(feature = "opencl")]
 pub mod loaded_code;

@@ -2,10 +2,13 @@
 
 use crate::system::{affinity, sysfs};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::{fs, thread};
 
 /// No system's small page is larger.
 const SMALL_PAGE: usize = 64 << 10;
+/// Arrays count as on huge pages from this share on.
+const MOSTLY: f64 = 0.75;
 
 /// A NUMA node that has some of a device's workers.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,10 +33,41 @@ pub fn huge_page_mode() -> Option<String> {
 
 /// The bytes of a huge page, if an array of this size is sure to hold one. With small pages of 64 KiB, as on
 /// some Arm systems, a huge one has 512 MiB.
-pub fn huge_page_in(bytes: usize) -> Option<usize> {
+fn huge_page_in(bytes: usize) -> Option<usize> {
     huge_page_mode().filter(|mode| mode != "never")?;
     let size = sysfs::number(sysfs::path("kernel/mm/transparent_hugepage/hpage_pmd_size"))? as usize;
     (size >= SMALL_PAGE && bytes / 2 >= size).then_some(size)
+}
+
+/// Each mapping of the process, with the share of it that lies on huge pages.
+fn huge_shares() -> Vec<(Range<usize>, f64)> {
+    let (text, mut mappings) = (fs::read_to_string("/proc/self/smaps").unwrap_or_default(), Vec::new());
+    let address = |digits| usize::from_str_radix(digits, 16).ok();
+    for mut words in text.lines().map(str::split_whitespace) {
+        let first = words.next().unwrap_or_default();
+        if let Some((start, end)) =
+            first.split_once('-').and_then(|(start, end)| address(start).zip(address(end)))
+        {
+            mappings.push((start..end, 0.0));
+        } else if let ("AnonHugePages:", Some((span, share))) = (first, mappings.last_mut()) {
+            *share =
+                1024.0 * words.next().and_then(|kib| kib.parse().ok()).unwrap_or(0.0) / span.len() as f64;
+        }
+    }
+    mappings
+}
+
+/// Whether the system granted most of the huge pages that `place` asked for, for the arrays at these addresses.
+pub fn are_huge(arrays: &[Range<usize>]) -> bool {
+    let Some(page) = huge_page_in(arrays.iter().map(Range::len).max().unwrap_or(0)) else { return false };
+    let (mappings, mut wanted, mut granted) = (huge_shares(), 0, 0.0);
+    for array in arrays.iter().filter(|array| array.len() / 2 >= page) {
+        wanted += array.end / page * page - array.start.next_multiple_of(page);
+        for (span, share) in &mappings {
+            granted += share * span.end.min(array.end).saturating_sub(span.start.max(array.start)) as f64;
+        }
+    }
+    granted >= MOSTLY * wanted as f64
 }
 
 /// The policy that the user gave the process, as with `numactl`. It overrules ours.

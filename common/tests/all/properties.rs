@@ -3,7 +3,8 @@
 use common::base::count;
 use common::check::verify::{Comparison, Verdict, Worst, sample_indices};
 use common::fields;
-use common::results::record::{Check, Rate, Record, ResultFile, Status};
+use common::results::check::Check;
+use common::results::record::{Rate, Record, ResultFile, Status};
 use common::results::stats;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

@@ -1,12 +1,14 @@
 //! Warm-up, batches, turns and checks, on a clock that the workload moves.
 
 use anyhow::Result;
+use common::check::array::{Access, Array};
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::Timeline;
-use common::measure::harness::{Count, Measurement, Schedule, Workload};
+use common::measure::harness::{Count, Measurement, Schedule};
 use common::measure::protocol::Turn;
 use common::measure::sampler::{Sampler, time_again};
 use common::measure::timing::Clock;
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use indicatif::ProgressBar;
 use std::cell::Cell;
 
@@ -32,6 +34,8 @@ struct Scripted<'a> {
     /// How many iterations had followed a reset at each check.
     checks: Vec<usize>,
     wrong_after: Option<usize>,
+    /// The output, where there is a wrong one.
+    output: [u8; 1],
     /// Until then, most calls take twice as long.
     disturbed_until_s: f64,
 }
@@ -40,14 +44,25 @@ impl Scripted<'_> {
     fn spend(&self, seconds: f64) {
         self.clock.now_s.set(self.clock.now_s() + seconds);
     }
-
-    fn is_wrong(&self) -> bool {
-        self.resets > 1 && Some(self.calls.len()) == self.wrong_after
-    }
 }
 
 impl Workload for Scripted<'_> {
-    fn reset(&mut self) -> Result<()> {
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        match self.wrong_after {
+            Some(_) => Dataflow::Repeating(vec![Array::host("x", Access::Output, &mut self.output)]),
+            None => Dataflow::Running(Vec::new()),
+        }
+    }
+
+    fn probe(&mut self) -> Result<Probe> {
+        Ok(Probe::Exempt("it has no input"))
+    }
+
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::Exempt("it has no kernel")
+    }
+
+    fn load(&mut self) -> Result<()> {
         self.spend(1.0);
         self.resets += 1;
         self.calls.clear();
@@ -64,17 +79,14 @@ impl Workload for Scripted<'_> {
         let cost_s = self.cost_s * if is_disturbed { 2.0 } else { 1.0 };
         self.spend(if compiles { 2.0 } else { cost_s * (self.case + 1) as f64 });
         self.calls.push(self.case);
+        self.output[0] = u8::from(Some(self.calls.len()) == self.wrong_after);
         Ok(())
     }
 
-    fn digest(&mut self) -> Result<Option<u64>> {
-        Ok(self.wrong_after.map(|_| self.is_wrong().into()))
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         self.spend(1.0);
         self.checks.push(self.calls.len());
-        let found = if self.is_wrong() { 2.0 } else { 1.0 };
+        let found = if self.output[0] != 0 { 2.0 } else { 1.0 };
         Ok(Worst::from_iter([Comparison::relative("x", 0, found, 1.0, 0.0)]).verdict(1.0, found))
     }
 }
@@ -88,6 +100,7 @@ fn scripted(clock: &Fake, cost_s: f64) -> Scripted<'_> {
         resets: 0,
         checks: Vec::new(),
         wrong_after: None,
+        output: [0],
         disturbed_until_s: 0.0,
     }
 }
@@ -162,7 +175,7 @@ fn calls_follow_their_order_and_lose_their_first_pass() {
 
 #[test]
 fn a_wrong_sample_fails_although_later_ones_overwrite_it() {
-    for (wrong_after, passes, checks) in [(2, false, vec![1, 2]), (99, true, vec![1])] {
+    for (wrong_after, passes, checks) in [(9, false, vec![1, 9]), (99, true, vec![1])] {
         let clock = Fake::default();
         let mut workload = Scripted { wrong_after: Some(wrong_after), ..scripted(&clock, 0.01) };
         assert_eq!(run(&mut workload, Schedule::Batches(Count::Samples(20)), 1)[0].verdict.passed(), passes);

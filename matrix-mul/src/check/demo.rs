@@ -1,11 +1,12 @@
 //! The oneAPI sample's lines and its exact check.
 
-use crate::check::checker::{Checker, mean};
-use crate::check::problem::Problem;
-use crate::launch::operands::{Multiply, Operands};
+use crate::check::matrix::Matrix;
+use crate::check::problem::{Multiply, Problem};
+use crate::check::reference::Reference;
+use crate::gemm::Shape;
 use crate::plan::data::Summation;
-use crate::problem::Shape;
 use anyhow::Result;
+use common::build::format::Format;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::device::{self, Device};
 use common::say;
@@ -26,7 +27,7 @@ pub fn introduce(chosen: &Device, Shape { m, k, n }: Shape) -> Result<()> {
     Ok(())
 }
 
-pub struct Demo(pub Checker<f32>);
+pub struct Demo(pub Reference);
 
 /// This is k (k + 1) / 2 while that is below 2^24, and then what adding in order rounds it to.
 fn expected(shape: Shape) -> f32 {
@@ -34,30 +35,29 @@ fn expected(shape: Shape) -> f32 {
 }
 
 impl Problem for Demo {
-    type Element = f32;
-
-    fn inputs(&self) -> [&[f32]; 2] {
+    fn inputs(&self) -> &[Matrix; 2] {
         self.0.inputs()
     }
 
-    fn output_length(&self) -> usize {
-        self.0.output_length()
+    fn output(&self) -> ([usize; 2], Format) {
+        self.0.output()
     }
 
-    fn probe(&self, operands: &Operands<f32>, multiply: Multiply) -> Result<Worst> {
-        self.0.probe(operands, multiply)
+    fn probe(&self, multiply: Multiply, summation: Summation) -> Result<Worst> {
+        self.0.probe(multiply, summation)
     }
 
-    fn judge(&self, c: &[f32], _: Summation) -> Verdict {
-        let expected = expected(self.0.matrices.shape).into();
-        Worst::over(c.len(), |index| Comparison::relative("C", index, c[index].into(), expected, 0.0))
-            .verdict(1.0, mean(c))
+    fn judge(&self, c: &Matrix, _: Summation) -> Verdict {
+        let expected = expected(self.0.gemm.shape).into();
+        Worst::over(c.len(), |index| Comparison::relative("C", index, c.get(index), expected, 0.0))
+            .verdict(1.0, c.mean())
     }
 }
 
-pub fn conclude(shape: Shape, verdict: &Verdict, c: &[f32]) {
+pub fn conclude(shape: Shape, verdict: &Verdict, c: &Matrix) {
     let expected = expected(shape);
-    for (index, found) in c.iter().enumerate().filter(|&(_, &found)| found != expected).take(5) {
+    for (index, found) in c.view::<f32>().iter().enumerate().filter(|&(_, &found)| found != expected).take(5)
+    {
         let (row, column) = (index / shape.n, index % shape.n);
         say!(
             "Fail - The result is incorrect for element: [{row}, {column}], expected: {expected}, but found: {found}"

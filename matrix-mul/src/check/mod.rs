@@ -1,9 +1,10 @@
 //! Showing that C is right.
 
-pub mod checker;
 pub mod demo;
-pub mod layer;
+pub mod inputs;
+pub mod matrix;
+pub mod peak;
 mod probe;
 pub mod problem;
-mod reference;
+pub mod reference;
 mod tolerance;

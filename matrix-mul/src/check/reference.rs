@@ -1,132 +1,199 @@
-//! Products that are more precise than the kernels'.
+//! The product in f64: all of it where that is quick, and otherwise a sample and an estimate of the rest.
+//!
+//! The estimate is Freivalds' (1977, "Probabilistic machines can use less running time"): C w = A (B w) for a random w.
+//! It only points at suspects, and their exact values decide, so rounding cannot fail a right answer.
 
-use crate::problem::{Input, Matrices};
+use crate::check::matrix::{Matrix, dot, rounded};
+use crate::check::problem::{Multiply, Problem};
+use crate::check::{probe, tolerance};
+use crate::gemm::{Gemm, Layout, Shape};
+use crate::plan::data::Summation;
+use anyhow::Result;
 use common::build::format::Format;
-use common::check::real::Real;
+use common::check::array::POISON;
+use common::check::generic::with_bits;
+use common::check::verify::{Comparison, Verdict, Worst, sample_indices};
+use common::output::progress;
 use rayon::prelude::*;
 use std::ops::Range;
 
-/// Part of one row of C.
-pub struct Strip {
-    pub row: usize,
-    pub columns: Range<usize>,
+/// The multiply-adds that the sample, and again the estimate, may cost.
+const BUDGET: usize = 1 << 30;
+const MOST_SAMPLED: usize = 1 << 22;
+/// The columns of B that are widened at a time have no more than so many entries.
+const BATCH_ENTRIES: usize = 1 << 16;
+const SUSPECTS: usize = 32;
+
+/// A sum, with the sum of its terms' magnitudes.
+type Sum = (f64, f64);
+
+pub struct Reference {
+    pub gemm: Gemm,
+    inputs: [Matrix; 2],
+    /// Elements of C, by their indices.
+    sample: Vec<(usize, Sum)>,
+    /// For each strip of each row of C, the sum of its elements times their weights.
+    estimates: Vec<Sum>,
 }
 
-/// A strip's exact values, and what their errors are measured against.
-pub struct Exact {
-    pub strip: Strip,
-    pub values: Vec<f64>,
-    /// The same strip of |A||B|, where that differs.
-    magnitudes: Option<Vec<f64>>,
+/// Whole numbers, so that int8's estimates are exact. They differ in size as well as in sign, so that swapped columns
+/// do not cancel.
+fn weight(column: usize) -> f64 {
+    128.0 * with_bits(column as u64, 7)
 }
 
-impl Exact {
-    pub fn magnitude(&self, offset: usize) -> f64 {
-        self.magnitudes.as_ref().unwrap_or(&self.values)[offset]
+fn strips_per_row(Shape { m, k, n }: Shape) -> usize {
+    (BUDGET / m.saturating_mul(k)).min(n / 16).clamp(1, 64)
+}
+
+/// What the host holds beside the matrices.
+pub fn host_bytes(shape: Shape) -> u128 {
+    let [m, k, n, strips] = [shape.m, shape.k, shape.n, strips_per_row(shape)].map(|count| count as u128);
+    let widened_rows = n.min(67) + 2 * strips + 2 * rayon::current_num_threads() as u128;
+    8 * k * widened_rows + 32 * m * strips + 24 * (m * n).min(MOST_SAMPLED as u128) + 16 * n
+}
+
+impl Reference {
+    pub fn new(gemm: Gemm, inputs: [Matrix; 2]) -> Self {
+        let (Shape { m, k, n }, bar) = (gemm.shape, progress::bar("computing the reference", 2));
+        let mut reference = Self { gemm, inputs, sample: Vec::new(), estimates: Vec::new() };
+        let elements = (BUDGET / k).clamp(16, MOST_SAMPLED);
+        let rows = sample_indices(m, elements.isqrt().max(elements / n));
+        reference.sample = reference.exact(&rows, &sample_indices(n, elements / rows.len()));
+        bar.inc(1);
+        if reference.sample.len() < m * n {
+            reference.estimates = reference.estimate();
+        }
+        reference
     }
-}
 
-/// The sum of `weights[i]` times row i of a matrix, over some columns, with `view` applied to each factor.
-pub fn combine_rows<W: Real, T: Real>(
-    weights: &[W],
-    matrix: &[T],
-    columns: Range<usize>,
-    view: impl Fn(f64) -> f64,
-) -> Vec<f64> {
-    let (mut sums, mut lost) =
-        (vec![0.0; columns.len()], vec![0.0; if W::FORMAT == Format::F64 { columns.len() } else { 0 }]);
-    for (&weight, row) in weights.iter().zip(matrix.chunks_exact(matrix.len() / weights.len())) {
-        let weight = view(weight.widen());
-        let terms = sums
-            .iter_mut()
-            .zip(&row[columns.clone()])
-            .map(|(sum, entry)| (sum, weight * view(entry.widen())));
-        if W::FORMAT == Format::F64 {
-            // Kahan's sum, since the reference must be more precise than the kernel.
-            for ((sum, term), lost) in terms.zip(&mut lost) {
-                let (corrected, before) = (term - *lost, *sum);
-                *sum += corrected;
-                *lost = (*sum - before) - corrected;
-            }
+    fn dot(&self, left: &[f64], right: &[f64], bounds: &[f64]) -> Sum {
+        if self.gemm.sums == Format::F64 {
+            dot::<true>(left, right, bounds)
         } else {
-            terms.for_each(|(sum, term)| *sum += term);
+            dot::<false>(left, right, bounds)
         }
     }
-    sums
-}
 
-fn has_signs<T>(matrices: &Matrices<T>) -> bool {
-    matches!(matrices.input, Input::Signed | Input::Wide)
-}
-
-pub fn exact<T: Real>(matrices: &Matrices<T>, strip: Strip) -> Exact {
-    let weights = &matrices.a[strip.row * matrices.shape.k..][..matrices.shape.k];
-    Exact {
-        values: combine_rows(weights, &matrices.b, strip.columns.clone(), |value| value),
-        magnitudes: has_signs(matrices)
-            .then(|| combine_rows(weights, &matrices.b, strip.columns.clone(), f64::abs)),
-        strip,
+    /// Shows `visit` each entry of some columns of B, with its position among those and its depth, as they lie in memory.
+    fn visit_b(&self, columns: &[usize], mut visit: impl FnMut(usize, usize, f64)) {
+        let (Shape { k, n, .. }, b) = (self.gemm.shape, &self.inputs[1]);
+        let columns = || columns.iter().enumerate();
+        match self.gemm.b_layout {
+            Layout::KByN => (0..k).for_each(|depth| {
+                columns().for_each(|(at, column)| visit(at, depth, b.get(depth * n + column)))
+            }),
+            Layout::NByK => columns().for_each(|(at, column)| {
+                (0..k).for_each(|depth| visit(at, depth, b.get(column * k + depth)))
+            }),
+        }
     }
-}
 
-/// Random-vector products that cover all of C: each row is cut into strips, and each strip is
-/// summed with seeded weights. A (B x) gives those sums without the full product.
-pub struct Estimate {
-    pub strip_width: usize,
-    weights: Vec<f64>,
-    /// For each row and strip, the weighted sum and the sum of |A||B|.
-    expected: Vec<(f64, f64)>,
-}
-
-impl Estimate {
-    pub fn new<T: Real>(matrices: &Matrices<T>, per_row: usize, row_done: impl Fn() + Sync) -> Self {
-        use rand::{Rng, SeedableRng, rngs::SmallRng};
-        let (k, n) = (matrices.shape.k, matrices.shape.n);
-        let mut random = SmallRng::seed_from_u64(n as u64);
-        // Unequal sizes as well as signs, so that swapped columns never cancel.
-        let weights: Vec<f64> = (0..n)
-            .map(|_| random.random_range(1.0..2.0) * if random.random() { 1.0 } else { -1.0 })
-            .collect();
-        let strip_width = n.div_ceil(per_row);
-        let (count, mut estimate) =
-            (n.div_ceil(strip_width), Self { strip_width, weights, expected: Vec::new() });
-
-        let rows_of_b = || matrices.b.par_chunks(n);
-        let weighted: Vec<f64> = rows_of_b().flat_map_iter(|row| estimate.sums(row)).collect();
-        let total = |part: &[T]| part.iter().map(|entry| entry.widen().abs()).sum::<f64>();
-        let totals: Vec<f64> = rows_of_b().flat_map_iter(|row| row.chunks(strip_width).map(total)).collect();
-        let of_row = |row: &[T]| {
-            row_done();
-            let sums = combine_rows(row, &weighted, 0..count, |value| value);
-            sums.into_iter().zip(combine_rows(row, &totals, 0..count, f64::abs))
+    fn exact(&self, rows: &[usize], columns: &[usize]) -> Vec<(usize, Sum)> {
+        let Shape { k, n, .. } = self.gemm.shape;
+        let of_batch = |columns: &[usize]| -> Vec<_> {
+            let mut widened = vec![0.0; columns.len() * k];
+            self.visit_b(columns, |at, depth, entry| widened[at * k + depth] = entry);
+            let of_row = |&row: &usize| {
+                let (of_a, of_b) = (self.inputs[0].row(row), columns.iter().zip(widened.chunks(k)));
+                of_b.map(move |(column, of_b)| (row * n + column, self.dot(&of_a, of_b, of_b)))
+            };
+            rows.par_iter().flat_map_iter(of_row).collect()
         };
-        estimate.expected = matrices.a.par_chunks(k).flat_map_iter(of_row).collect();
-        estimate
+        columns.par_chunks((BATCH_ENTRIES / k).clamp(1, 256)).flat_map_iter(of_batch).collect()
     }
 
-    fn sums<'a, T: Real>(&'a self, row: &'a [T]) -> impl Iterator<Item = f64> + 'a {
-        let dot =
-            |(part, weights): (&[T], &[f64])| part.iter().zip(weights).map(|(&x, w)| x.widen() * w).sum();
-        row.chunks(self.strip_width).zip(self.weights.chunks(self.strip_width)).map(dot)
+    fn strips(&self) -> Vec<Range<usize>> {
+        let (n, width) = (self.gemm.shape.n, self.gemm.shape.n.div_ceil(strips_per_row(self.gemm.shape)));
+        (0..n).step_by(width).map(|first| first..n.min(first + width)).collect()
     }
 
-    /// The strips of `c` whose sums are furthest off, NaN first.
-    pub fn suspects<T: Real>(&self, c: &[T], count: usize) -> Vec<Strip> {
-        let n = self.weights.len();
-        let per_row = n.div_ceil(self.strip_width);
-        let mut scored: Vec<(f64, usize)> = (c.par_chunks(n).enumerate())
-            .flat_map_iter(|(row, values)| {
-                self.sums(values).zip(row * per_row..).map(|(found, strip)| {
-                    let (expected, magnitude) = self.expected[strip];
-                    (((found - expected) / magnitude.max(f64::MIN_POSITIVE)).abs(), strip)
-                })
-            })
-            .collect();
-        scored.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        let locate = |&(_, strip): &(f64, usize)| {
-            let first = strip % per_row * self.strip_width;
-            Strip { row: strip / per_row, columns: first..n.min(first + self.strip_width) }
+    fn estimate(&self) -> Vec<Sum> {
+        let combine = |strip: Range<usize>| {
+            let (columns, weights): (Vec<_>, Vec<_>) = strip.map(|column| (column, weight(column))).unzip();
+            let [mut sums, mut bounds] = [(); 2].map(|()| vec![0.0; self.gemm.shape.k]);
+            self.visit_b(&columns, |at, depth, entry| {
+                sums[depth] += weights[at] * entry;
+                bounds[depth] += entry.abs();
+            });
+            (sums, bounds)
         };
-        scored.iter().take(count).map(locate).collect()
+        let combined: &Vec<_> = &self.strips().into_par_iter().map(combine).collect();
+        let of_row =
+            |of_a: Vec<f64>| combined.iter().map(move |(sums, bounds)| self.dot(&of_a, sums, bounds));
+        (0..self.gemm.shape.m).into_par_iter().flat_map_iter(|row| of_row(self.inputs[0].row(row))).collect()
     }
+
+    /// The exact values of the strips that are furthest from their estimates.
+    fn suspects(&self, c: &Matrix) -> Vec<(usize, Sum)> {
+        let (strips, weights): (_, Vec<_>) = (self.strips(), (0..c.columns).map(weight).collect());
+        let place = |index: usize| (index / strips.len(), strips[index % strips.len()].clone());
+        let distance = |(index, &(estimate, magnitude)): (usize, &Sum)| {
+            let (row, columns) = place(index);
+            let found: f64 = columns.map(|column| weights[column] * c.get(row * c.columns + column)).sum();
+            // NaN sorts above every number.
+            (((found - estimate) / magnitude.max(f64::MIN_POSITIVE)).abs(), index)
+        };
+        let mut distances: Vec<_> = self.estimates.par_iter().enumerate().map(distance).collect();
+        distances.par_sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let furthest = distances.par_iter().take(SUSPECTS).map(|&(_, index)| place(index));
+        furthest.flat_map_iter(|(row, columns)| self.exact(&[row], &columns.collect::<Vec<_>>())).collect()
+    }
+}
+
+impl Problem for Reference {
+    fn inputs(&self) -> &[Matrix; 2] {
+        &self.inputs
+    }
+
+    fn output(&self) -> ([usize; 2], Format) {
+        self.gemm.matrices()[2]
+    }
+
+    fn probe(&self, multiply: Multiply, summation: Summation) -> Result<Worst> {
+        probe::all(self.gemm, multiply, summation)
+    }
+
+    fn judge(&self, c: &Matrix, summation: Summation) -> Verdict {
+        let (Gemm { shape, sums, .. }, suspects) = (self.gemm, self.suspects(c));
+        // C may round the sums once more. Below its least normal number, f16 has steps of one size.
+        let half_ulp = if c.format == sums { 0.0 } else { 0.5f64.powi(c.format.significant_bits() as i32) };
+        let least_step = if c.format == Format::F16 { 0.5f64.powi(25) } else { 0.0 };
+        let within = |of_sums: f64| {
+            let compare = |&(index, (expected, magnitude)): &(usize, Sum)| {
+                if sums == Format::I32 {
+                    return Comparison::exact("C", index, c.get(index), rounded(sums, expected));
+                }
+                let allowed = of_sums * magnitude * (1.0 + half_ulp) + half_ulp * expected.abs() + least_step;
+                let tolerance = of_sums + half_ulp;
+                Comparison {
+                    array: "C",
+                    index,
+                    found: c.get(index),
+                    expected,
+                    scale: allowed / tolerance,
+                    tolerance,
+                }
+            };
+            let worst = |known: &[(usize, Sum)]| Worst::over(known.len(), |index| compare(&known[index]));
+            worst(&self.sample).merge(worst(&suspects))
+        };
+        let (coverage, mean) = (self.sample.len() as f64 / c.len() as f64, c.mean());
+        let mut verdict = tolerance::judge(sums, shape.k, summation, within, |worst| {
+            worst.verdict_on_sample(coverage, mean)
+        });
+        // The guard band starts only after the last word.
+        if c.view::<[u8; 4]>().as_flattened()[c.view::<u8>().len()..].iter().any(|&byte| byte != POISON) {
+            verdict.overrule("a kernel wrote past the end of C");
+        }
+        verdict
+    }
+}
+
+#[test]
+fn it_has_the_originals_corner() {
+    let gemm = Gemm::new(Shape::square(512), Format::F32);
+    let (index, (corner, _)) =
+        Reference::new(gemm, crate::check::inputs::Input::Positive.matrices(gemm)).sample[0];
+    assert!(index == 0 && (corner - 126.998749).abs() < 1e-4);
 }

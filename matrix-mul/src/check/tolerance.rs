@@ -15,7 +15,7 @@ pub fn judge(
     within: impl Fn(f64) -> Worst,
     conclude: impl Fn(Worst) -> Verdict,
 ) -> Verdict {
-    let (Summation { roundings, has_short_sums }, half_ulp) =
+    let (Summation { roundings, has_short_sums, .. }, half_ulp) =
         (summation, 0.5f64.powi(sums.significant_bits() as i32));
     // The errors of runs of 128 terms have either sign, and so grow more slowly than |A||B|.
     let short_sums = if has_short_sums { 0.5f64.powi(9) * (128.0 / k as f64).sqrt().min(1.0) } else { 0.0 };

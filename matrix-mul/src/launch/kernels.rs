@@ -2,17 +2,18 @@
 
 use crate::plan::data::{Argument, Compilation, Plan, Step, Summation};
 use anyhow::{Context as _, Result};
-use bytemuck::Pod;
 use common::build::config::Config;
 use common::build::target::Target;
 use common::cl::admission::{self, Demand};
 use common::cl::{Arg, Buffer, Launch, Program, Queue, Timeline};
+use common::unsupported;
 
-/// The launches of one product, in order.
-pub struct Kernels<T> {
-    launches: Vec<Launch>,
+/// A plan that is ready to run.
+pub struct Kernels {
+    /// For each set of operands, in order.
+    launches: Vec<Vec<Launch>>,
     /// What they leave for each other. It is poisoned with C, so that no step can live off the warm-up.
-    pub scratch: Vec<Buffer<T>>,
+    pub scratch: Vec<Buffer<u32>>,
     pub summation: Summation,
     /// Where `tensor` leaves the format that it chose for this input.
     pub uses_tf32: Option<Buffer<u32>>,
@@ -34,9 +35,9 @@ fn compile(target: &Target, plan: &Plan, config: &mut Config) -> Result<Program>
     }
 }
 
-impl<T: Pod> Kernels<T> {
-    /// `config` becomes the plan's, with what building adds to it.
-    pub fn build(target: &Target, plan: &Plan, [a, b, c]: &[Arg; 3], config: &mut Config) -> Result<Self> {
+impl Kernels {
+    /// `operands` are one or more sets of A, B and C. `config` becomes the plan's, with what building adds to it.
+    pub fn build(target: &Target, plan: &Plan, operands: &[[Arg; 3]], config: &mut Config) -> Result<Self> {
         config.clone_from(&plan.config);
         // The tuner's plans, and a tuning file's, were not known when the problem was admitted.
         let demand = Demand {
@@ -46,33 +47,48 @@ impl<T: Pod> Kernels<T> {
         };
         admission::require(target.device, demand, |_| demand)?;
         let (program, context) = (compile(target, plan, config)?, &target.context);
-        let scratch = plan.scratch.iter().map(|bytes| context.fast_buffer(bytes.div_ceil(size_of::<T>())));
-        let scratch = scratch.collect::<Result<Vec<Buffer<T>>>>()?;
-        let counters =
-            (plan.counters > 0).then(|| context.buffer_from(&vec![0u32; plan.counters])).transpose()?;
-        let supply = |argument: &Argument| {
-            Ok(match *argument {
-                Argument::A => a.clone(),
-                Argument::B => b.clone(),
-                Argument::C => c.clone(),
-                Argument::Scratch(index) => (&scratch[index]).into(),
-                Argument::Counters => counters.as_ref().context("the plan has no counters")?.into(),
-                Argument::Word(value) => (value as u32).into(),
-                Argument::Long(value) => value.into(),
-            })
-        };
-        let launch = |step: &Step| {
-            program.launch(
-                step.kernel,
-                step.grid,
-                &step.arguments.iter().map(supply).collect::<Result<Vec<_>>>()?,
-            )
-        };
-        if let Some(setup) = &plan.setup {
-            launch(setup)?.enqueue(&context.queue)?;
-            context.queue.finish()?;
+        let scratch = plan.scratch.iter().map(|bytes| context.fast_buffer(bytes.div_ceil(4)));
+        let scratch = scratch.collect::<Result<Vec<Buffer<u32>>>>()?;
+        let (mut counters, mut launches) = (None, Vec::<Vec<Launch>>::new());
+        for [a, b, c] in operands {
+            // What a setup leaves there describes its own operands.
+            if plan.counters > 0 && (counters.is_none() || plan.setup.is_some()) {
+                counters = Some(context.buffer_from(&vec![0u32; plan.counters])?);
+            }
+            let supply = |argument: &Argument| {
+                Ok(match *argument {
+                    Argument::A => a.clone(),
+                    Argument::B => b.clone(),
+                    Argument::C => c.clone(),
+                    Argument::Scratch(index) => (&scratch[index]).into(),
+                    Argument::Counters => counters.as_ref().context("the plan has no counters")?.into(),
+                    Argument::Word(value) => (value as u32).into(),
+                    Argument::Long(value) => value.into(),
+                })
+            };
+            let launch = |step: &Step| {
+                program.launch(
+                    step.kernel,
+                    step.grid,
+                    &step.arguments.iter().map(supply).collect::<Result<Vec<_>>>()?,
+                )
+            };
+            if let Some(setup) = &plan.setup {
+                launch(setup)?.enqueue(&context.queue)?;
+                context.queue.finish()?;
+            }
+            launches.push(plan.steps.iter().map(launch).collect::<Result<_>>()?);
         }
-        let launches = plan.steps.iter().map(launch).collect::<Result<_>>()?;
+        let local_bytes = launches.iter().flatten().map(|launch| launch.local_bytes).max().unwrap_or(0);
+        if local_bytes > plan.local_limit {
+            unsupported!(
+                "the driver counts {local_bytes} bytes of local memory, and the device allows {}",
+                plan.local_limit
+            );
+        }
+        if plan.local_bytes > 0 {
+            config.note("local_memory", format!("{local_bytes} bytes"));
+        }
         Ok(Self {
             launches,
             scratch,
@@ -85,7 +101,7 @@ impl<T: Pod> Kernels<T> {
     pub fn build_first(
         target: &Target,
         plans: &[Plan],
-        operands: &[Arg; 3],
+        operands: &[[Arg; 3]],
         config: &mut Config,
     ) -> Result<Self> {
         let (last, others) = plans.split_last().context("the variant has no plan")?;
@@ -98,7 +114,8 @@ impl<T: Pod> Kernels<T> {
         Self::build(target, last, operands, config)
     }
 
-    pub fn enqueue(&self, queue: &Queue, timeline: &mut Timeline) -> Result<()> {
-        self.launches.iter().try_for_each(|launch| timeline.launch(launch, queue))
+    /// Starts the product of the operands at this position.
+    pub fn enqueue(&self, operands: usize, queue: &Queue, timeline: &mut Timeline) -> Result<()> {
+        self.launches[operands].iter().try_for_each(|launch| timeline.launch(launch, queue))
     }
 }

@@ -1,40 +1,22 @@
 //! The matrices on a device.
 
 use anyhow::Result;
-use bytemuck::Pod;
 use common::cl::{Arg, Buffer, Context};
 
-/// Runs the kernels on the operands, and waits.
-pub type Multiply<'a> = &'a dyn Fn() -> Result<()>;
-
-#[derive(Clone)]
-pub struct Operands<'a, T> {
-    pub context: &'a Context,
-    pub a: Buffer<T>,
-    pub b: Buffer<T>,
-    pub c: Buffer<T>,
+pub struct Operands {
+    pub a: Buffer<u32>,
+    pub b: Buffer<u32>,
+    pub c: Buffer<u32>,
 }
 
-impl<'a, T: Pod> Operands<'a, T> {
+impl Operands {
+    /// Takes the bytes of the three matrices, and pads each to whole words.
+    pub fn allocate(context: &Context, bytes: [usize; 3]) -> Result<Self> {
+        let [a, b, c] = bytes.map(|bytes| context.fast_buffer(bytes.div_ceil(4)));
+        Ok(Self { a: a?, b: b?, c: c? })
+    }
+
     pub fn arguments(&self) -> [Arg; 3] {
         [&self.a, &self.b, &self.c].map(Arg::from)
-    }
-
-    /// Takes the lengths of the three buffers.
-    pub fn allocate(context: &'a Context, [a, b, c]: [usize; 3]) -> Result<Self> {
-        Ok(Self {
-            context,
-            a: context.fast_buffer(a)?,
-            b: context.fast_buffer(b)?,
-            c: context.fast_buffer(c)?,
-        })
-    }
-
-    /// Runs the kernels on other inputs, and returns C.
-    pub fn product_of(&self, a: &[T], b: &[T], multiply: Multiply) -> Result<Vec<T>> {
-        self.a.write(a)?;
-        self.b.write(b)?;
-        multiply()?;
-        self.c.to_vec()
     }
 }

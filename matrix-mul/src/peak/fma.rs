@@ -1,21 +1,19 @@
 //! The device's ceiling for multiply-adds.
 
 use crate::plan::knobs;
-use crate::problem::{format_param, titled};
 use anyhow::Result;
 use common::build::config::Config;
 use common::build::format::Format;
 use common::build::target::Target;
+use common::check::array::{Access, Array};
 use common::check::generic;
-use common::check::perturb::Perturber;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
-use common::cl::{Buffer, Context, Grid, Launch, Output, Timeline};
+use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::measure::case::Case;
-use common::measure::harness::{Evidence, Values, Workload};
+use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::record::Work;
-use common::results::role::{FMA_PEAK, Group, Quantity, Role};
-use common::results::sensors::Resource;
+use common::results::role::Role;
 use common::{args, fields};
 use rayon::prelude::*;
 
@@ -71,32 +69,25 @@ pub struct Peak<'a, T> {
     starts: Buffer<T>,
     sums: Buffer<T>,
     launch: Launch,
-    perturber: Perturber,
 }
 
-pub fn case(lanes: usize, format: Format) -> Case {
+pub fn case(lanes: usize, format: Format, role: Role) -> Case {
     let work =
         Work { bytes: (format.bytes() * lanes) as u64, flops: 2 * (CHAINS * STEPS) as u64 * lanes as u64 };
-    let mut params = fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS };
-    params.extend(format_param(format));
-    let role = Role::new(Group::Peak, Quantity::Operations)
-        .in_format(format.name())
-        .bound_by(Resource::VectorUnits)
-        .titled(&format!("{} peak", format.name()));
-    Case::new("fma-peak", "tuned", params, work, role.figure(&titled(FMA_PEAK, format)).rising_with("lanes"))
+    let params = fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS };
+    Case::new("fma-peak", "tuned", params, work, role.rising_with("lanes"))
 }
 
 impl<'a, T: Real> Peak<'a, T> {
-    fn load(&mut self, input: Input) -> Result<()> {
+    fn start_from(&mut self, input: Input) -> Result<()> {
         self.launch.set(2, T::argument(input.factor))?;
         self.launch.set(3, T::argument(input.addend))?;
-        self.starts.write(&input.starts())?;
-        self.context.freeze("starts", &self.starts)
+        self.starts.write(&input.starts())
     }
 
     /// Every step rounds in its own way, which no closed form or missing chain would. A device may round
     /// the product too, or not.
-    fn compare(&self, input: Input, sums: &[T]) -> Worst {
+    fn replay(&self, input: Input, sums: &[T]) -> Worst {
         let (sums, accumulates) = (&sums[..self.lanes], self.accumulates);
         let operands = |chain, factor, addend| {
             if accumulates { (addend, factor, chain) } else { (chain, factor, addend) }
@@ -137,14 +128,20 @@ impl<'a, T: Real> Peak<'a, T> {
         let (starts, sums) = (context.buffer(CHAINS * PITCH)?, context.buffer(vectors * width)?);
         let arguments = args![&sums, vectors, T::argument(TIMED.factor), T::argument(TIMED.addend), &starts];
         let launch = program.launch("fma_peak", Grid::covering(vectors, group), arguments)?;
-        Ok(Self { context, lanes, accumulates, starts, sums, launch, perturber: Perturber::default() })
+        Ok(Self { context, lanes, accumulates, starts, sums, launch })
     }
 }
 
 impl<T: Real> Workload for Peak<'_, T> {
-    fn reset(&mut self) -> Result<()> {
-        self.load(TIMED)?;
-        self.sums.poison()
+    fn dataflow(&mut self) -> Dataflow<'_> {
+        let arrays = [("starts", Access::Input, &self.starts), ("sums", Access::Output, &self.sums)];
+        Dataflow::Repeating(
+            arrays.map(|(name, access, buffer)| Array::device(name, access, self.context, buffer)).into(),
+        )
+    }
+
+    fn load(&mut self) -> Result<()> {
+        self.start_from(TIMED)
     }
 
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
@@ -152,33 +149,21 @@ impl<T: Real> Workload for Peak<'_, T> {
     }
 
     /// The probe finds the timed answer in place.
-    fn probe(&mut self) -> Result<Option<Worst>> {
+    fn probe(&mut self) -> Result<Probe> {
         for input in [TIMED, PROBE] {
-            self.load(input)?;
+            self.start_from(input)?;
             self.launch.enqueue(&self.context.queue)?;
         }
-        Ok(Some(self.compare(PROBE, &self.sums.to_vec()?)))
+        Ok(self.replay(PROBE, &self.sums.to_vec()?).into())
     }
 
-    fn before_sample(&mut self) -> Result<()> {
-        self.perturber.perturb(&self.sums, self.lanes)
-    }
-
-    fn evidence(&self) -> Evidence {
-        Evidence::Outputs(vec![Output::Overwritten(self.sums.as_bytes())])
-    }
-
-    fn digest(&mut self) -> Result<Option<u64>> {
-        self.context.digest(&self.sums).map(Some)
-    }
-
-    fn check(&mut self) -> Result<Verdict> {
+    fn compare(&mut self) -> Result<Verdict> {
         let sums = self.sums.to_vec()?;
-        Ok(self.compare(TIMED, &sums).verdict(1.0, crate::check::checker::mean(&sums[..self.lanes])))
+        let total: f64 = sums[..self.lanes].iter().map(|sum| sum.widen()).sum();
+        Ok(self.replay(TIMED, &sums).verdict(1.0, total / self.lanes as f64))
     }
 
-    fn time_on(&mut self, values: Values) -> Result<Option<f64>> {
-        values.rewrite(&self.sums, 0xff)?;
-        Timeline::kernel_seconds(|timeline| self.enqueue(timeline)).map(Some)
+    fn shortcuts(&mut self) -> Shortcuts<'_> {
+        Shortcuts::OnOutputs
     }
 }

@@ -1,4 +1,86 @@
 //! The ceilings of the device's arithmetic.
 
-pub mod fma;
-pub mod unit;
+mod fma;
+mod resident;
+
+use crate::gemm::Gemm;
+use crate::plan::facts::Facts;
+use crate::plan::family::{Peak, Units};
+use anyhow::Result;
+use common::build::config::Config;
+use common::build::format::Format;
+use common::build::target::Target;
+use common::measure::case::Case;
+use common::measure::workload::Workload;
+use common::results::role::{FMA_PEAK, Group, Quantity, Role};
+use common::results::sensors::Resource;
+
+/// The name of the figure that bounds these units' products, if one does.
+pub fn figure(units: Units, gemm: Gemm) -> Option<String> {
+    Some(gemm.figure(match (units.peak(gemm), units) {
+        (Peak::None, _) => return None,
+        (Peak::Fma, _) => FMA_PEAK,
+        (Peak::Resident(_), Units::Vector) => "Vector peak",
+        (Peak::Resident(_), Units::Matrix) => "Matrix-unit peak",
+    }))
+}
+
+pub fn resource(units: Units) -> Resource {
+    if units == Units::Matrix { Resource::MatrixUnits } else { Resource::VectorUnits }
+}
+
+/// The peak of some units in a product's precision, over so many lanes.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Measured {
+    units: Units,
+    gemm: Gemm,
+    lanes: usize,
+}
+
+impl Measured {
+    /// Units with no peak of their own are shown against the vector units'.
+    pub fn new(units: Units, gemm: Gemm, lanes: usize) -> Self {
+        Self {
+            units: if matches!(units.peak(gemm), Peak::None) { Units::Vector } else { units },
+            gemm,
+            lanes,
+        }
+    }
+
+    fn is_fma(self) -> bool {
+        matches!(self.units.peak(self.gemm), Peak::Fma)
+    }
+
+    pub fn case(self) -> Case {
+        let (Self { units, gemm, lanes }, precision) = (self, self.gemm.a.name());
+        let role =
+            Role::new(Group::Peak, Quantity::Operations).in_format(precision).bound_by(resource(units));
+        let title = format!("{precision} peak{}", if units == Units::Matrix { ", matrix units" } else { "" });
+        let role = Role { figure: figure(units, gemm), ..role.titled(&title) };
+        let mut case =
+            if self.is_fma() { fma::case(lanes, gemm.a, role) } else { resident::case(units, lanes, role) };
+        case.params.extend(gemm.precision_param());
+        Case { unit: gemm.rate_unit(), ..case }
+    }
+
+    /// Those of its sums.
+    pub fn bytes(self, facts: Facts, config: Config) -> u128 {
+        let Self { units, gemm, lanes } = self;
+        let sums = if self.is_fma() { lanes } else { resident::sums(units, facts, gemm, lanes, config) };
+        (sums * gemm.sums.bytes()) as u128
+    }
+
+    pub fn workload<'a>(
+        self,
+        target: &'a Target,
+        facts: Facts,
+        config: &mut Config,
+    ) -> Result<Box<dyn Workload + 'a>> {
+        let Self { units, gemm, lanes } = self;
+        Ok(match gemm.a {
+            _ if !self.is_fma() => Box::new(resident::workload(target, units, facts, gemm, lanes, config)?),
+            Format::F64 => Box::new(fma::Peak::<f64>::new(target, lanes, config)?),
+            _ => Box::new(fma::Peak::<f32>::new(target, lanes, config)?),
+        })
+    }
+}

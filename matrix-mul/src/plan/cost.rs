@@ -1,9 +1,9 @@
 //! How long a tiling would take on a GPU.
 
+use crate::gemm::Shape;
 use crate::plan::cost_constants::Costs;
 use crate::plan::pipeline;
 use crate::plan::split_k::SplitK;
-use crate::problem::Shape;
 
 const CYCLES_PER_US: f64 = 1980.0;
 const LANES: f64 = 128.0;
@@ -94,7 +94,8 @@ impl Footprint {
             + whole_share * narrow * costs.scattered_write;
         let issue = cycles / CYCLES_PER_US * starved(costs.warps_to_multiply) + tile_mb * writing;
 
-        let [a_mb, b_mb, c_mb] = shape.elements().map(|count| count as f64 * bytes / 1e6);
+        let [a_mb, b_mb, c_mb] = [[shape.m, shape.k], [shape.k, shape.n], [shape.m, shape.n]]
+            .map(|[rows, columns]| rows as f64 * columns as f64 * bytes / 1e6);
         let missed = (2.0 * (a_mb + b_mb + c_mb) / costs.uncached_mb - 1.0).clamp(0.0, 1.0);
         let in_runs = |mb: f64, run: f64| mb * (1.0 + costs.run_bytes / (run * bytes));
         let memory = missed * (in_runs(a_mb, tile_k) + in_runs(b_mb, tile_n) + c_mb) / costs.memory_mb_per_us;

@@ -1,8 +1,9 @@
 //! The numbers in the cost model of `cost.rs`. They are a fit to 2,700 timings of 170 shapes on an H100, with a median
-//! error of 6%.
+//! error of 6%. The `refit` example fits them anew.
 
-#[derive(Clone, Copy, Debug)]
-#[cfg_attr(test, derive(serde::Serialize, serde::Deserialize))]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Costs {
     /// In a lane's cycles: a multiply-add, a read of local memory, and a copy into it.
     pub multiply_add: f64,
@@ -73,25 +74,4 @@ impl Costs {
         run_bytes: 27.0,
         uncached_mb: 55.2,
     };
-
-    /// For f32 as three products of tf32: a fit to 580 timings of 104 shapes on an H200.
-    pub fn on_tensor_cores(self) -> Self {
-        Self {
-            multiply_add: 0.644,
-            read: 0.804,
-            copy: 12.5,
-            straddling: 10.5,
-            warps_to_multiply: 0.561,
-            warps_to_write: 0.777,
-            crowding: 0.0,
-            uneven_wave: 0.016,
-            uneven_warps: 0.0,
-            fetch: 14.0,
-            write: 4.82,
-            narrow_write: 11.2,
-            merge: 2.72,
-            lone_adding: 12.4,
-            ..self
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! A plan: all that admission, building, `config` and the tuner need to know of one way to multiply.
 
-use crate::plan::facts::Product;
-use crate::problem::Shape;
+use crate::gemm::{Gemm, Shape};
+use crate::plan::facts::Facts;
 use anyhow::Result;
 use common::build::config::Config;
 use common::cl::Grid;
@@ -15,6 +15,8 @@ pub struct Plan {
     pub compilation: Compilation,
     /// What the main kernel declares.
     pub local_bytes: usize,
+    /// What the driver may count for any of its kernels.
+    pub local_limit: usize,
     /// The bytes of each buffer in which a step leaves values for the next.
     pub scratch: Vec<usize>,
     /// How many words of counters the steps share. They start at zero.
@@ -34,11 +36,13 @@ pub struct Summation {
     pub roundings: usize,
     /// Whether runs of up to 128 terms are added in about 14 bits.
     pub has_short_sums: bool,
+    /// Whether each entry is split in two, and keeps only 22 bits.
+    pub splits_entries: bool,
 }
 
 impl Summation {
     pub fn of(roundings: usize) -> Self {
-        Self { roundings, has_short_sums: false }
+        Self { roundings, has_short_sums: false, splits_entries: false }
     }
 }
 
@@ -78,9 +82,9 @@ pub fn sides(shape: Shape) -> [Argument; 3] {
 
 impl Plan {
     /// A plan with no step yet, whose sums run through all of k in a row.
-    pub fn new(product: Product, files: &[&'static str], mut config: Config) -> Self {
-        let (format, mut files) = (product.format, files.to_vec());
-        if format.is_narrow() {
+    pub fn new(gemm: Gemm, files: &[&'static str], mut config: Config) -> Self {
+        let (format, mut files) = (gemm.a, files.to_vec());
+        if gemm.sums != format {
             config.define("FORMAT", format.name().to_uppercase());
             files.insert(0, "formats.cl");
         } else {
@@ -91,12 +95,13 @@ impl Plan {
             files,
             compilation: Compilation::Tuned,
             local_bytes: 0,
+            local_limit: usize::MAX,
             scratch: Vec::new(),
             counters: 0,
             chooses_parts: false,
             steps: Vec::new(),
             setup: None,
-            summation: Summation::of(product.shape.k),
+            summation: Summation::of(gemm.shape.k),
         }
     }
 
@@ -115,7 +120,7 @@ impl Plan {
     }
 
     /// Refuses a plan that asks for more than the device has.
-    pub fn checked(self, Product { facts, .. }: Product) -> Result<Self> {
+    pub fn checked(self, facts: Facts) -> Result<Self> {
         let room = facts.local_room();
         if self.local_bytes > room {
             unsupported!("it needs {} bytes of local memory, and the device allows {room}", self.local_bytes);
@@ -124,6 +129,6 @@ impl Plan {
         if let Some(items) = groups.max().filter(|&items: &usize| items > facts.largest_group) {
             unsupported!("it needs work-groups of {items}, and the device allows {}", facts.largest_group);
         }
-        Ok(self)
+        Ok(Self { local_limit: facts.local_limit(), ..self })
     }
 }

@@ -1,9 +1,7 @@
 //! All that a plan may know of a device.
 
 use crate::plan::cost_constants::Costs;
-use crate::problem::Shape;
 use common::build::choices::Choices;
-use common::build::format::Format;
 use common::device::Device;
 use common::results::record::POCL;
 use common::system::instructions::{self, Instructions};
@@ -11,6 +9,8 @@ use std::sync::LazyLock;
 
 /// What NVIDIA's driver lets a kernel declare on Hopper, though it reports 48 KiB.
 const HOPPER_LOCAL_BYTES: usize = 227 << 10;
+/// A driver adds some of its own to what a kernel declares. NVIDIA's adds 16 bytes.
+const DRIVER_LOCAL_BYTES: usize = 256;
 const HOPPER: u32 = 90;
 /// The first of NVIDIA's drivers to know PTX 8.0.
 pub const PTX_8_DRIVER: u32 = 525;
@@ -48,14 +48,6 @@ pub struct Facts {
     /// Whether a kernel can choose the size of its sub-groups.
     pub has_sized_sub_groups: bool,
     pub costs: Costs,
-}
-
-/// What is to be planned.
-#[derive(Clone, Copy, Debug)]
-pub struct Product {
-    pub facts: Facts,
-    pub shape: Shape,
-    pub format: Format,
 }
 
 impl Facts {
@@ -112,9 +104,19 @@ impl Facts {
         self.gpu == Some(Gpu::Intel)
     }
 
-    /// The bytes of local memory that a kernel can have.
-    pub fn local_room(&self) -> usize {
+    /// The most local memory that a kernel can have, as the driver counts it.
+    pub fn local_limit(&self) -> usize {
         if self.is_hopper() { HOPPER_LOCAL_BYTES } else { self.local_memory }
+    }
+
+    /// What a kernel may declare of the local memory that the device reports.
+    pub fn reported_local_room(&self) -> usize {
+        self.local_memory.saturating_sub(if self.cpu_shaped { 0 } else { DRIVER_LOCAL_BYTES })
+    }
+
+    /// The same for all that it has.
+    pub fn local_room(&self) -> usize {
+        if self.is_hopper() { HOPPER_LOCAL_BYTES } else { self.reported_local_room() }
     }
 
     /// The largest power of two that is no more than `wanted` or the largest group.

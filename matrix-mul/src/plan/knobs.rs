@@ -1,6 +1,6 @@
-//! What `--set` and `--tune` may change. The kernel files say what each means.
+//! The knobs of the first families, which `--set` and `--tune` may change. The kernel files say what each means.
 
-use common::build::knob::{Knob, Setting};
+use common::build::knob::Setting;
 
 const TILES: &[usize] = &[4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256];
 
@@ -11,8 +11,8 @@ pub const BLOCK_K: Setting<usize> =
     Setting::number("block_k", &[4, 8, 16, 32, 64, 96, 128, 192, 256, 384, 512, 576, 1024, 2048, 4096]);
 pub const BLOCK_N: Setting<usize> =
     Setting::number("block_n", &[64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096, 8192, 16384]).on_host();
-pub const CORES: Setting<usize> = Setting::between("cores", 1, 65_535).on_host();
-pub const WAVES: Setting<usize> = Setting::between("waves", 1, 6);
+pub const CORES: Setting<usize> = Setting::between("cores", 1, 65_535).on_host().per_problem();
+pub const WAVES: Setting<usize> = Setting::between("waves", 1, 6).per_problem();
 /// A position in `cpu::Form::ALL`.
 pub const CPU_FORM: Setting<usize> = Setting::number("cpu_form", &[0, 1, 2, 3]).on_host();
 
@@ -26,81 +26,28 @@ pub const STAGES: Setting<usize> = Setting::between("stages", 1, 16);
 pub const SLICES: Setting<usize> = Setting::number("slices", &[1, 2, 4, 8]);
 pub const PACK_A: Setting<bool> = Setting::switch("pack_a");
 pub const A_QUADS: Setting<bool> = Setting::switch("a_quads").on_host();
-pub const SPLIT_K: Setting<usize> = Setting::between("parts", 1, 65_535).on_host();
+pub const SPLIT_K: Setting<usize> = Setting::between("parts", 1, 65_535).on_host().per_problem();
 
 pub const DIRECT_COUNT: usize = 10;
 pub const DIRECT_TILING: Setting<usize> = Setting::between("direct_tiling", 0, DIRECT_COUNT).on_host();
 pub const TILING_COUNT: usize = 39;
 pub const TILING: Setting<usize> = Setting::between("ring_tiling", 0, TILING_COUNT - 1).on_host();
-pub const ITEM_ROWS: Setting<usize> = Setting::between("item_rows", 1, 10).on_host();
-pub const WHOLE_TILES: Setting<usize> = Setting::between("whole_tiles", 0, u32::MAX as usize).on_host();
-pub const LAST_ADDS: Setting<bool> = Setting::switch("last_adds").on_host();
+pub const ITEM_ROWS: Setting<usize> = Setting::between("item_rows", 1, 10).on_host().per_problem();
+pub const WHOLE_TILES: Setting<usize> =
+    Setting::between("whole_tiles", 0, u32::MAX as usize).on_host().per_problem();
+pub const LAST_ADDS: Setting<bool> = Setting::switch("last_adds").on_host().per_problem();
 
 pub const TENSOR_COUNT: usize = 11;
 pub const TENSOR_TILING: Setting<usize> = Setting::between("tensor_tiling", 0, TENSOR_COUNT - 1).on_host();
 /// `tensor`'s own `parts` names the format that its entries are split into.
-pub const K_PARTS: Setting<usize> = Setting::between("k_parts", 1, 65_535).on_host();
+pub const K_PARTS: Setting<usize> = Setting::between("k_parts", 1, 65_535).on_host().per_problem();
 pub const WGMMA: Setting<bool> = Setting::switch("wgmma").on_host();
 pub const PACKED: Setting<bool> = Setting::switch("packed").on_host();
 
 pub const LINES: Setting<usize> = Setting::number("lines", &[1, 2, 4]);
-pub const STAGED_C: Setting<bool> = Setting::switch("staged_c");
+pub const STAGED_C: Setting<bool> = Setting::switch("staged_c").per_problem();
 pub const DOT_PRODUCTS: Setting<bool> = Setting::switch("dot_products").on_host();
 pub const PACKS_A: Setting<bool> = Setting::switch("packs_a");
-pub const SHARED_STRIPS: Setting<bool> = Setting::switch("shared_strips");
-pub const TASK_BANDS: Setting<usize> = Setting::between("task_bands", 1, 256);
-pub const TASK_STRIPS: Setting<usize> = Setting::between("task_strips", 1, 256);
-
-/// Whether a knob shares out the work of one shape, and so means nothing for another.
-pub fn is_bound_to_shape(name: &str) -> bool {
-    let of_k = [SPLIT_K.knob, K_PARTS.knob, LAST_ADDS.knob, WHOLE_TILES.knob];
-    let others = [
-        ITEM_ROWS.knob,
-        CORES.knob,
-        WAVES.knob,
-        STAGED_C.knob,
-        SHARED_STRIPS.knob,
-        TASK_BANDS.knob,
-        TASK_STRIPS.knob,
-    ];
-    of_k.iter().chain(&others).any(|knob| knob.name == name)
-}
-
-pub const ALL: &[Knob] = &[
-    WIDTH.knob,
-    ROWS.knob,
-    VECTORS.knob,
-    BLOCK_K.knob,
-    BLOCK_N.knob,
-    CPU_FORM.knob,
-    CORES.knob,
-    WAVES.knob,
-    TILE_M.knob,
-    TILE_N.knob,
-    TILE_K.knob,
-    ITEM_M.knob,
-    ITEM_N.knob,
-    LANES_N.knob,
-    STAGES.knob,
-    SLICES.knob,
-    PACK_A.knob,
-    A_QUADS.knob,
-    SPLIT_K.knob,
-    DIRECT_TILING.knob,
-    TENSOR_TILING.knob,
-    TILING.knob,
-    ITEM_ROWS.knob,
-    WHOLE_TILES.knob,
-    LAST_ADDS.knob,
-    WGMMA.knob,
-    PACKED.knob,
-    LINES.knob,
-    STAGED_C.knob,
-    DOT_PRODUCTS.knob,
-    PACKS_A.knob,
-    SHARED_STRIPS.knob,
-    TASK_BANDS.knob,
-    TASK_STRIPS.knob,
-    Knob::derived("work_group"),
-    K_PARTS.knob,
-];
+pub const SHARED_STRIPS: Setting<bool> = Setting::switch("shared_strips").per_problem();
+pub const TASK_BANDS: Setting<usize> = Setting::between("task_bands", 1, 256).per_problem();
+pub const TASK_STRIPS: Setting<usize> = Setting::between("task_strips", 1, 256).per_problem();

@@ -1,23 +1,14 @@
-//! How a product is to run, from a device's facts, the shape, the format and the knobs. Nothing here touches a device.
+//! What a plan is, and what the families of kernels share in making one. Nothing here touches a device.
 
-mod cost;
+pub mod cost;
 pub mod cost_constants;
-mod cpu;
 pub mod data;
-mod direct;
 pub mod facts;
+pub mod family;
 pub mod knobs;
-pub mod layer;
-mod pipeline;
-mod split_k;
-pub mod teaching;
-mod tensor;
-mod tilings;
-mod transposing;
-pub mod tunable;
-mod tuned;
+pub mod peak;
+pub mod pipeline;
+pub mod split_k;
 
 #[cfg(test)]
 pub mod samples;
-#[cfg(test)]
-mod tests;

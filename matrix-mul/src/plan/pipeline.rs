@@ -1,11 +1,11 @@
 //! The steps of the kernels that follow `ring.cl`, which documents the parameters.
 
+use crate::gemm::{Gemm, Shape};
 use crate::plan::data::Argument::{A, B, C, Counters};
 use crate::plan::data::{Plan, Summation};
-use crate::plan::facts::Product;
+use crate::plan::facts::Facts;
 use crate::plan::knobs;
 use crate::plan::split_k::SplitK;
-use crate::problem::Shape;
 use anyhow::Result;
 use common::build::config::Config;
 use common::build::format::Format;
@@ -58,10 +58,11 @@ impl Pipeline {
         &self,
         file: &'static str,
         split: SplitK,
-        product: Product,
+        facts: Facts,
+        gemm: Gemm,
         mut config: Config,
     ) -> Result<Plan> {
-        let (Product { facts, shape, format }, [tile_m, tile_n, tile_k]) = (product, self.tile);
+        let (Gemm { shape, a: format, .. }, [tile_m, tile_n, tile_k]) = (gemm, self.tile);
         if self.stages < 2 {
             unsupported!("stages must be at least 2");
         }
@@ -98,7 +99,7 @@ impl Pipeline {
         config.note("k_parts", split.parts);
         config.note("work_group", self.group);
         config.note("inline_ptx", facts.has_async_copy());
-        let mut plan = Plan::new(product, &["ring.cl", file], config);
+        let mut plan = Plan::new(gemm, &["ring.cl", file], config);
         plan.local_bytes = self.elements() * format.bytes() + 16;
 
         let tiles = tiles(shape, self.tile);

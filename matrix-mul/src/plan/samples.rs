@@ -1,14 +1,12 @@
 //! Devices that tests plan for without having them, and products to plan.
 
+use crate::gemm::{Gemm, Shape};
 use crate::plan::cost_constants::Costs;
-use crate::plan::facts::{Facts, Gpu, Product};
-use crate::problem::Shape;
+use crate::plan::facts::{Facts, Gpu};
 use clap::ValueEnum;
-use common::build::config::Config;
 use common::build::format::Format;
 use common::system::instructions::Instructions;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
-use std::collections::BTreeMap;
 
 const NONE: Instructions = Instructions {
     avx512_bf16: false,
@@ -56,20 +54,15 @@ pub const LAPTOP: Facts = Facts {
 };
 
 /// So many seeded shapes, with each side log-uniform up to 2^15, on every device and in every format.
-pub fn products(count: usize) -> Vec<Product> {
+pub fn products(count: usize) -> Vec<(Facts, Gemm)> {
     let mut random = SmallRng::seed_from_u64(21);
     let mut side = move || random.random_range(0.0..15f64).exp2() as usize;
     let shapes = std::iter::repeat_with(|| Shape { m: side(), k: side(), n: side() }).take(count);
     let devices = [H100, Facts { portable: true, ..H100 }, A100, RADEON, ARC, XEON, LAPTOP];
     let on_each = |shape| {
-        devices
-            .map(|facts| Format::value_variants().iter().map(move |&format| Product { facts, shape, format }))
+        devices.map(|facts| {
+            Format::value_variants().iter().map(move |&format| (facts, Gemm::new(shape, format)))
+        })
     };
     shapes.chain([Shape { m: 7, k: 4096, n: 1 }]).flat_map(on_each).flatten().collect()
-}
-
-pub fn configured(knobs: &BTreeMap<String, usize>) -> Config {
-    let mut config = Config::default();
-    config.prefer(knobs);
-    config
 }

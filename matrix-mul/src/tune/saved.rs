@@ -1,34 +1,31 @@
 //! Running a variant as the tuning file says.
 
 use crate::launch::kernels::Kernels;
-use crate::plan::facts::Product;
-use crate::plan::tunable::Tunable;
 use crate::tune::file::{self, TuningFile};
-use bytemuck::Pod;
+use crate::tune::space::Subject;
 use common::build::config::Config;
 use common::build::target::Target;
 use common::cl::Arg;
 use common::warn;
 
 /// `None` where nothing is saved for this product, or what is saved does not work.
-pub fn build<T: Pod>(
+pub fn build(
     target: &Target,
-    variant: Tunable,
-    product: Product,
-    operands: &[Arg; 3],
+    subject: &Subject,
+    operands: &[[Arg; 3]],
     config: &mut Config,
-) -> Option<Kernels<T>> {
+) -> Option<Kernels> {
     let path = file::path(target.device)?;
     let mut with_saved = || {
         let file = TuningFile::load(&path, target.device)?;
-        let Some(knobs) = file.knobs_for(variant, product, target.sources.digest_of_edits().as_deref())?
-        else {
+        let Some(knobs) = file.knobs_for(subject, target.sources.digest_of_edits().as_deref())? else {
             return Ok(None);
         };
         let mut saved = target.config();
         saved.prefer(&knobs);
         saved.note("tuning_file", path.display().to_string());
-        Kernels::build(target, &variant.plan(product, saved)?, operands, config).map(Some)
+        Kernels::build(target, &subject.units.plan(subject.facts, subject.gemm, saved)?, operands, config)
+            .map(Some)
     };
     with_saved().unwrap_or_else(|error: anyhow::Error| {
         warn!("ignoring the tuning file {}: {error:#}; delete it or run --tune", path.display());

@@ -1,8 +1,7 @@
 //! `--tune`: searching one variant's plans, and saving a winner.
 
-use crate::plan::facts::Product;
 use crate::tune::file::{self, Entry, TuningFile};
-use crate::tune::space::Plans;
+use crate::tune::space::Subject;
 use anyhow::{Context, Result};
 use common::base::text;
 use common::build::sources::Sources;
@@ -13,21 +12,18 @@ use common::tune::search::{self, Outcome, Winner};
 use common::tune::space::describe;
 use common::tune::worker::Worker;
 
-pub fn run(plans: &Plans, case: &Case, device: &Device, sources: &Sources, limit_s: f64) -> Result<()> {
-    let &Plans { variant, product: product @ Product { shape, .. } } = plans;
+pub fn run(subject: &Subject, case: &Case, device: &Device, sources: &Sources, limit_s: f64) -> Result<()> {
     let path = file::path(device).context("there is no cache folder to save in; set XDG_CACHE_HOME")?;
     // A folder that cannot be written is better found before the search than after it.
     file::lock(&path)?;
     let edits = sources.digest_of_edits();
-    let family = file::family(variant, product, edits.as_deref())?;
-    let saved = TuningFile::load_to_change(&path, device)?.knobs_for(variant, product, edits.as_deref());
+    let saved = TuningFile::load_to_change(&path, device)?.knobs_for(subject, edits.as_deref());
     let saved = saved.ok().flatten();
     let mut keep = |Winner { knobs, seconds, .. }: &Winner| {
-        let gflops = 2e-9 * shape.volume() / seconds;
-        TuningFile::save(&path, device, Entry { family: family.clone(), shape, knobs: knobs.clone(), gflops })
+        TuningFile::save(&path, device, Entry::new(subject, edits.as_deref(), knobs.clone(), *seconds)?)
     };
     let Outcome { tried, failed, winner } =
-        search::run(plans, &mut Worker::new(device, case, limit_s), saved.as_ref(), limit_s, &mut keep)?;
+        search::run(subject, &mut Worker::new(device, case, limit_s), saved.as_ref(), limit_s, &mut keep)?;
     let (name, in_use) = (case.variant, if saved.is_some() { "the saved knobs" } else { "the default" });
     let tally = format!("Tried {tried} candidates for {name}, of which {failed} failed");
     match winner {

@@ -1,12 +1,14 @@
 //! The search against timings of a real GPU, with a cost model that is wrong.
 
+use crate::check::inputs::Input;
+use crate::gemm::{Gemm, Shape};
 use crate::plan::cost_constants::Costs;
-use crate::plan::facts::{Facts, Product};
-use crate::plan::samples::{H100, configured};
-use crate::plan::tunable::Tunable::Tuned;
-use crate::problem::Shape;
-use crate::tune::space::Plans;
+use crate::plan::facts::Facts;
+use crate::plan::family::Units;
+use crate::plan::samples::H100;
+use crate::tune::space::Subject;
 use common::build::format::Format;
+use common::measure::cache::Cache;
 use common::results::stats;
 use common::tune::search;
 use common::tune::space::Knobs;
@@ -34,7 +36,7 @@ fn timings(shape: Shape) -> Vec<Timing> {
 }
 
 struct Replay {
-    product: Product,
+    subject: Subject,
     timings: Vec<Timing>,
     elapsed_s: f64,
     noise: SmallRng,
@@ -43,14 +45,14 @@ struct Replay {
 impl Replay {
     /// A plan that was not timed is taken to be slower than the most similar one that was.
     fn microseconds(&self, knobs: &Knobs) -> f64 {
-        let fields = Tuned.plan(self.product, configured(knobs)).unwrap().config.fields;
+        let fields = self.subject.plan(knobs).unwrap().config.fields;
         let number = |name: &str| fields.get(name).and_then(|value| value.as_f64());
         let [tiling, parts, last_adds, whole] =
             ["ring_tiling", "k_parts", "last_adds", "whole_tiles"].map(|name| number(name).unwrap_or(0.0));
         let last_adds = if parts > 1.0 { last_adds } else { 0.0 };
         let mut tiles_alone = knobs.clone();
         tiles_alone.retain(|name, _| name != "stages" && name != "staged_c");
-        let usual = Tuned.plan(self.product, configured(&tiles_alone)).unwrap().config.fields;
+        let usual = self.subject.plan(&tiles_alone).unwrap().config.fields;
         let distance = |timing: &Timing| {
             (timing[1] / parts).ln().abs() + f64::from(timing[2] != last_adds) + f64::from(timing[3] != whole)
         };
@@ -85,11 +87,12 @@ fn a_minute_recovers_the_best_plan_from_costs_that_are_wrong_threefold() {
     let (mut random, mut before, mut after) = (SmallRng::seed_from_u64(23), Vec::new(), Vec::new());
     for shape in SHAPES.repeat(20) {
         let facts = Facts { costs: wrong_costs(&mut random), ..H100 };
-        let product = Product { facts, shape, format: Format::F32 };
-        let mut replay = Replay { product, timings: timings(shape), elapsed_s: 0.0, noise: random.clone() };
+        let gemm = Gemm::new(shape, Format::F32);
+        let subject =
+            Subject { units: Units::Vector, facts, gemm, cache: Cache::Warm, input: Input::Positive };
+        let mut replay = Replay { subject, timings: timings(shape), elapsed_s: 0.0, noise: random.clone() };
         let best = replay.timings.iter().map(|timing| timing[4]).fold(f64::INFINITY, f64::min);
-        let outcome =
-            search::run(&Plans { variant: Tuned, product }, &mut replay, None, 60.0, &mut |_| Ok(()));
+        let outcome = search::run(&subject, &mut replay, None, 60.0, &mut |_| Ok(()));
         let knobs = outcome.unwrap().winner.map_or(Knobs::new(), |winner| winner.knobs);
         before.push(best / replay.microseconds(&Knobs::new()));
         after.push(best / replay.microseconds(&knobs));

@@ -135,7 +135,9 @@ fn the_peak_is_exact() {
     for choice in ["1 --kernel-shape cpu", "1031 --kernel-shape cpu", "1031 --kernel-shape gpu"] {
         let records = GEMM.run(&format!("--repeat 1 --peak {choice}")).passes();
         assert!(
-            records.len() == 1 && records[0].name == "fma-peak" && records[0].check.unwrap().tolerance == 0.0
+            records.len() == 1
+                && records[0].name == "fma-peak"
+                && records[0].check.as_ref().unwrap().tolerance == 0.0
         );
     }
 }
@@ -223,10 +225,8 @@ fn every_variant_works_in_f64() {
         let records = GEMM.run(&format!("{} --precision f64", shape(sides))).passes();
         assert!(
             records.len() >= 8
-                && records
-                    .iter()
-                    .all(|record| record.params["precision"] == "f64"
-                        && record.check.unwrap().tolerance < 2e-14)
+                && records.iter().all(|record| record.params["precision"] == "f64"
+                    && record.check.as_ref().unwrap().tolerance < 2e-14)
         );
         GEMM.run(&format!("{} --precision f64 --variant tuned --kernel-shape gpu --peak 99", shape(sides)))
             .passes();

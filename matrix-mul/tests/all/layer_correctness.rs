@@ -30,7 +30,7 @@ fn every_format_takes_awkward_shapes() {
                 assert!(
                     record.params["precision"] == format && record.rate.is_none_or(|rate| rate.unit == unit)
                 );
-                assert_eq!(record.check.unwrap().tolerance == 0.0, format == "int8");
+                assert_eq!(record.check.as_ref().unwrap().tolerance == 0.0, format == "int8");
             }
         }
     }
@@ -80,7 +80,7 @@ fn the_vector_peaks_are_exact() {
     {
         let records =
             multiply(format, [1, 1, 1], &format!("--peak 99 --variant tuned --kernel-shape {shape}"));
-        assert!(records[0].name == "vector-peak" && records[0].check.unwrap().tolerance == 0.0);
+        assert!(records[0].name == "vector-peak" && records[0].check.as_ref().unwrap().tolerance == 0.0);
     }
 }
 

@@ -1,0 +1,7 @@
+//! Judging a user's outputs, and whether that could find a fault.
+
+pub mod numbers;
+mod scale;
+pub mod sensitivity;
+pub mod standard;
+pub mod tally;

@@ -1,6 +1,0 @@
-//! The problems of the narrow formats.
-
-mod entries;
-pub mod peak;
-mod probe;
-pub mod product;

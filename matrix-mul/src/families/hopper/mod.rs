@@ -1,0 +1,137 @@
+//! A layer on Hopper's tensor cores by `wgmma`, fed by tensor copies.
+
+mod cost;
+
+use crate::families::warp_mma::{self, aligned, even_parts};
+use crate::gemm::{Gemm, NARROW, Shape};
+use crate::plan::data::Argument::{C, Counters, Long, Word};
+use crate::plan::data::{Compilation, Plan, Step};
+use crate::plan::facts::Facts;
+use crate::plan::family::{CostModel, Family, Peak, Units, convert};
+use crate::plan::knobs;
+use crate::plan::peak::PeakPlan;
+use anyhow::Result;
+use common::build::config::Config;
+use common::build::format::Format;
+use common::cl::Grid;
+use common::tune::space::Knobs;
+use common::{kernels, unsupported};
+use cost::{Costs, LINE, Tiling, overflows_cache};
+
+pub const FAMILY: Family = Family {
+    name: "hopper",
+    units: Units::Matrix,
+    precisions: NARROW,
+    kernels: kernels!["hopper/wgmma.cl", "hopper/layer_wgmma.cl"],
+    knobs: &[
+        knobs::TILE_M.knob,
+        knobs::TILE_N.knob,
+        knobs::LINES.knob,
+        knobs::STAGED_C.knob,
+        knobs::STAGES.knob,
+        knobs::SPLIT_K.knob,
+    ],
+    switch: Some(knobs::WGMMA),
+    lacks,
+    plan,
+    candidates,
+    model: Some(MODEL),
+    peak: Peak::Resident(peak),
+    tuning_key: None,
+};
+
+const MODEL: CostModel = CostModel {
+    constants: || convert(Costs::FITTED),
+    estimate: |constants| {
+        let costs: Costs = convert(constants)?;
+        Ok(Box::new(move |facts, gemm, candidate| {
+            let tiling =
+                Tiling::usual(knobs::TILE_M.of(candidate)?, knobs::TILE_N.of(candidate)?, facts, gemm);
+            Some(tiling.microseconds(knobs::SPLIT_K.of(candidate)?, &costs, facts, gemm))
+        }))
+    },
+};
+
+/// The first of NVIDIA's drivers to assemble tensor maps as `layer_wgmma.cl` writes them.
+const TENSOR_MAP_DRIVER: u32 = 555;
+const MAP_WORDS: usize = 32;
+
+fn lacks(facts: Facts, gemm: Gemm) -> Option<String> {
+    if !facts.is_hopper() || !facts.has_driver(TENSOR_MAP_DRIVER) {
+        return Some(format!("compute capability 9.0 for wgmma, and driver {TENSOR_MAP_DRIVER} or later"));
+    }
+    // A tensor copy's place in a row is a signed word.
+    (gemm.shape.k * gemm.a.bytes() > 1 << 30).then(|| "rows of at most 1 GiB for wgmma".into())
+}
+
+fn new_plan(gemm: Gemm, file: &'static str, macros: &[(&str, usize)], config: Config) -> Plan {
+    Plan { compilation: Compilation::Hopper, ..warp_mma::new_plan(gemm, ["wgmma.cl", file], macros, config) }
+}
+
+fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Config) -> Result<Plan> {
+    let best = Tiling::best(facts, gemm);
+    let (m, n) = (config.choose(knobs::TILE_M, best.m), config.choose(knobs::TILE_N, best.n));
+    if !m.is_multiple_of(64) || !n.is_multiple_of(16) {
+        unsupported!("tile_m must be a multiple of 64, and tile_n of 16");
+    }
+    let usual = Tiling::usual(m, n, facts, gemm);
+    let tiling = Tiling {
+        lines: config.choose(knobs::LINES, usual.lines),
+        is_staged: config.choose(knobs::STAGED_C, usual.is_staged),
+        ..usual
+    };
+    let stages = config.choose(knobs::STAGES, tiling.most_stages(facts, gemm));
+    if !tiling.fits_registers(format) || stages < 2 || (tiling.is_staged && !tiling.can_stage(gemm)) {
+        unsupported!(
+            "this tile has too many sums for the registers, under two stages, or a C that cannot be staged"
+        );
+    }
+    let steps = (shape.k * format.bytes()).div_ceil(tiling.lines * LINE);
+    let parts = even_parts(steps, config.choose(knobs::SPLIT_K, tiling.best_parts(facts, gemm).0));
+    // Nine warps can each have 168 registers, and thirteen 128.
+    let (teams, local_bytes) = (tiling.teams(), tiling.local_bytes(stages, gemm));
+    let moves_registers = tiling.sums(format) > [usize::MAX, 128, 96][teams - 1];
+    let group = 128 * teams + if moves_registers { 128 } else { 32 };
+    if moves_registers {
+        config.option(&format!("-cl-nv-maxrregcount={}", 65536 / group / 8 * 8));
+    }
+    let macros = [
+        ("STRIP_N", n),
+        ("TEAMS", teams),
+        ("A_ROWS", tiling.a_rows(gemm)),
+        ("PARTIALS", tiling.partials()),
+        ("STREAMS_B", (shape.m <= m && overflows_cache(gemm)).into()),
+        ("MOVES_REGISTERS", moves_registers.into()),
+        ("LOCAL_BYTES", local_bytes),
+        ("SPLITS", (parts > 1).into()),
+    ];
+    let mut plan = Plan { local_bytes, ..new_plan(gemm, "layer_wgmma.cl", &macros, config) };
+    let (([a, b], pitch), tiles) = (aligned(gemm, &mut plan), tiling.tiles(gemm));
+    let split_tiles = if parts > 1 { tiles } else { 0 };
+    plan.counters = 3 * MAP_WORDS + split_tiles * m / 16;
+    let arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Long(pitch)];
+    plan.setup = Some(Step { kernel: "describe", grid: Grid::groups(1, 1), arguments });
+    let mut arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Word(steps)];
+    if parts > 1 {
+        arguments.extend([Word(parts), plan.add_scratch(4 * tiles * parts * m * n)]);
+    }
+    plan.add_step("gemm", Grid::groups((tiles * parts).min(facts.compute_units), group), &arguments);
+    Ok(plan)
+}
+
+fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
+    let knobs = |tiling: Tiling| {
+        let parts = tiling.best_parts(facts, gemm).0;
+        Knobs::from([knobs::TILE_M.at(tiling.m), knobs::TILE_N.at(tiling.n), knobs::SPLIT_K.at(parts)])
+    };
+    Tiling::ranked(facts, gemm).into_iter().map(knobs).collect()
+}
+
+fn peak(facts: Facts, gemm: Gemm, operations: u64, config: Config) -> Result<PeakPlan> {
+    // In fp8 a third warpgroup multiplies while the others move their sums.
+    let (m, n) = if gemm.a == Format::Fp8 { (192, 128) } else { (128, 256) };
+    let macros = [("TILE_M", m), ("TILE_N", n), ("STRIP_N", n), ("BLOCKS", 1), ("SPLITS", 0)];
+    let (plan, block) =
+        (new_plan(gemm, "tensor_peak.cl", &macros, config), Shape { m, k: LINE / gemm.a.bytes(), n });
+    Ok(PeakPlan::new(plan, block, [facts.compute_units, 2 * m], operations))
+}

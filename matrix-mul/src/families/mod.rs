@@ -1,0 +1,15 @@
+//! The families of kernels. Each has a folder here, and one of the same name among the kernels.
+
+mod amx;
+mod cpu;
+mod cpu_layer;
+mod gpu;
+mod gpu_layer;
+mod hopper;
+pub mod table;
+pub mod teaching;
+mod warp_mma;
+mod wide_mma;
+
+#[cfg(test)]
+mod tests;

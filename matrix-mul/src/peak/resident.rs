@@ -1,0 +1,56 @@
+//! The rate of a family's own instructions, on operands that stay in the nearest memory.
+
+use crate::check::peak::Resident;
+use crate::gemm::Gemm;
+use crate::launch::kernels::Kernels;
+use crate::plan::facts::Facts;
+use crate::plan::family::Units;
+use crate::workload::OnDevice;
+use anyhow::Result;
+use common::build::config::Config;
+use common::build::target::Target;
+use common::fields;
+use common::measure::case::Case;
+use common::results::record::Work;
+use common::results::role::Role;
+use std::rc::Rc;
+
+/// Either takes a GPU about a millisecond at the usual 2^20 lanes.
+fn operations(units: Units, lanes: usize) -> u64 {
+    (lanes as u64) << if units == Units::Matrix { 20 } else { 16 }
+}
+
+pub fn case(units: Units, lanes: usize, role: Role) -> Case {
+    let (name, variant) =
+        if units == Units::Matrix { ("matrix-peak", "tensor") } else { ("vector-peak", "tuned") };
+    Case::new(
+        name,
+        variant,
+        fields! { "lanes" => lanes },
+        Work { bytes: 0, flops: operations(units, lanes) },
+        role,
+    )
+}
+
+/// How many it writes.
+pub fn sums(units: Units, facts: Facts, gemm: Gemm, lanes: usize, config: Config) -> usize {
+    units
+        .plan_peak(facts, gemm, operations(units, lanes), config)
+        .map_or(0, |peak| peak.tasks * peak.block.m * peak.block.n)
+}
+
+pub fn workload<'a>(
+    target: &'a Target,
+    units: Units,
+    facts: Facts,
+    gemm: Gemm,
+    lanes: usize,
+    config: &mut Config,
+) -> Result<OnDevice<'a>> {
+    let peak = units.plan_peak(facts, gemm, operations(units, lanes), config.clone())?;
+    let (problem, silence) =
+        (Rc::new(Resident::new(gemm, &peak)), Box::new(|_: &_, _: &dyn Fn() -> _| Ok(())));
+    OnDevice::new(&target.context, problem, 1, silence, |operands| {
+        Kernels::build(target, &peak.plan, operands, config)
+    })
+}
