@@ -3,7 +3,7 @@
 use crate::args::Sweep;
 use crate::cases::list::{self, CaseLine};
 use crate::cases::slug::slug;
-use crate::run::launcher::{self, Launcher, host_name};
+use crate::run::launcher::{self, Launcher, folder_name};
 use crate::run::pace::Pace;
 use crate::run::process;
 use crate::run::progress::{Progress, time_left};
@@ -77,7 +77,7 @@ fn missing<'a>(
 /// The host's folder, and in it one for each count of threads, if there are counts.
 fn folders(args: &Sweep) -> (Folder, Vec<(Folder, Option<u64>)>) {
     let threaded = (!args.threads.is_empty()).then(|| "threads".to_owned());
-    let names = [Some(host_name()), args.shared.label.clone(), args.shared.device.clone(), threaded];
+    let names = [Some(folder_name(args.shared.label.as_deref())), args.shared.device.clone(), threaded];
     let top = args.out.join(slug(&names.into_iter().flatten().collect::<Vec<_>>().join(" ")));
     let counts = args.threads.iter().copied().collect::<BTreeSet<_>>().into_iter();
     let mut parts: Vec<_> = counts.map(|count| (Folder(top.join(count.to_string())), Some(count))).collect();

@@ -28,7 +28,7 @@ pub struct Args {
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub judging: Judging,
-    /// Among nodes of one model, exit 1 if any is slow, gives a wrong result, or fails a case that others pass
+    /// Among nodes of one model, exit 1 if any is slow, gives a wrong result, has new memory errors, or lacks a case or a device that others have
     #[arg(long)]
     pub fail_outliers: bool,
     /// Use only the rows whose benchmark and case match this regular expression, such as 'triad tuned'
@@ -68,13 +68,16 @@ pub struct Judging {
     /// The smallest change of time that counts as faster or slower, in percent
     #[arg(long, value_name = "PCT", default_value = "5", value_parser = percent)]
     pub least_effect: f64,
-    /// Exit 1 if a row is confidently slower by more than this, is wrong, or no longer passes; and 4 if such a
+    /// Exit 1 if a row is confidently slower by more than this, is wrong, is missing or no longer passes; and 4 if such a
     /// slowdown is likely, or a gross one could have gone unseen
     #[arg(long, value_name = "PCT", value_parser = percent)]
     pub fail_slower: Option<f64>,
-    /// With --fail-slower: exit 1 on any missing row, and 4 unless such a slowdown is ruled out in every row
+    /// With --fail-slower: exit 4 unless such a slowdown is ruled out in every row
     #[arg(long, requires = "fail_slower")]
     pub strict: bool,
+    /// Let a gate pass rows, machines and devices that were left out on purpose
+    #[arg(long, conflicts_with = "strict")]
+    pub allow_missing: bool,
 }
 
 pub(crate) fn percent(text: &str) -> Result<f64, String> {

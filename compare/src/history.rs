@@ -15,7 +15,7 @@ use regex_lite::Regex;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
-Exit status: 0 done, 1 --fail-slower found a slowdown or a failure at the last night, 2 bad arguments or files,
+Exit status: 0 done, 1 --fail-slower found a slowdown, a failure or a loss at the last night, 2 bad arguments or files,
 3 an output failed, 4 --fail-slower has too few nights to decide.
 
 Examples:
@@ -29,10 +29,10 @@ pub struct Args {
     /// Folders of dated sweeps or result files, at any depth and in any order
     #[arg(value_name = "DIR", required = true)]
     inputs: Vec<PathBuf>,
-    /// Exit 1 if a row is still slower by more than this at the last night, or failed on it
+    /// Exit 1 if a row is still slower by more than this at the last night, failed on it, or is missing from it
     #[arg(long, value_name = "PCT", value_parser = percent)]
     fail_slower: Option<f64>,
-    /// With --fail-slower: accept the slowdowns that began before this day or time, in UTC
+    /// With --fail-slower: accept the slowdowns and losses that began before this day or time, in UTC
     #[arg(long, value_name = "DATE", value_parser = date)]
     since: Option<Timestamp>,
     /// The smallest change of time to report, in percent

@@ -71,9 +71,12 @@ pub fn run(program: &str, args: &Args) -> Result<u8> {
     }
     let analysis = compare(program, args).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
     outputs::write(&analysis, &args.exports(), args.brief, formats::comparison_for_terminal)?;
-    let of_times =
-        args.judging.limit().map(|limit| gate::enforce(&analysis, limit, args.judging.strict)).transpose()?;
-    let of_nodes = args.fail_outliers.then(|| gate::enforce_on_fleets(&analysis));
+    let of_times = args
+        .judging
+        .limit()
+        .map(|limit| gate::enforce(&analysis, limit, args.judging.strict, args.judging.allow_missing))
+        .transpose()?;
+    let of_nodes = args.fail_outliers.then(|| gate::enforce_on_fleets(&analysis, args.judging.allow_missing));
     // A regression outweighs a doubt.
     Ok(of_times
         .into_iter()

@@ -129,7 +129,12 @@ pub fn run(args: &Ab) -> Result<u8> {
     let (page, [a, b]) = (args.out.join(compare::REPORT), sides.each_ref().map(|side| side.folder.0.clone()));
     let places =
         format!("\nEvery row: clmark compare {} {}\nReport: {}", a.display(), b.display(), page.display());
-    let gate = compare::run("clmark compare", &compare::Args::summary(vec![a, b], args.judging, page));
+    // Naming a variant on one side narrows its rows on purpose.
+    let is_narrowed =
+        cases.iter().any(|case| sides[0].launcher.variants_of(case) != sides[1].launcher.variants_of(case));
+    let allow_missing = args.judging.allow_missing || (is_narrowed && !args.judging.strict);
+    let judging = compare::args::Judging { allow_missing, ..args.judging };
+    let gate = compare::run("clmark compare", &compare::Args::summary(vec![a, b], judging, page));
     if gate.is_ok() {
         say!("{places}");
     }

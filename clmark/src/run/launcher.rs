@@ -5,6 +5,7 @@ use crate::cases::list::CaseLine;
 use crate::cases::words::Words;
 use crate::run::process::Process;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use common::base::digest;
 use common::base::error::BadInput;
 use common::base::input::{self, MEGABYTE};
 use common::base::text::printable;
@@ -44,8 +45,15 @@ pub struct Launcher {
     is_stock: bool,
 }
 
-pub fn host_name() -> String {
+fn host_name() -> String {
     env::var("SLURMD_NODENAME").ok().filter(|name| !name.is_empty()).unwrap_or_else(host::name)
+}
+
+/// What the names of this host's folders start with. People give a label in order to share results, so it takes the
+/// place of the host's name, with a digest that keeps hosts of one label apart.
+pub fn folder_name(label: Option<&str>) -> String {
+    let host = format!("{} {}", host_name(), host::id().unwrap_or_default());
+    label.map_or_else(host_name, |label| format!("{label} {:.6}", digest::hex(host.as_bytes())))
 }
 
 fn find(name: &str, folder: Option<&Path>) -> Option<PathBuf> {

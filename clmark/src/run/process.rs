@@ -44,17 +44,7 @@ pub struct Process {
 
 #[cfg(unix)]
 fn isolate(command: &mut Command) {
-    use std::os::unix::process::CommandExt;
-    command.process_group(0);
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe {
-        // Even after kill -9, no orphan goes on beside the next run.
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
+    std::os::unix::process::CommandExt::process_group(command, 0);
 }
 
 #[cfg(not(unix))]
@@ -64,6 +54,7 @@ impl Process {
     pub fn start(mut command: Command) -> Result<Self> {
         heed_interruption()?;
         isolate(&mut command);
+        common::system::child::tie_to_parent(&mut command);
         let child =
             command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self { child, status: None })

@@ -7,7 +7,7 @@ mod station;
 
 use crate::args::Soak;
 use crate::cases::slug::slug;
-use crate::run::launcher::{self, Launcher, host_name};
+use crate::run::launcher::{self, Launcher, folder_name};
 use crate::run::process;
 use crate::store::folder::Folder;
 use crate::store::manifest::Manifest;
@@ -20,7 +20,7 @@ use common::base::text::printable;
 use common::output::console;
 use common::program::{effect, exit};
 use common::results::preview::Change;
-use common::results::record::Record;
+use common::results::record::{DeviceRecord, Record, Status};
 use common::results::soak::Span;
 use common::say;
 use station::Station;
@@ -38,6 +38,12 @@ fn soak_all(args: &Soak, stations: &mut [Station], manifest: &Manifest) -> Resul
         let prepared = station
             .prepare()
             .and_then(|()| effect::require(&changes, &station.records(), station.has_loads()));
+        for record in station.records().iter().filter(|record| record.status == Status::Unverified) {
+            line.announce(
+                &format!("{} {} cannot be checked, so this soak cannot pass", record.name, record.variant),
+                0.0,
+            );
+        }
         // Preparing is heavy on the host, which would slow a CPU's first windows.
         all_ready.wait();
         let outcome = prepared.and_then(|()| station.run(args.duration, &line));
@@ -75,11 +81,33 @@ fn conclude(args: &Soak, stations: &[Station]) -> u8 {
     let mut tally = Tally::new(true);
     stations.iter().flat_map(Station::slots).for_each(|slot| tally.add(slot));
     let mut status = tally.conclude();
-    for record in stations.iter().flat_map(Station::records) {
-        if let Some(reason) = objection(&record, args.fail_drop) {
-            let (index, name) = (record.device.index, &record.device.name);
-            console::to_stderr(format_args!("error: {}", printable(&format!("[{index}] {name}: {reason}"))));
-            status = exit::WRONG_RESULT;
+    let mut complain = |device: &DeviceRecord, reason: &str, own: u8| {
+        console::to_stderr(format_args!(
+            "error: {}",
+            printable(&format!("[{}] {}: {reason}", device.index, device.name))
+        ));
+        status = if status == exit::PASSED { own } else { status.min(own) };
+    };
+    for station in stations {
+        let (device, records) = (station.device(), station.records());
+        if tally.all_passed() && !station.has_loads() {
+            complain(
+                device,
+                "it can run none of the loads, so it was not soaked; give --cases others",
+                exit::SYSTEM_ERROR,
+            );
+        }
+        for record in records {
+            if let Some(reason) = objection(&record, args.fail_drop) {
+                complain(device, &reason, exit::WRONG_RESULT);
+            } else if let Some(reason) = record.brief_reason().filter(|_| record.status == Status::Unverified)
+            {
+                complain(
+                    device,
+                    &format!("{} {} is not known to be right: {reason}", record.name, record.variant),
+                    exit::UNDECIDED,
+                );
+            }
         }
     }
     status
@@ -93,7 +121,7 @@ pub fn run(args: &Soak) -> Result<u8> {
     let preview =
         launcher.previews.values().flatten().next().context("no benchmark said what devices there are")?;
     let names =
-        [Some(host_name()), args.shared.label.clone(), args.shared.device.clone(), Some("soak".into())];
+        [Some(folder_name(args.shared.label.as_deref())), args.shared.device.clone(), Some("soak".into())];
     let folder = Folder(args.out.join(slug(&names.into_iter().flatten().collect::<Vec<_>>().join(" "))));
     let manifest = Manifest::new(&launcher, &cases, None)?;
     let workspace = Workspace::open(&folder.0, vec![(&folder, &manifest)], Reuse::Nothing)?;

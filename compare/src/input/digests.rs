@@ -14,12 +14,15 @@ use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A row, with its bytes and operations, since times of other work do not compare.
 pub type RowIdentity = (Key, [u64; 2]);
 /// Each row's number and parameters.
 pub type Rows = BTreeMap<RowIdentity, (usize, Fields)>;
+
+/// One copy of each row's title, for all the nights.
+type Titles = BTreeSet<Arc<str>>;
 
 /// What may tell two devices of one host apart.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +46,10 @@ pub struct Digest {
     /// By the row's number.
     pub points: BTreeMap<usize, Point>,
     pub failures: Vec<Failure>,
+    /// These three are as a night has them.
+    pub passed: Vec<Arc<str>>,
+    pub set_aside: Vec<(Arc<str>, String)>,
+    pub uncorrectable_errors: Option<[u64; 2]>,
     pub attributions: BTreeSet<String>,
 }
 
@@ -74,7 +81,7 @@ fn failures(machine: &Machine) -> Vec<Failure> {
     rows.chain(deaths).collect()
 }
 
-fn digests(files: Vec<Loaded>, rows: &Mutex<Rows>) -> Result<Vec<Digest>> {
+fn digests(files: Vec<Loaded>, shared: &Mutex<(Rows, Titles)>) -> Result<Vec<Digest>> {
     let start = |Loaded { path, file, .. }: &Loaded| {
         file.started.parse::<Timestamp>().map_err(|_| {
             anyhow!("cannot use {}: its `started` is not a time such as 2026-03-07T02:00:00Z; mend it, or take the file out", path.display())
@@ -85,7 +92,18 @@ fn digests(files: Vec<Loaded>, rows: &Mutex<Rows>) -> Result<Vec<Digest>> {
     let (folder, is_loose) =
         (sweep.or(path.parent()).map(Path::to_owned).unwrap_or_default(), sweep.is_none());
     let digest = |machine: Machine| {
-        let mut rows = rows.lock().unwrap_or_else(PoisonError::into_inner);
+        let (rows, titles) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let (mut passed, mut set_aside) = (Vec::new(), Vec::new());
+        for (key, cell) in &machine.cells {
+            let title = Arc::from(key.lasting_title(&cell.role));
+            let title = titles.get(&title).cloned().unwrap_or(title);
+            titles.insert(Arc::clone(&title));
+            match cell.status {
+                Status::Pass => passed.push(title),
+                Status::Unsupported | Status::Unverified => set_aside.push((title, cell.status_and_reason())),
+                Status::Error | Status::Fail => {}
+            }
+        }
         let mut number = |key: &Key, cell: &Cell| {
             let next = rows.len();
             rows.entry((key.clone(), [cell.work.bytes, cell.work.flops]))
@@ -111,6 +129,9 @@ fn digests(files: Vec<Loaded>, rows: &Mutex<Rows>) -> Result<Vec<Digest>> {
             is_loose,
             setup: setup::snapshot(&machine),
             failures: failures(&machine),
+            passed,
+            set_aside,
+            uncorrectable_errors: machine.uncorrectable_errors(),
             attributions: machine.attributions,
         }
     };
@@ -119,13 +140,13 @@ fn digests(files: Vec<Loaded>, rows: &Mutex<Rows>) -> Result<Vec<Digest>> {
 
 /// In the order in which they started.
 pub fn read(arguments: &[PathBuf]) -> Result<(Vec<Digest>, Rows)> {
-    let rows = Mutex::default();
+    let shared = Mutex::default();
     let sweeps = load::each_sweep(arguments, |files| match load::sweep_of(&files[0].path) {
-        Some(_) => Ok(vec![digests(files, &rows)?]),
+        Some(_) => Ok(vec![digests(files, &shared)?]),
         // A loose file may hold the runs of many nights.
-        None => files.into_iter().map(|run| digests(vec![run], &rows)).collect::<Result<_>>(),
+        None => files.into_iter().map(|run| digests(vec![run], &shared)).collect::<Result<_>>(),
     })?;
     let mut all: Vec<_> = sweeps.into_iter().flatten().flatten().collect();
     all.sort_by_key(|digest| digest.started);
-    Ok((all, rows.into_inner().unwrap_or_else(PoisonError::into_inner)))
+    Ok((all, shared.into_inner().unwrap_or_else(PoisonError::into_inner).0))
 }

@@ -20,6 +20,7 @@ fn add_run(machine: &mut Machine, file: &ResultFile, records: Vec<Record>) {
         machine.kernels.extend(kernels(file, &record));
         machine.ceilings.extend(Ceiling::of(&record));
         record.limits.iter().for_each(|limits| machine.limits.clone_from(limits));
+        record.sensors.iter().filter_map(|sensors| sensors.ecc).for_each(|ecc| machine.note_errors(ecc));
         if key.variant != record.variant {
             machine.sole_variant = Some(record.variant.clone());
         }
@@ -46,7 +47,14 @@ fn kernels(file: &ResultFile, record: &Record) -> impl Iterator<Item = (String, 
 fn conflicts(machine: &Machine, file: &ResultFile, record: &Record, in_sweep: bool) -> bool {
     let differs = |cell: &Cell| {
         let settings = cell.settings.as_ref().zip(cell::settings(record));
-        settings.is_some_and(|(known, own)| {
+        settings.is_some_and(|(known, mut own)| {
+            // The system may grant huge pages to one round of a sweep and not to the next.
+            own.extend(
+                known
+                    .get_key_value("huge_pages")
+                    .filter(|_| in_sweep)
+                    .map(|(name, value)| (name.clone(), value.clone())),
+            );
             *known != own || cell.sources != record.sources || cell.work != record.work
         })
     };

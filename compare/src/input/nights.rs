@@ -98,7 +98,16 @@ fn timeline(name: String, digests: &[&Digest], rows: &Rows) -> Timeline {
             Some(Difference { what: what.clone(), base: base.clone(), own: own.clone(), is_news: true })
         });
         let failures = runs.iter().flat_map(|run| run.failures.clone()).collect();
-        nights.push(Night { started: runs[0].started, setup_changes: changes.collect(), failures });
+        let errors = runs.iter().filter_map(|run| run.uncorrectable_errors);
+        nights.push(Night {
+            started: runs[0].started,
+            setup_changes: changes.collect(),
+            failures,
+            passed: runs.iter().flat_map(|run| run.passed.clone()).collect(),
+            set_aside: runs.iter().flat_map(|run| run.set_aside.clone()).collect(),
+            uncorrectable_errors: errors
+                .reduce(|[least, most], [before, after]| [least.min(before), most.max(after)]),
+        });
         let mut rounds = BTreeMap::<usize, Vec<&Point>>::new();
         for (&row, point) in runs.iter().flat_map(|run| &run.points) {
             rounds.entry(row).or_default().push(point);
@@ -117,7 +126,7 @@ fn timeline(name: String, digests: &[&Digest], rows: &Rows) -> Timeline {
         Some(Series { points: points.remove(row)?, key: key.clone(), params: params.clone() })
     });
     let attributions = digests.iter().flat_map(|digest| digest.attributions.clone()).collect();
-    Timeline { name, nights, series: series.collect(), attributions }
+    Timeline { name, label: digests[0].device.label.clone(), nights, series: series.collect(), attributions }
 }
 
 /// The label, with whatever tells the device from the others of that label.

@@ -3,14 +3,23 @@
 use common::results::flag::Flag;
 use common::results::record::Record;
 use common::results::role::{FMA_PEAK, Group, LINK, Quantity, Role};
+use common::results::sensors::Resource;
 
 /// The earliest files name no cache size, so arrays count as past it from three times a large one.
 const PAST_CACHE_BYTES: u64 = 3 * (128 << 20);
 
 pub fn complete(record: &mut Record) {
-    if record.role.as_ref().is_some_and(|role| role.quantity.is_some()) {
-        return;
+    if record.role.as_ref().is_none_or(|role| role.quantity.is_none()) {
+        describe(record);
     }
+    if let Some(role) =
+        record.role.as_mut().filter(|role| role.figure.is_some() && record.variant == "tensor")
+    {
+        role.resource = Some(Resource::MatrixUnits);
+    }
+}
+
+fn describe(record: &mut Record) {
     let mut role = record.role.take().or_else(|| guess(record)).unwrap_or_default();
     role.group = Some(match (record.name.as_str(), record.variant.as_str()) {
         ("gemm", "host") => Group::Host,

@@ -287,16 +287,22 @@ impl Analysis {
 
     pub fn matchup<'a>(&self, base: &'a Machine, other: &'a Machine) -> Matchup<'a> {
         // Ladders end at different sizes, which is neither a loss nor a gain.
-        let is_comparable = |key: &&Key| {
-            let [theirs, ours] = [base, other].map(|machine| machine.cells.get(*key));
-            let climbed = |machine: &Machine| {
-                machine.cells.keys().any(|own| own.is_headline() && own.benchmark == key.benchmark)
-            };
-            !key.is_headline()
-                || theirs.and(ours).is_some()
-                || ours.is_some_and(|cell| cell.status >= Status::Error)
-                || !climbed(other)
-                || !climbed(base)
+        let passed = |machine: &Machine| -> BTreeSet<_> {
+            let cells =
+                machine.cells.iter().filter(|(key, cell)| key.is_headline() && cell.status == Status::Pass);
+            cells.map(|(key, cell)| key.lasting_title(&cell.role)).collect()
+        };
+        let (climbed_by_base, climbed_by_other) = (passed(base), passed(other));
+        let is_comparable = |key: &&Key| match [base, other].map(|machine| machine.cells.get(*key)) {
+            [Some(theirs), None] if key.is_headline() => {
+                theirs.status == Status::Pass && !climbed_by_other.contains(&key.lasting_title(&theirs.role))
+            }
+            [None, Some(ours)] if key.is_headline() => {
+                ours.status >= Status::Error
+                    || (ours.status == Status::Pass
+                        && !climbed_by_base.contains(&key.lasting_title(&ours.role)))
+            }
+            _ => true,
         };
         let keys: BTreeSet<&Key> =
             base.cells.keys().chain(other.cells.keys()).filter(is_comparable).collect();

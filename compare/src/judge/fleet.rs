@@ -2,6 +2,7 @@
 
 use crate::judge::expectations::Expectations;
 use crate::judge::figures::{self, FEWEST_NODES, Figure};
+use crate::judge::hosts::{self, ShortHost};
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference};
 use std::cmp::Reverse;
@@ -15,6 +16,7 @@ pub struct Fleet {
     pub figures: Vec<Figure>,
     /// Wrong results come first, then failures, then the slowest.
     pub bad: Vec<BadNode>,
+    pub short_hosts: Vec<ShortHost>,
     /// The cases that failed and that no node passed, which set no node apart.
     pub passed_by_none: Vec<String>,
 }
@@ -23,6 +25,8 @@ pub struct BadNode {
     pub node: usize,
     /// The benchmark that shows it best.
     pub benchmark: String,
+    /// Of its memory.
+    pub errors: Option<String>,
     pub wrong: Vec<String>,
     pub failed: Vec<String>,
     pub missing: Vec<String>,
@@ -41,10 +45,12 @@ fn examine(node: usize, machine: &Machine, figures: &[Figure], expected: &Expect
     let slow: Vec<_> = own.iter().map(|own| own.1).filter(|&figure| figures[figure].is_slow(node)).collect();
     let faults = [expected.wrong(machine), expected.failed(machine), expected.missing(machine)];
     let slowest = slow.first().map(|&figure| figures[figure].benchmark.as_str());
-    let benchmark = slowest.or(faults.iter().flatten().next().map(|fault| fault.benchmark))?.to_owned();
+    let (errors, first_fault) =
+        (machine.new_errors(None), faults.iter().flatten().next().map(|fault| fault.benchmark));
+    let benchmark = slowest.or(first_fault).or(errors.as_ref().map(|_| ""))?.to_owned();
     let [wrong, failed, missing] = faults.map(|faults| faults.into_iter().map(|fault| fault.text).collect());
     let speed = slow.first().and_then(|&figure| speed(figure)).or(own.first().map(|own| own.0));
-    Some(BadNode { node, benchmark, wrong, failed, missing, slow, speed, differences: Vec::new() })
+    Some(BadNode { node, benchmark, errors, wrong, failed, missing, slow, speed, differences: Vec::new() })
 }
 
 /// Of the sound nodes with the commonest setup, the nearest to the standard.
@@ -70,21 +76,51 @@ fn typical(machines: &[Machine], nodes: &[usize], figures: &[Figure], bad: &[Bad
     nodes.iter().zip(&setups).min_by_key(rank).map_or(nodes[0], |(&node, _)| node)
 }
 
+impl BadNode {
+    pub fn only_lacks_cases(&self, machine: &Machine) -> bool {
+        let is_otherwise_sound =
+            self.errors.is_none() && self.wrong.is_empty() && self.failed.is_empty() && self.slow.is_empty();
+        is_otherwise_sound && !machine.cells.is_empty()
+    }
+}
+
 impl Fleet {
-    fn new(machines: &[Machine], nodes: Vec<usize>, least_effect: f64) -> Self {
+    /// A sentence for each host that lacks some of its devices.
+    pub fn shortages(&self, machines: &[Machine]) -> impl Iterator<Item = String> {
+        let model = setup::hardware(&machines[self.typical]);
+        self.short_hosts.iter().map(move |ShortHost { name, devices, usual }| {
+            format!("{name} has {devices} of {model}, where the other hosts have {usual}")
+        })
+    }
+
+    /// `beside` are all the machines with results on its side.
+    fn new(machines: &[Machine], nodes: Vec<usize>, beside: &[&Machine], least_effect: f64) -> Self {
         let figures = figures::of(machines, &nodes, least_effect);
         let expected = Expectations::of(nodes.iter().map(|&node| &machines[node]).collect());
         let mut bad: Vec<_> =
             nodes.iter().filter_map(|&node| examine(node, &machines[node], &figures, &expected)).collect();
         bad.sort_by_key(|bad| {
             let speed = bad.speed.unwrap_or_default().to_bits();
-            (bad.wrong.is_empty(), bad.failed.is_empty(), speed, &machines[bad.node].name)
+            (
+                bad.wrong.is_empty() && bad.errors.is_none(),
+                bad.failed.is_empty(),
+                speed,
+                &machines[bad.node].name,
+            )
         });
         let typical = typical(machines, &nodes, &figures, &bad);
         for bad in &mut bad {
             bad.differences = setup::differences(&machines[typical], &machines[bad.node]);
         }
-        Self { passed_by_none: expected.passed_by_none(&machines[typical]), nodes, typical, figures, bad }
+        let short_hosts = hosts::short_of(setup::hardware(&machines[typical]), beside);
+        Self {
+            short_hosts,
+            passed_by_none: expected.passed_by_none(&machines[typical]),
+            nodes,
+            typical,
+            figures,
+            bad,
+        }
     }
 }
 
@@ -123,5 +159,12 @@ pub fn find(machines: &[Machine], least_effect: f64) -> Vec<Fleet> {
     let fleets = models
         .into_iter()
         .filter(|nodes| nodes.iter().map(identity).collect::<BTreeSet<_>>().len() >= FEWEST_NODES);
-    fleets.map(|nodes| Fleet::new(machines, nodes, least_effect)).collect()
+    let fleet = |nodes: Vec<usize>| {
+        let beside = machines
+            .iter()
+            .filter(|machine| !machine.cells.is_empty() && side(machine) == side(&machines[nodes[0]]));
+        let beside: Vec<_> = beside.collect();
+        Fleet::new(machines, nodes, &beside, least_effect)
+    };
+    fleets.map(fleet).collect()
 }

@@ -14,6 +14,7 @@ use common::results::record::Status;
 use common::results::stats;
 use std::collections::BTreeSet;
 
+const ALLOW_MISSING: &str = "if what is missing was left out on purpose, add --allow-missing";
 const MOST_LISTED_DOUBTS: usize = 10;
 /// So many rows of one round show how far processes scatter, and a slowdown must be so many deviations past it.
 const ROWS_FOR_SCATTER: usize = 10;
@@ -78,6 +79,15 @@ impl Findings {
     /// Returns the rows whose ratios can be taken at their word.
     fn of_rows<'a>(&mut self, matchup: &'a Matchup, limit: Limit) -> Vec<&'a Row<'a>> {
         let rows: Vec<_> = matchup.rows.iter().filter(|row| row.passed_on_both_sides()).collect();
+        let is_unchecked_edit = |row: &&Row| {
+            row.base.zip(row.other).is_some_and(|(base, other)| {
+                other.status == Status::Unverified && base.sources != other.sources
+            })
+        };
+        let unchecked = |row: &Row| {
+            format!("{}: the kernel of {} differs, and is unverified", matchup.other.name, row.key.title())
+        };
+        self.suspects.extend(matchup.rows.iter().filter(is_unchecked_edit).map(unchecked));
         let contended = rows.iter().filter(|row| row.other.is_some_and(|cell| cell.is_contended())).count();
         let (scatter, mut trusted) = (reach_of_scatter(&rows), Vec::new());
         for &row in &rows {
@@ -175,16 +185,38 @@ pub fn print(kind: &str, text: &str) {
 }
 
 /// `--fail-outliers`.
-pub fn enforce_on_fleets(analysis: &Analysis) -> u8 {
-    let [bad, nodes] = analysis
+pub fn enforce_on_fleets(analysis: &Analysis, allows_missing: bool) -> u8 {
+    let nodes: usize = analysis.fleets.iter().map(|fleet| fleet.nodes.len()).sum();
+    let bad = analysis.fleets.iter().flat_map(|fleet| &fleet.bad);
+    let bad: Vec<_> =
+        bad.filter(|bad| !(allows_missing && bad.only_lacks_cases(&analysis.machines[bad.node]))).collect();
+    let short: Vec<_> = analysis
         .fleets
         .iter()
-        .fold([0, 0], |[bad, nodes], fleet| [bad + fleet.bad.len(), nodes + fleet.nodes.len()]);
-    let is_wrong = |machine: &&Machine| machine.cells.values().any(|cell| cell.status == Status::Fail);
-    if bad > 0 {
-        print("failed", &format!("{bad} of {nodes} nodes {} bad", if bad == 1 { "is" } else { "are" }));
-    } else if let Some(loner) = analysis.machines.iter().find(is_wrong) {
-        print("failed", &format!("{} has wrong results", loner.name));
+        .filter(|_| !allows_missing)
+        .flat_map(|fleet| fleet.shortages(&analysis.machines))
+        .collect();
+    let fault = |machine: &Machine| {
+        let is_wrong = machine.cells.values().any(|cell| cell.status == Status::Fail);
+        Some(format!(
+            "{} {}",
+            machine.name,
+            is_wrong.then(|| "has wrong results".into()).or(machine.new_errors(None))?
+        ))
+    };
+    if !bad.is_empty() || !short.is_empty() {
+        short.iter().for_each(|shortage| print("failed", shortage));
+        if !bad.is_empty() {
+            print(
+                "failed",
+                &format!("{} of {nodes} nodes {} bad", bad.len(), if bad.len() == 1 { "is" } else { "are" }),
+            );
+        }
+        if bad.iter().all(|bad| bad.only_lacks_cases(&analysis.machines[bad.node])) {
+            print("note", ALLOW_MISSING);
+        }
+    } else if let Some(fault) = analysis.machines.iter().find_map(fault) {
+        print("failed", &fault);
     } else if nodes < analysis.machines.len() {
         let unjudged = count(analysis.machines.len() - nodes, "machine");
         print("undecided", &format!("{unjudged} could not be judged, for want of others of the same model"));
@@ -197,16 +229,19 @@ pub fn enforce_on_fleets(analysis: &Analysis) -> u8 {
 }
 
 /// Prints the findings, and gives the exit status.
-pub fn enforce(analysis: &Analysis, limit: Limit, strict: bool) -> Result<u8> {
+pub fn enforce(analysis: &Analysis, limit: Limit, strict: bool, allows_missing: bool) -> Result<u8> {
     let matchups = analysis.matchups();
     let mut findings =
-        Findings { regressions: losses::all(analysis, &matchups, strict), ..Findings::default() };
+        Findings { regressions: losses::all(analysis, &matchups, allows_missing), ..Findings::default() };
     for matchup in &matchups {
         let trusted = findings.of_rows(matchup, limit);
         findings.of_means(matchup, &trusted, limit);
     }
     if !findings.regressions.is_empty() {
         findings.regressions.iter().for_each(|text| print("regression", text));
+        if findings.regressions.iter().any(|text| text.ends_with(losses::MISSING)) {
+            print("note", ALLOW_MISSING);
+        }
         return Ok(exit::WRONG_RESULT);
     }
     let doubts: Vec<_> = findings.suspects.iter().chain(findings.unsure.iter().filter(|_| strict)).collect();

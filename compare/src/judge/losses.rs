@@ -4,8 +4,12 @@ use crate::judge::analysis::{Analysis, Matchup, Row};
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::{Death, Machine, Run};
+use crate::model::setup;
 use common::results::record::Status;
 use std::collections::BTreeSet;
+
+/// How the line of a row or a machine that has vanished ends.
+pub const MISSING: &str = "is now missing";
 
 /// A wrong result always counts. An error does unless the base had it too.
 fn is_broken(cell: &Cell, base: Option<&Cell>) -> bool {
@@ -13,14 +17,14 @@ fn is_broken(cell: &Cell, base: Option<&Cell>) -> bool {
         || (cell.status == Status::Error && base.is_none_or(|base| base.status != Status::Error))
 }
 
-fn of_row(matchup: &Matchup, row: &Row, strict: bool) -> Option<String> {
+fn of_row(matchup: &Matchup, row: &Row, allows_missing: bool) -> Option<String> {
     let problem = match row.other {
         Some(cell) if row.stopped_passing() => format!("passed, and is now {}", cell.status_and_reason()),
         Some(cell) if is_broken(cell, row.base) => format!("is {}", cell.status_and_reason()),
         _ if row.is_missing() && matchup.other.lost_a_run_of(&row.key.benchmark) => {
             "passed, and is now missing after a run died or was cut short".into()
         }
-        _ if row.is_missing() && strict => "passed, and is now missing".into(),
+        _ if row.is_missing() && !allows_missing => format!("passed, and {MISSING}"),
         _ => return None,
     };
     Some(format!("{} {problem}", row.key.title()))
@@ -54,13 +58,25 @@ fn lost_runs(matchup: &Matchup) -> BTreeSet<String> {
 }
 
 /// Each names its machine.
-pub fn all(analysis: &Analysis, matchups: &[Matchup], strict: bool) -> Vec<String> {
+pub fn all(analysis: &Analysis, matchups: &[Matchup], allows_missing: bool) -> Vec<String> {
     let mut losses = Vec::new();
     for matchup in matchups {
-        let rows = matchup.rows.iter().filter_map(|row| of_row(matchup, row, strict));
-        losses.extend(rows.chain(lost_runs(matchup)).map(|text| format!("{}: {text}", matchup.other.name)));
+        let rows = matchup.rows.iter().filter_map(|row| of_row(matchup, row, allows_missing));
+        let is_same_device = setup::hardware(matchup.base) == setup::hardware(matchup.other)
+            && matchup.base.host.label == matchup.other.host.label;
+        let earlier = matchup.base.uncorrectable_errors().filter(|_| is_same_device).map(|[_, after]| after);
+        let errors = matchup.other.new_errors(earlier).map(|errors| format!("its memory {errors}"));
+        losses.extend(
+            errors
+                .into_iter()
+                .chain(rows)
+                .chain(lost_runs(matchup))
+                .map(|text| format!("{}: {text}", matchup.other.name)),
+        );
     }
     for machine in analysis.matchups.added.iter().map(|&index| &analysis.machines[index]) {
+        losses
+            .extend(machine.new_errors(None).map(|errors| format!("{}: its memory {errors}", machine.name)));
         let broken = machine.cells.iter().filter(|(_, cell)| is_broken(cell, None));
         losses.extend(
             broken.map(|(key, cell)| {
@@ -68,7 +84,7 @@ pub fn all(analysis: &Analysis, matchups: &[Matchup], strict: bool) -> Vec<Strin
             }),
         );
     }
-    let missing = analysis.matchups.missing.iter().filter(|_| strict);
-    losses.extend(missing.map(|&index| format!("{} is now missing", analysis.machines[index].name)));
+    let missing = analysis.matchups.missing.iter().filter(|_| !allows_missing);
+    losses.extend(missing.map(|&index| format!("{} {MISSING}", analysis.machines[index].name)));
     losses
 }

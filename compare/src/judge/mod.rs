@@ -11,5 +11,8 @@ pub mod nightly_gate;
 pub mod scorecard;
 pub mod trend;
 
+mod absences;
 mod expectations;
+pub mod hosts;
 mod losses;
+pub mod units;

@@ -1,8 +1,10 @@
-//! `history --fail-slower`: does a slowdown still stand at the last night?
+//! `history --fail-slower`: does a slowdown, a failure or a loss still stand at the last night?
 
+use crate::judge::absences;
 use crate::judge::findings::Change;
 use crate::judge::gate::print;
 use crate::judge::history::History;
+use crate::model::machine::new_errors;
 use crate::model::timeline::{Failure, Night};
 use crate::statistics::limit::GROSS;
 use crate::statistics::segments::SHORTEST_SERIES;
@@ -11,7 +13,7 @@ use common::program::exit;
 use jiff::Timestamp;
 use std::collections::BTreeMap;
 
-/// A row that has not run for more nights than this is retired, and nothing of it stands.
+/// The slowdown of a row that has not run for more nights than this no longer stands.
 const LONGEST_ABSENCE: usize = 3;
 /// Noise only slows a run, so one night that is so many deviations quick shows that a slowdown is over.
 const RECOVERY: f64 = 3.5;
@@ -60,6 +62,13 @@ fn failures(nights: &[Night], first_night: usize) -> impl Iterator<Item = String
     last.filter(counts).map(|failure| format!("{} {}, on the last night", failure.what, failure.cause))
 }
 
+/// They count against the latest night that had a count.
+fn memory_errors(nights: &[Night]) -> Option<String> {
+    let (last, earlier) = nights.split_last()?;
+    let before = earlier.iter().rev().find_map(|night| night.uncorrectable_errors).map(|[_, after]| after);
+    Some(format!("its memory {}, on the last night", new_errors(last.uncorrectable_errors?, before)?))
+}
+
 fn blindness(history: &History) -> Option<String> {
     let timeline = &history.timeline;
     let has_last_night = timeline
@@ -80,12 +89,18 @@ fn blindness(history: &History) -> Option<String> {
 
 /// Prints the findings, and gives the exit status. `allowed` is the largest ratio that passes.
 pub fn enforce(histories: &[History], allowed: f64, since: Option<Timestamp>) -> u8 {
-    let (mut regressions, mut doubts) = (Vec::new(), Vec::new());
+    let (mut regressions, mut doubts, mut has_losses) = (Vec::new(), Vec::new(), false);
     for history in histories {
         let (nights, named) = (&history.timeline.nights, |text| format!("{}: {text}", history.timeline.name));
         let first_night = nights.partition_point(|night| Some(night.started) < since);
-        regressions
-            .extend(failures(nights, first_night).chain(slowdowns(history, allowed, first_night)).map(named));
+        let others = histories.iter().map(|other| &other.timeline);
+        let losses: Vec<_> = absences::machine(&history.timeline, others, since)
+            .into_iter()
+            .chain(absences::rows(&history.timeline, first_night))
+            .collect();
+        has_losses |= !losses.is_empty();
+        let faults = memory_errors(nights).into_iter().chain(failures(nights, first_night));
+        regressions.extend(faults.chain(losses).chain(slowdowns(history, allowed, first_night)).map(named));
         doubts.extend(blindness(history).map(named));
     }
     for (kind, texts, status) in
@@ -94,6 +109,12 @@ pub fn enforce(histories: &[History], allowed: f64, since: Option<Timestamp>) ->
         texts.iter().take(MOST_LISTED).for_each(|text| print(kind, text));
         if texts.len() > MOST_LISTED {
             print(kind, &format!("and {}", count(texts.len() - MOST_LISTED, "other")));
+        }
+        if has_losses {
+            print(
+                "note",
+                "if what is missing was left out on purpose, accept that with --since and a later date than the one named",
+            );
         }
         if !texts.is_empty() {
             return status;

@@ -1,5 +1,6 @@
 //! A machine's headline figures, chosen by the roles that its results carry.
 
+use crate::judge::units;
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
@@ -158,15 +159,29 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
     scores
 }
 
-/// The figures that fill the device. Each format has one product, from whichever units are the faster.
-pub fn best_rates(machine: &Machine) -> Vec<Score<'_>> {
-    let mut scores: Vec<_> = scores(machine).into_iter().filter(Score::fills_device).collect();
-    for score in scores.iter_mut().filter(|score| score.cell.role.is_in(Group::Product)) {
-        score.figure = score.cell.role.format.as_deref().unwrap_or(score.figure);
-    }
-    scores.sort_by(|a, b| a.figure.cmp(b.figure).then(b.rate.total_cmp(&a.rate)));
-    scores.dedup_by_key(|score| score.figure);
-    scores
+/// The figures that fill each of two devices. Each format has one product: from whichever units are the faster, if all the
+/// units of both were tried, and otherwise from the vector units.
+pub fn best_rates(machines: [&Machine; 2]) -> [Vec<Score<'_>>; 2] {
+    let is_fair = |score: &Score| {
+        machines.iter().all(|machine| units::were_all_tried(machine, score.cell.role.format.as_deref()))
+    };
+    machines.map(|machine| {
+        let mut scores: Vec<_> = scores(machine).into_iter().filter(Score::fills_device).collect();
+        for score in scores.iter_mut().filter(|score| score.cell.role.is_in(Group::Product) && is_fair(score))
+        {
+            score.figure = score.cell.role.format.as_deref().unwrap_or(score.figure);
+        }
+        scores.sort_by(|a, b| a.figure.cmp(b.figure).then(b.rate.total_cmp(&a.rate)));
+        scores.dedup_by_key(|score| score.figure);
+        scores
+    })
+}
+
+/// The same figure among another machine's scores, if the two can be compared. A cold cache and a warm one can only
+/// at sizes that fill the device, where the cache makes no difference.
+pub fn counterpart<'s, 'a>(scores: &'s [Score<'a>], own: &Score) -> Option<&'s Score<'a>> {
+    let are_full = |other: &Score| own.cell.role.fills_device && other.cell.role.fills_device;
+    find(scores, own.figure).filter(|other| own.key.has_same_cache(other.key) || are_full(other))
 }
 
 pub fn find<'s, 'a>(scores: &'s [Score<'a>], figure: &str) -> Option<&'s Score<'a>> {
@@ -254,7 +269,7 @@ impl<'a> Score<'a> {
 pub fn ratio(theirs: &[Score], ours: &[Score], counts: impl Fn(&Score) -> bool) -> Option<(Ratio, Vec<f64>)> {
     let per_unit = |score: &Score| (score.timing.scaled(score.per_unit()), score.cell.medians_s());
     let both = ours.iter().filter(|score| counts(score));
-    let both = both.filter_map(|score| Some((per_unit(find(theirs, score.figure)?), per_unit(score))));
+    let both = both.filter_map(|score| Some((per_unit(counterpart(theirs, score)?), per_unit(score))));
     let (theirs, ours): (Vec<_>, Vec<_>) = both.unzip();
     let each = theirs.iter().zip(&ours).map(|(base, own)| own.0.seconds() / base.0.seconds());
     (!ours.is_empty())

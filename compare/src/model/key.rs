@@ -1,7 +1,7 @@
 //! The identity of a case.
 
 use common::results::record::Record;
-use common::results::role::{HEADLINE, SOAK};
+use common::results::role::{CACHE, HEADLINE, Role, SOAK};
 
 /// What identifies a case across machines.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +74,23 @@ impl Key {
     /// Whether it is a size of `--headline`, which a machine may or may not reach.
     pub fn is_headline(&self) -> bool {
         self.text(HEADLINE).is_some()
+    }
+
+    /// The title under which the row is looked for in other results. The sizes of one `--headline` search share one.
+    pub fn lasting_title(&self, role: &Role) -> String {
+        match role.figure.as_ref().filter(|_| self.is_headline()) {
+            Some(figure) => format!(
+                "{} {} {} {HEADLINE}=true ({figure})",
+                self.benchmark,
+                self.short_name(),
+                self.variant
+            ),
+            None => self.full_title(),
+        }
+    }
+
+    pub fn has_same_cache(&self, other: &Self) -> bool {
+        self.text(CACHE) == other.text(CACHE)
     }
 
     pub fn is_soak(&self) -> bool {

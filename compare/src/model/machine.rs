@@ -2,10 +2,11 @@
 
 use crate::model::cell::Cell;
 use crate::model::key::Key;
+use common::base::text::count;
 use common::results::ceiling::Ceiling;
 use common::results::record::{DeviceRecord, Host, ResultFile, Tool};
 use common::results::role::Group;
-use common::results::sensors::{Limits, Link};
+use common::results::sensors::{Ecc, Limits, Link};
 use regex_lite::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -57,6 +58,13 @@ pub struct Machine {
     pub runs: Vec<Run>,
     pub deaths: Vec<Death>,
     pub attributions: BTreeSet<String>,
+    uncorrectable: Option<[u64; 2]>,
+}
+
+/// The same as [`Machine::new_errors`], from its counts.
+pub fn new_errors([before, after]: [u64; 2], earlier: Option<u64>) -> Option<String> {
+    let new = after - before.min(earlier.unwrap_or(before));
+    (new > 0).then(|| format!("had {}", count(new as usize, "new uncorrectable ECC error")))
 }
 
 impl Machine {
@@ -86,6 +94,7 @@ impl Machine {
             runs: Vec::new(),
             deaths: Vec::new(),
             attributions: BTreeSet::new(),
+            uncorrectable: None,
         }
     }
 
@@ -99,6 +108,22 @@ impl Machine {
         let tells =
             |cell: &&Cell| cell.role.is_in(Group::Transfer) || self.device.platform.starts_with("NVIDIA");
         self.limits.link.and(self.cells.values().filter(tells).filter_map(|cell| cell.sensors.link).max())
+    }
+
+    /// The uncorrectable errors of its memory since the driver started: before its first run, and after its last.
+    pub fn uncorrectable_errors(&self) -> Option<[u64; 2]> {
+        self.uncorrectable
+    }
+
+    pub fn note_errors(&mut self, Ecc { uncorrected, new_uncorrected, .. }: Ecc) {
+        let before = uncorrected.saturating_sub(new_uncorrected);
+        let [least, most] = self.uncorrectable.unwrap_or([before, uncorrected]);
+        self.uncorrectable = Some([least.min(before), most.max(uncorrected).max(before + new_uncorrected)]);
+    }
+
+    /// Says how many are new: during its runs, or since an earlier count.
+    pub fn new_errors(&self, earlier: Option<u64>) -> Option<String> {
+        new_errors(self.uncorrectable?, earlier)
     }
 
     pub fn rounds(&self) -> usize {

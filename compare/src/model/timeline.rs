@@ -6,9 +6,11 @@ use common::results::record::Fields;
 use jiff::Timestamp;
 use regex_lite::Regex;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 pub struct Timeline {
     pub name: String,
+    pub label: String,
     /// Never empty.
     pub nights: Vec<Night>,
     pub series: Vec<Series>,
@@ -16,11 +18,18 @@ pub struct Timeline {
 }
 
 /// One sweep, whatever its hour.
+#[derive(Default)]
 pub struct Night {
     pub started: Timestamp,
     /// Against the last night on which each fact was known.
     pub setup_changes: Vec<Difference>,
     pub failures: Vec<Failure>,
+    /// The rows that passed, by their lasting titles.
+    pub passed: Vec<Arc<str>>,
+    /// Those that were unsupported or unverified, each with its status and reason.
+    pub set_aside: Vec<(Arc<str>, String)>,
+    /// The uncorrectable errors of the device's memory, before the night and after it.
+    pub uncorrectable_errors: Option<[u64; 2]>,
 }
 
 #[derive(Clone)]
@@ -53,7 +62,10 @@ impl Timeline {
     pub fn keep_only(&mut self, filter: &Regex) {
         self.series.retain(|series| filter.is_match(&series.key.full_title()));
         let is_kept = |failure: &Failure| filter.is_match(&failure.what);
-        self.nights.iter_mut().for_each(|night| night.failures.retain(is_kept));
+        for night in &mut self.nights {
+            night.failures.retain(is_kept);
+            night.passed.retain(|title| filter.is_match(title));
+        }
     }
 
     /// The day in UTC, with as much of the time as tells it from the sweeps beside it.

@@ -2,11 +2,13 @@
 
 use crate::judge::analysis::{Analysis, Matchup, Mean, Row};
 use crate::judge::scorecard;
+use crate::judge::units;
 use crate::model::machine::Machine;
 use crate::model::setup::hardware;
 use crate::report::words::factor;
 use crate::statistics::estimate::{Change, Ratio};
 use common::base::text::count;
+use common::results::matrix_units::Presence;
 use common::results::record::Status;
 
 /// Past this many, only the slowest and the fastest get a sentence.
@@ -50,9 +52,15 @@ fn counts(matchup: &Matchup) -> String {
 fn at_best_rates(matchup: &Matchup, least_effect: f64) -> Option<(String, Ratio)> {
     let Matchup { base, other, .. } = matchup;
     let differ = hardware(base) != hardware(other) || base.device.compute_units != other.device.compute_units;
-    let [theirs, ours] = differ.then(|| [base, other].map(|machine| scorecard::best_rates(machine)))?;
+    let [theirs, ours] = differ.then(|| scorecard::best_rates([base, other]))?;
     let (ratio, figures) = scorecard::ratio(&theirs, &ours, |_| true)?;
-    let told = sentence(matchup, ratio, least_effect, "at the best rates of each");
+    let has_unused = [base, other].iter().any(|machine| units::unused(machine) != Presence::Absent);
+    let scope = if has_unused {
+        "at the best rates of each without matrix units"
+    } else {
+        "at the best rates of each"
+    };
+    let told = sentence(matchup, ratio, least_effect, scope);
     Some((format!("{told}, over {}", count(figures.len(), "figure")), ratio))
 }
 
@@ -122,6 +130,29 @@ fn answer(matchup: &Matchup, least_effect: f64) -> (String, Vec<String>, Option<
     });
     let lines = sentences.map(|(text, _)| text + ".").chain([counts(matchup)]).chain(limits_of_same(matchup));
     (format!("{lead}{}.", reservations(matchup, ratio, least_effect)), lines.collect(), ratio)
+}
+
+/// What must be said before any verdict between different devices, or on one alone.
+pub fn unused_units(analysis: &Analysis) -> Vec<String> {
+    let machines = analysis.representatives();
+    let are_different = machines.iter().any(|machine| hardware(machine) != hardware(machines[0]));
+    let was_refused = |machine: &Machine| machine.cells.values().any(units::is_on_matrix_units);
+    let told =
+        machines.iter().filter(|machine| are_different || (machines.len() == 1 && was_refused(machine)));
+    let sentence = |machine: &&Machine| {
+        let has = match units::unused(machine) {
+            Presence::Present => "has",
+            Presence::Unknown => "may have",
+            Presence::Absent => return None,
+        };
+        let consequence = if are_different { " Products are compared on vector units alone." } else { "" };
+        Some(format!(
+            "{} ({}) {has} matrix units that clmark did not use, so its matrix products can be several times faster than shown.{consequence}",
+            machine.name,
+            hardware(machine)
+        ))
+    };
+    told.filter_map(sentence).collect()
 }
 
 pub struct Answer {

@@ -1,6 +1,6 @@
 //! The scorecard: one machine's best rates, or those of a few side by side.
 
-use crate::judge::scorecard::{self, Doubt, Score, Section, find};
+use crate::judge::scorecard::{self, Doubt, Score, Section, counterpart, find};
 use crate::model::amount::Amount;
 use crate::model::machine::Machine;
 use crate::report::block::{Block, Entry, Grid};
@@ -124,9 +124,10 @@ impl<'a> Card<'a> {
     }
 
     fn speed(&self, machine: usize, figure: &str) -> Entry {
-        let both =
-            find(&self.scores[0], figure).zip(find(&self.scores[machine], figure)).filter(|_| machine > 0);
-        both.map(|(base, own)| factor(own.rate / base.rate)).unwrap_or_default().into()
+        let own = find(&self.scores[machine], figure).filter(|_| machine > 0);
+        own.and_then(|own| Some(factor(own.rate / counterpart(&self.scores[0], own)?.rate)))
+            .unwrap_or_default()
+            .into()
     }
 
     fn has_limits(&self) -> bool {

@@ -19,15 +19,20 @@ const MOST_FIGURES: usize = 4;
 /// The fleets that a report tells of. One label in several arguments is one host before and after a change.
 pub fn reported(analysis: &Analysis) -> impl Iterator<Item = &Fleet> {
     let label = |node: usize| &analysis.machines[node].host.label;
-    let has_bad_host =
-        move |fleet: &Fleet| fleet.bad.iter().any(|bad| label(bad.node) != label(fleet.typical));
+    let has_bad_host = move |fleet: &Fleet| {
+        !fleet.short_hosts.is_empty() || fleet.bad.iter().any(|bad| label(bad.node) != label(fleet.typical))
+    };
     analysis.fleets.iter().filter(move |fleet| analysis.is_survey() || has_bad_host(fleet))
 }
 
 pub fn answer(analysis: &Analysis, fleet: &Fleet) -> String {
     let (nodes, model) = (fleet.nodes.len(), setup::hardware(&analysis.machines[fleet.typical]));
     let names = listed(fleet.bad.iter().map(|bad| &analysis.machines[bad.node].name), MOST_NAMED);
+    let short = listed(fleet.short_hosts.iter().map(|host| &host.name), MOST_NAMED);
     match fleet.bad.len() {
+        0 if !short.is_empty() => {
+            format!("Some of {model} are missing, from {short}. The {nodes} that are there are sound.")
+        }
         0 => format!("All {nodes} nodes of {model} are sound, in {}.", count(fleet.figures.len(), "figure")),
         bad => format!("{bad} of {nodes} nodes of {model} {} bad: {names}.", is_or_are(bad)),
     }
@@ -49,6 +54,7 @@ fn bad_node(analysis: &Analysis, fleet: &Fleet, bad: &BadNode) -> [Block; 2] {
     let missing = if machine.cells.is_empty() { &[][..] } else { &bad.missing };
     let (mut faults, mut notes) = (Vec::new(), Vec::new());
     faults.extend(machine.cells.is_empty().then(|| "has no results".to_owned()));
+    faults.extend(bad.errors.clone());
     for (cases, [verb, noun], kind) in [
         (&bad.wrong[..], ["gives", "wrong result"], "Wrong"),
         (&bad.failed, ["fails", "case"], "Failed"),
@@ -102,7 +108,8 @@ pub fn bad_nodes(analysis: &Analysis, fleet: &Fleet, brief: bool) -> Vec<Block> 
         more => block::section(format!("{more} more bad nodes"), true, told(rest).into_iter().collect()),
     };
     let common = listing("No node passed", &fleet.passed_by_none, MOST_NAMED).map(Block::Caution);
-    told(first).into_iter().chain(rest).chain(common).chain(too_fast(analysis, fleet)).collect()
+    let short = fleet.shortages(&analysis.machines).map(|shortage| Block::Finding(shortage + "."));
+    short.chain(told(first)).chain(rest).chain(common).chain(too_fast(analysis, fleet)).collect()
 }
 
 /// Machines that belong to no fleet.

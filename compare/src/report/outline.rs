@@ -7,7 +7,7 @@ use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
 use crate::model::setup;
-use crate::report::answer::{MOST_TOLD, answers};
+use crate::report::answer::{MOST_TOLD, answers, unused_units};
 use crate::report::block::{self, Block, section, table};
 use crate::report::cautions::cautions;
 use crate::report::words::listed;
@@ -144,6 +144,7 @@ pub fn opening(analysis: &Analysis, matchups: &[Matchup], brief: bool) -> Vec<Bl
     let told = answers(analysis, matchups).into_iter().filter(|_| !analysis.is_survey());
     let (mut blocks, lines): (Vec<_>, Vec<_>) =
         told.map(|answer| (Block::Answer(answer.lead), answer.lines)).unzip();
+    blocks.splice(..0, unused_units(analysis).into_iter().map(Block::Caution));
     let mut lines: Vec<_> = lines.into_iter().flatten().map(Block::Sentence).collect();
     // The counts of rows are the point of a before and after, and an aside between different devices.
     if matches!(matchups, [only] if setup::hardware(only.base) == setup::hardware(only.other)) {

@@ -6,7 +6,8 @@ use compare::Finding;
 use compare::args::Judging;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-const JUDGING: Judging = Judging { least_effect: 5.0, fail_slower: Some(10.0), strict: false };
+const JUDGING: Judging =
+    Judging { least_effect: 5.0, fail_slower: Some(10.0), strict: false, allow_missing: false };
 const CASES: usize = 20;
 const ROWS_IN_A_CASE: usize = 5;
 

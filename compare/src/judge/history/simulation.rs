@@ -76,10 +76,20 @@ fn findings(weather: Weather, seed: u64, factor: impl Fn(usize, usize) -> f64) -
             points: (0..NIGHTS).map(point).collect(),
         }
     };
-    let night = |_| Night { started: Default::default(), setup_changes: Vec::new(), failures: Vec::new() };
+    let night = |_| Night::default();
     let (nights, series) = ((0..NIGHTS).map(night).collect(), (0..ROWS).map(series).collect());
-    History::new(Timeline { name: String::new(), nights, series, attributions: Default::default() }, 1, 0.02)
-        .findings
+    History::new(
+        Timeline {
+            name: String::new(),
+            label: String::new(),
+            nights,
+            series,
+            attributions: Default::default(),
+        },
+        1,
+        0.02,
+    )
+    .findings
 }
 
 /// `CLMARK_TEST_HISTORIES` multiplies the seeds.
