@@ -46,7 +46,7 @@ INLINE vector add_ratio(const vector m, const vector v, const float2 bias, const
 kernel void adam(global vector *restrict p_all, global vector *restrict m_all, global vector *restrict v_all,
                  global const vector *restrict g_all, const ulong blocks, const uint steps,
                  const float beta1, const float beta2, const float scale, const float step_size,
-                 const float decay, global const float2 *restrict bias DEALT) {
+                 const float decay, global const float2 *restrict bias NUMA_QUEUE) {
     const float m_share = (1.0f - beta1) / scale, v_share = (1.0f - beta2) / (scale * scale);
     FOR_EACH_PIECE(piece) for (int turn = 0; turn < SPAN; turn++) {
         const size_t item = piece * get_local_size(0) + get_local_id(0);

@@ -1,4 +1,4 @@
-//! Declares a case for each variant.
+//! Declares an instance for each variant.
 
 use crate::args::Args;
 use crate::check::Checksums;
@@ -6,9 +6,9 @@ use crate::problem::{Input, Problem};
 use crate::variants;
 use crate::workload::Optimiser;
 use anyhow::Result;
-use common::build::knob::Knob;
 use common::cl::admission;
 use common::device::Device;
+use common::kernel::knob::Knob;
 use common::kernels;
 use common::measure::harness::{Count, Schedule};
 use common::measure::job::Job;
@@ -29,7 +29,7 @@ impl Adam {
     fn job(&self, variant: Variant) -> Job<'_> {
         let (problem, printed) = (self.problem, &self.printed);
         let schedule = Schedule::Batches(Count::Iterations(problem.repeat));
-        Job::new(vec![problem.case(variant.name())], schedule, move |target, config| {
+        Job::new(vec![problem.instance(variant.name())], schedule, move |target, config| {
             if problem.steps == 1
                 && target.device.may_cache(Problem::demand(problem.size as u64).device as u64)
             {

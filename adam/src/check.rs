@@ -23,14 +23,14 @@ pub struct Checksums {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Findings {
+pub struct Errors {
     /// Against what rounding can explain.
     pub rounding: Worst,
     /// Against that and the original's tolerance.
     capped: Worst,
 }
 
-impl Findings {
+impl Errors {
     #[inline]
     pub fn with(
         mut self,
@@ -61,7 +61,7 @@ impl Findings {
         expected: impl Fn(usize) -> Bounded + Sync,
     ) -> Self {
         let elements = piece.par_iter().enumerate().with_min_len(1 << 14);
-        let add = |findings: Self, (i, &found)| findings.with(array, first + i, found, expected(first + i));
+        let add = |errors: Self, (i, &found)| errors.with(array, first + i, found, expected(first + i));
         elements.fold(Self::default, add).reduce(Self::default, Self::merge)
     }
 
@@ -139,7 +139,7 @@ pub fn check(
         run: size.div_ceil(affordable.div_ceil(8)),
     });
     let sample = screen.as_ref().map(|_| sample_indices(size, affordable));
-    let (mut findings, mut host_sum, mut device_sum) = (Findings::default(), 0.0, 0.0);
+    let (mut errors, mut host_sum, mut device_sum) = (Errors::default(), 0.0, 0.0);
 
     state.p.inspect(context, size, |first, piece| {
         let range = first..first + piece.len();
@@ -153,9 +153,8 @@ pub fn check(
             .flat_map(|screen| replay(&reference, input, &screen.suspects(first, piece)))
             .collect::<Vec<_>>();
         let judged = replayed.par_iter().with_min_len(1 << 14).chain(&suspects);
-        let judged =
-            judged.fold(Findings::default, |findings, &(i, p)| findings.with("p", i, piece[i - first], p));
-        findings = findings.merge(judged.reduce(Findings::default, Findings::merge));
+        let judged = judged.fold(Errors::default, |errors, &(i, p)| errors.with("p", i, piece[i - first], p));
+        errors = errors.merge(judged.reduce(Errors::default, Errors::merge));
         host_sum += match screen.as_ref().zip(sample.as_ref()) {
             // The estimates of all, corrected by the sample's mean error.
             Some((screen, sample)) => {
@@ -168,15 +167,13 @@ pub fn check(
         device_sum += piece.iter().map(|&p| f64::from(p)).sum::<f64>();
     })?;
     state.m.inspect(context, size, |first, piece| {
-        findings =
-            findings.merge(Findings::over("m", first, piece, |index| reference.m(input.element(index))));
+        errors = errors.merge(Errors::over("m", first, piece, |index| reference.m(input.element(index))));
     })?;
     state.v.inspect(context, size, |first, piece| {
-        findings =
-            findings.merge(Findings::over("v", first, piece, |index| reference.v(input.element(index))));
+        errors = errors.merge(Errors::over("v", first, piece, |index| reference.v(input.element(index))));
     })?;
 
     let checksums = Checksums { host: host_sum / size as f64, device: device_sum / size as f64 };
     let coverage = sample.map_or(size, |sample| sample.len()) as f64 / size as f64;
-    Ok((findings.verdict(coverage, checksums.device), checksums))
+    Ok((errors.verdict(coverage, checksums.device), checksums))
 }

@@ -1,7 +1,7 @@
 //! Untimed launches on generic values, with constants under which each term and each bit shows in turn.
 
 use crate::args::Constants;
-use crate::check::Findings;
+use crate::check::Errors;
 use crate::problem::{Element, Problem};
 use crate::reference::{Bounded, LANES, Reference};
 use crate::variants::Kernel;
@@ -79,7 +79,7 @@ impl Probe {
     }
 
     fn judge(&self, context: &Context, array: (&'static str, &Buffer<f32>, Vec<Bounded>)) -> Result<Worst> {
-        let ((name, buffer, expected), mut findings) = (array, Findings::default());
+        let ((name, buffer, expected), mut errors) = (array, Errors::default());
         let period = expected.len();
         buffer.inspect(context, self.problem.size, |first, piece| {
             // A period that equals the first needs no judging of its own.
@@ -87,11 +87,11 @@ impl Probe {
                 (&piece[..period.min(piece.len())], piece.par_chunks(period).enumerate());
             let distinct = periods.filter(|&(number, values)| number == 0 || values != leading);
             let judged = distinct.map(|(number, values)| {
-                Findings::over(name, first + number * period, values, |index| expected[index % period])
+                Errors::over(name, first + number * period, values, |index| expected[index % period])
             });
-            findings = findings.merge(judged.reduce(Findings::default, Findings::merge));
+            errors = errors.merge(judged.reduce(Errors::default, Errors::merge));
         })?;
-        Ok(findings.rounding)
+        Ok(errors.rounding)
     }
 
     fn run(&self, context: &Context, kernel: &Kernel) -> Result<Worst> {

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use common::check::verify::below_one;
 use common::cl::admission::Demand;
 use common::fields;
-use common::measure::case::Case;
+use common::measure::instance::Instance;
 use common::results::record::Work;
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
 use common::results::sensors::Resource;
@@ -55,7 +55,7 @@ impl Problem {
         u64::from(self.steps) * self.repeat
     }
 
-    pub fn case(&self, variant: &'static str) -> Case {
+    pub fn instance(&self, variant: &'static str) -> Instance {
         let size = self.size as u64;
         let work = Work {
             bytes: size.saturating_mul(BYTES_PER_ELEMENT),
@@ -74,7 +74,7 @@ impl Problem {
                 .under(FMA_PEAK)
                 .bound_by(Resource::VectorUnits),
         };
-        Case::new("adam", variant, params, work, role.in_format("f32").rising_with("size"))
+        Instance::new("adam", variant, params, work, role.in_format("f32").rising_with("size"))
     }
 
     pub fn demand(size: u64) -> Demand {

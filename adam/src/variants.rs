@@ -4,11 +4,11 @@ use crate::args::Constants;
 use crate::problem::Problem;
 use anyhow::Result;
 use common::args;
-use common::build::config::Config;
-use common::build::dealer::Dealer;
-use common::build::knob::{GROUP_SIZES, Knob, Setting};
-use common::build::target::Target;
 use common::cl::{Buffer, Grid, Launch};
+use common::kernel::config::Config;
+use common::kernel::knob::{GROUP_SIZES, Knob, Setting};
+use common::kernel::numa_queue::NumaQueue;
+use common::kernel::target::Target;
 use common::program::cli::BaselineOrTuned as Variant;
 
 const BASELINE_GROUP: usize = 256;
@@ -112,9 +112,9 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
     config.note("inline_ptx", use_ptx);
 
     let length = blocks * width * unroll;
-    let dealer = Dealer::new(target, group, config);
-    let program = target.build_tuned(&["dealing.cl", "tuned.cl"], config)?;
-    let state = State::new(|| dealer.buffer(length))?;
+    let numa_queue = NumaQueue::new(target, group, config);
+    let program = target.build_tuned(&["numa_queue.cl", "tuned.cl"], config)?;
+    let state = State::new(|| numa_queue.buffer(length))?;
     let State { p, m, v, g } = state.clone();
     let launch = move |problem: &Problem| {
         let bias = target.context.buffer_from(&bias_table(problem))?;
@@ -122,7 +122,7 @@ fn tuned<'a>(target: &'a Target, problem: &Problem, config: &mut Config) -> Resu
         let Constants { beta1, beta2, grad_scale, step_size, decay, .. } = problem.constants;
         let arguments =
             args![&p, &m, &v, &g, blocks, problem.steps, beta1, beta2, grad_scale, step_size, decay, &bias];
-        dealer.launch(&program, "adam", Grid::covering(blocks.div_ceil(span), group), arguments)
+        numa_queue.launch(&program, "adam", Grid::covering(blocks.div_ceil(span), group), arguments)
     };
     Ok(Kernel { state, launch: Box::new(launch) })
 }

@@ -29,7 +29,7 @@ INLINE void pass(ARRAY *restrict to, const ARRAY *restrict from, const ARRAY *re
 }
 
 kernel void triad_resident(global REAL *arrays, const ulong pitch, const ulong share, const ulong size,
-                           const uint passes, const REAL scalar DEALT) {
+                           const uint passes, const REAL scalar NUMA_QUEUE) {
     FOR_EACH_PIECE(piece) {
         const size_t part = SPREAD ? 0 : piece, first = SPREAD ? get_global_id(0) : 0;
         global REAL *own = arrays + 3 * part * pitch;

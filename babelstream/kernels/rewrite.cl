@@ -33,13 +33,13 @@ INLINE void record(global uint *log, const uint first, const words wrong) {
     if (entry < LOG_LENGTH) log[1 + 2 * entry] = first, log[2 + 2 * entry] = bits;
 }
 
-kernel void fill(global words *data, const uint seed DEALT) {
+kernel void fill(global words *data, const uint seed NUMA_QUEUE) {
     FOR_EACH_PIECE(piece) {
         for (uint i = FIRST_OF(piece); i < FIRST_OF(piece) + SPAN; i++) data[i] = pattern(i, seed, 0);
     }
 }
 
-kernel void rewrite(global words *data, const uint seed, const uint pass, global uint *log DEALT) {
+kernel void rewrite(global words *data, const uint seed, const uint pass, global uint *log NUMA_QUEUE) {
     FOR_EACH_PIECE(piece) {
         const uint first = FIRST_OF(piece);
         words wrong = 0;
@@ -52,7 +52,7 @@ kernel void rewrite(global words *data, const uint seed, const uint pass, global
 }
 
 // Reads what the last pass wrote.
-kernel void verify(global const words *data, const uint seed, const uint pass, global uint *log DEALT) {
+kernel void verify(global const words *data, const uint seed, const uint pass, global uint *log NUMA_QUEUE) {
     FOR_EACH_PIECE(piece) {
         const uint first = FIRST_OF(piece);
         words wrong = 0;

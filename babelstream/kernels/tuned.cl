@@ -35,7 +35,7 @@
 #define ELEMENTWISE(name, output, FORMULA, WRITE)                                                       \
     kernel __attribute__((reqd_work_group_size(WORK_GROUP, 1, 1)))                                      \
     void name(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,                \
-              const REAL scalar, const ulong size DEALT) {                                              \
+              const REAL scalar, const ulong size NUMA_QUEUE) {                                              \
         const size_t vectors = size / WIDTH;                                                            \
         FOR_EACH_PIECE(piece) {                                                                         \
             const size_t first = piece * (STREAMS * RUN) + get_local_id(0);                             \
@@ -72,7 +72,7 @@ ELEMENTWISE(stream_nstream, a, NSTREAM, KEEP)
 // A group's runs as one, in vectors of the compiler's choice.
 kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void stream_nstream(global REAL *restrict a, global REAL *restrict b, global REAL *restrict c,
-                    const REAL scalar, const ulong size DEALT) {
+                    const REAL scalar, const ulong size NUMA_QUEUE) {
     FOR_EACH_PIECE(piece) {
         const size_t share = STREAMS * RUN * WIDTH, begin = piece * share;
         const size_t end = piece + 1 == PIECES ? size : begin + share;
@@ -94,7 +94,7 @@ void stream_nstream(global REAL *restrict a, global REAL *restrict b, global REA
 
 kernel __attribute__((reqd_work_group_size(DOT_GROUP, 1, 1)))
 void stream_dot(global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict partial,
-                const ulong size, local REAL *sums DEALT) {
+                const ulong size, local REAL *sums NUMA_QUEUE) {
     const size_t id = get_local_id(0), vectors = size / WIDTH;
     FOR_EACH_PIECE(piece) {
 #ifdef NODES

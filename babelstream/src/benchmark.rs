@@ -7,13 +7,13 @@ use crate::rewrite::{self, Extent};
 use crate::variants::{self, Stream};
 use crate::{latency, levels, plateaus};
 use anyhow::{Result, ensure};
-use common::build::knob::Knob;
-use common::build::target::Target;
 use common::check::real::Real;
 use common::cl::admission::{self, Demand};
 use common::device::Device;
-use common::measure::case::Case;
+use common::kernel::knob::Knob;
+use common::kernel::target::Target;
 use common::measure::harness::Schedule;
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::measure::ladder::Ladder;
 use common::output::atomic;
@@ -29,7 +29,7 @@ pub struct BabelStream {
     args: Args,
     variants: Vec<Variant>,
     printed: Cell<bool>,
-    /// The one that is running. Some cases take their sizes from it.
+    /// The one that is running. Some instances take their sizes from it.
     device: Cell<Option<&'static Device>>,
 }
 
@@ -39,7 +39,7 @@ impl BabelStream {
         self.args.float || (self.args.levels && device.is_some_and(|device| !device.has_f64))
     }
 
-    fn case(&self, variant: Variant, operation: Operation) -> Case {
+    fn instance(&self, variant: Variant, operation: Operation) -> Instance {
         let args = &self.args;
         let work =
             Work { bytes: args.bytes(operation), flops: args.size().saturating_mul(operation.cost().1) };
@@ -53,14 +53,15 @@ impl BabelStream {
         if operation == Operation::Triad {
             role = role.figure(TRIAD).titled("Main memory (Triad)").rising_with("size");
         }
-        Case::new(&operation.name(), variant.name(), params, work, role)
+        Instance::new(&operation.name(), variant.name(), params, work, role)
     }
 
     fn job<T: Real>(&self, variant: Variant) -> Job<'_> {
         let args = &self.args;
-        let cases = args.operations().iter().map(|&operation| self.case(variant, operation)).collect();
+        let instances =
+            args.operations().iter().map(|&operation| self.instance(variant, operation)).collect();
         let schedule = Schedule::Calls { passes: args.numtimes, interleaved: args.order == Order::Classic };
-        Job::new(cases, schedule, move |target, config| {
+        Job::new(instances, schedule, move |target, config| {
             let stream = Stream::<T>::new(target, variant, args.size() as usize, config)?;
             Ok(Box::new(Passes::new(stream, args, &self.printed)))
         })

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use common::args;
-use common::build::config::Config;
-use common::build::target::Target;
 use common::check::array::{Access, Array};
 use common::check::generic::scramble;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::device::workers::Gathering;
+use common::kernel::config::Config;
+use common::kernel::target::Target;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::system::pages::Policy;
 

@@ -6,8 +6,8 @@ use common::cl::admission::Demand;
 use common::device::Device;
 use common::device::caches::UNNAMED;
 use common::fields;
-use common::measure::case::Case;
 use common::measure::harness::{Count, Schedule};
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::results::record::{Record, Work};
 use common::results::role::{Group, MEMORY, Quantity, Role};
@@ -42,10 +42,15 @@ pub fn jobs<'a>(device: Option<&Device>, most: Option<u64>) -> Vec<Job<'a>> {
             Role { level: Some(level), ..Role::new(Group::Latency, Quantity::Latency) },
             steps(device, bytes),
         );
-        let case =
-            Case::new("latency", "tuned", fields! { "bytes" => bytes }, Work { bytes: 4, flops: 0 }, role);
+        let instance = Instance::new(
+            "latency",
+            "tuned",
+            fields! { "bytes" => bytes },
+            Work { bytes: 4, flops: 0 },
+            role,
+        );
         Job::new(
-            vec![Case { repeats: steps, ..case }],
+            vec![Instance { repeats: steps, ..instance }],
             Schedule::Batches(Count::Iterations(LAUNCHES)),
             move |target, config| Ok(Box::new(Chase::new(target, bytes as usize, steps, config)?)),
         )

@@ -6,8 +6,8 @@ use common::cl::admission::{self, Demand};
 use common::device::Device;
 use common::device::caches::{Caches, UNNAMED};
 use common::fields;
-use common::measure::case::Case;
 use common::measure::harness::{Count, Schedule};
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::results::record::Work;
 use common::results::role::{Group, MEMORY, Quantity, Role};
@@ -64,9 +64,9 @@ pub fn job<'a, T: Real>(size: usize, level: &str) -> Job<'a> {
     let params = fields! { "size" => size, "precision" => T::FORMAT.name(), "passes" => passes };
     let mut role = Role::new(Group::Stream, Quantity::Bytes).in_format(T::FORMAT.name());
     place(&mut role, level);
-    let case = Case::new("triad-resident", "tuned", params, work, role);
+    let instance = Instance::new("triad-resident", "tuned", params, work, role);
     let schedule = Schedule::Batches(Count::Iterations(LAUNCHES));
-    Job::new(vec![case], schedule, move |target, config| {
+    Job::new(vec![instance], schedule, move |target, config| {
         Ok(Box::new(Resident::<T>::new(target, size, passes, config)?))
     })
 }

@@ -6,12 +6,12 @@ use crate::phases::{self, Phases};
 use crate::variants::{Filling, Stream};
 use crate::{check, legacy, probe};
 use anyhow::Result;
-use common::build::config::Config;
 use common::check::array::{Access, Array};
 use common::check::generic::scramble;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::Timeline;
+use common::kernel::config::Config;
 use common::measure::harness::Measurement;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use std::cell::Cell;
@@ -67,9 +67,9 @@ impl<'a, T: Real> Passes<'a, T> {
         self.args.operations()[self.selected]
     }
 
-    /// The array that a case's kernel writes, if nothing reads it before the same call overwrites it.
-    fn overwritten_output(&self, case: usize) -> Option<usize> {
-        let operation = self.args.operations()[case];
+    /// The array that an instance's kernel writes, if nothing reads it before the same call overwrites it.
+    fn overwritten_output(&self, instance: usize) -> Option<usize> {
+        let operation = self.args.operations()[instance];
         let repeats = self.args.order == Order::Isolated || self.args.operations().len() == 1;
         operation.output().filter(|_| repeats && operation != Operation::Nstream)
     }
@@ -93,9 +93,9 @@ impl<'a, T: Real> Passes<'a, T> {
             self.arrays = self.arrays.merge(probe::changed_inputs(&mut self.stream, operation, inputs)?);
         }
         let first = if self.args.order == Order::Isolated { latest } else { 0 };
-        for case in first..=latest {
-            if let Some(output) = self.args.operations()[case].output() {
-                self.checksums[case] = check::element(&self.stream, output, 0)?;
+        for instance in first..=latest {
+            if let Some(output) = self.args.operations()[instance].output() {
+                self.checksums[instance] = check::element(&self.stream, output, 0)?;
             }
         }
         Ok(())
@@ -119,8 +119,8 @@ impl<T: Real> Workload for Passes<'_, T> {
         probe::run(&mut self.stream, operation).map(Probe::from)
     }
 
-    fn select(&mut self, case: usize) {
-        self.selected = case;
+    fn select(&mut self, instance: usize) {
+        self.selected = instance;
     }
 
     fn dataflow(&mut self) -> Dataflow<'_> {

@@ -4,14 +4,14 @@ use crate::operation::ARRAY_NAMES;
 use crate::variants::WIDTH;
 use anyhow::Result;
 use common::args;
-use common::build::config::Config;
-use common::build::dealer::Dealer;
-use common::build::target::Target;
 use common::check::array::{Access, Array};
 use common::check::generic;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
+use common::kernel::config::Config;
+use common::kernel::numa_queue::NumaQueue;
+use common::kernel::target::Target;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use rayon::prelude::*;
 
@@ -98,8 +98,8 @@ impl<'a, T: Real> Resident<'a, T> {
         config.define("REAL", T::FORMAT.c_type());
         config.define("SPREAD", u8::from(!for_cpu));
         config.define("UNROLL", if for_cpu { 1 } else { 2 });
-        let dealer = Dealer::new(target, 1, config);
-        let program = target.build_tuned(&["dealing.cl", "resident.cl"], config)?;
+        let numa_queue = NumaQueue::new(target, 1, config);
+        let program = target.build_tuned(&["numa_queue.cl", "resident.cl"], config)?;
         // Every group must be on the device at once, or each would pass over a part of the arrays alone.
         let group = if for_cpu { 1 } else { program.largest_group("triad_resident")?.min(256) };
         let groups =
@@ -108,9 +108,9 @@ impl<'a, T: Real> Resident<'a, T> {
         let share = size.div_ceil(parts).next_multiple_of(width);
         // The gap keeps one core's prefetcher out of the next one's lines.
         let pitch = share.next_multiple_of(PAGE_ELEMENTS) + PAGE_ELEMENTS;
-        let arrays = dealer.buffer(3 * parts * pitch)?;
+        let arrays = numa_queue.buffer(3 * parts * pitch)?;
         let arguments = args![&arrays, pitch, share, size, passes as u32, T::argument(0.0)];
-        let launch = dealer.launch(&program, "triad_resident", Grid::groups(groups, group), arguments)?;
+        let launch = numa_queue.launch(&program, "triad_resident", Grid::groups(groups, group), arguments)?;
         let (context, layout) = (&target.context, Layout { size, share, pitch });
         Ok(Self { context, layout, passes, arrays, launch, launches: 0 })
     }

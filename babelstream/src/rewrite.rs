@@ -2,21 +2,21 @@
 
 use anyhow::Result;
 use common::base::text;
-use common::build::config::Config;
-use common::build::dealer::Dealer;
-use common::build::target::Target;
 use common::check::generic::scramble;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::admission::{self, Demand};
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
 use common::device::Device;
-use common::measure::case::Case;
+use common::kernel::config::Config;
+use common::kernel::numa_queue::NumaQueue;
+use common::kernel::target::Target;
 use common::measure::harness::{Count, Schedule};
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::flag::Flag;
 use common::results::record::Work;
-use common::results::role::{Group, Quantity, Role};
+use common::results::role::{Group, PERCENT, Quantity, Role};
 use common::results::sensors::Resource;
 use common::{args, fields, warn};
 
@@ -135,14 +135,19 @@ impl<'a> Rewrite<'a> {
         for (name, value) in [("WORDS", vector_words), ("SPAN", span), ("LOG_LENGTH", LOG_LENGTH)] {
             config.define(name, value);
         }
-        let dealer = Dealer::new(target, group, config);
-        let program = target.build_tuned(&["dealing.cl", "rewrite.cl"], config)?;
+        let numa_queue = NumaQueue::new(target, group, config);
+        let program = target.build_tuned(&["numa_queue.cl", "rewrite.cl"], config)?;
         let launch = |name, arguments: &[_]| {
-            dealer.launch(&program, name, Grid::covering(bytes / 4 / vector_words / span, group), arguments)
+            numa_queue.launch(
+                &program,
+                name,
+                Grid::covering(bytes / 4 / vector_words / span, group),
+                arguments,
+            )
         };
         // Others may hold some of a GPU's memory, and only allocating tells.
-        let mut buffers = vec![dealer.buffer::<u32>(bytes / 4)?];
-        buffers.extend((1..extent.buffers).map_while(|_| dealer.buffer(bytes / 4).ok()));
+        let mut buffers = vec![numa_queue.buffer::<u32>(bytes / 4)?];
+        buffers.extend((1..extent.buffers).map_while(|_| numa_queue.buffer(bytes / 4).ok()));
         let is_short = (buffers.len() as u64) < extent.buffers;
         buffers.truncate((buffers.len() - usize::from(is_short)).max(1));
         let held = buffers.len() * bytes;
@@ -251,9 +256,9 @@ pub fn job<'a>(extent: Extent) -> Job<'a> {
         .titled("Memory test")
         .bound_by(Resource::Memory);
     let work = Work { bytes: 2 * extent.buffer_bytes, flops: 0 };
-    let case = Case::new("rewrite", "tuned", fields! { "percent" => extent.percent }, work, role);
+    let instance = Instance::new("rewrite", "tuned", fields! { PERCENT => extent.percent }, work, role);
     Job::new(
-        vec![case],
+        vec![instance],
         Schedule::Batches(Count::Iterations(PASSES * extent.buffers)),
         move |target, config| Ok(Box::new(Rewrite::new(target, extent, config)?)),
     )

@@ -3,13 +3,13 @@
 use crate::operation::{Elements, Operation, SCALAR};
 use anyhow::Result;
 use common::args;
-use common::build::config::Config;
-use common::build::dealer::Dealer;
-use common::build::knob::{GROUP_SIZES, Knob, Setting};
-use common::build::target::Target;
 use common::check::real::Real;
 use common::cl::{Arg, Buffer, Context, Grid, Launch, Mapped, Program, Timeline};
 use common::device::Device;
+use common::kernel::config::Config;
+use common::kernel::knob::{GROUP_SIZES, Knob, Setting};
+use common::kernel::numa_queue::NumaQueue;
+use common::kernel::target::Target;
 use common::program::cli::BaselineOrTuned as Variant;
 use common::results::flag::Flag;
 
@@ -74,7 +74,7 @@ struct Kernels<'a> {
     grid: Grid,
     reduction: Reduction,
     /// `baseline` leaves its pages and its groups to the runtime.
-    dealer: Option<Dealer<'a>>,
+    numa_queue: Option<NumaQueue<'a>>,
 }
 
 fn baseline<'a>(target: &Target, size: usize, config: &mut Config) -> Result<Kernels<'a>> {
@@ -95,7 +95,7 @@ fn baseline<'a>(target: &Target, size: usize, config: &mut Config) -> Result<Ker
     );
     let depth = 1 + size.div_ceil(groups * group_size) + group_size.next_power_of_two().ilog2() as usize;
     let reduction = Reduction { groups, group_size, depth };
-    Ok(Kernels { program, grid: Grid::ungrouped(size), reduction, dealer: None })
+    Ok(Kernels { program, grid: Grid::ungrouped(size), reduction, numa_queue: None })
 }
 
 fn baseline_reduction(
@@ -141,13 +141,13 @@ fn tuned<'a, T: Real>(target: &'a Target, size: usize, config: &mut Config) -> R
     // A cache line takes four of NEON's registers, so four streams would spill.
     let cpu_unroll = if cfg!(target_arch = "aarch64") { 2 } else { 4 };
     let unroll = config.choose(DOT_UNROLL, if for_cpu { cpu_unroll } else { 1 });
-    let dealer = Dealer::new(target, group.max(group_size), config);
+    let numa_queue = NumaQueue::new(target, group.max(group_size), config);
     let fills_device = |chain: &usize| vectors / (chain * unroll * group_size) >= 16 * device.compute_units();
     let (chain, batches) = match (for_cpu, beyond_cache) {
         // About as much to a group as the other kernels take.
         (true, false) => (32, 16),
         // Streams that lie side by side need length for the prefetcher.
-        (true, true) => (64, if dealer.deals { 16 } else { 1 }),
+        (true, true) => (64, if numa_queue.is_used { 16 } else { 1 }),
         (false, _) => ([16, 8].into_iter().find(fills_device).unwrap_or(4), 1),
     };
     let (chain, batches) = (config.choose(DOT_CHAIN, chain), config.choose(DOT_BATCHES, batches));
@@ -157,9 +157,9 @@ fn tuned<'a, T: Real>(target: &'a Target, size: usize, config: &mut Config) -> R
         depth: batches + chain + unroll + 2 * width + group_size.ilog2() as usize,
     };
     device.require_group(group.max(group_size))?;
-    let program = target.build_tuned(&["dealing.cl", "fill.cl", "probe.cl", "tuned.cl"], config)?;
+    let program = target.build_tuned(&["numa_queue.cl", "fill.cl", "probe.cl", "tuned.cl"], config)?;
     let grid = Grid::groups(vectors.div_ceil(streams * span * group), group);
-    Ok(Kernels { program, grid, reduction, dealer: Some(dealer) })
+    Ok(Kernels { program, grid, reduction, numa_queue: Some(numa_queue) })
 }
 
 impl<'a, T: Real> Stream<'a, T> {
@@ -170,7 +170,7 @@ impl<'a, T: Real> Stream<'a, T> {
         if target.device.may_cache((3 * size * size_of::<T>()) as u64) {
             config.raise(Flag::InCache);
         }
-        let Kernels { program, grid, reduction, dealer } = match variant {
+        let Kernels { program, grid, reduction, numa_queue } = match variant {
             Variant::Baseline => baseline(target, size, config)?,
             Variant::Tuned => tuned::<T>(target, size, config)?,
         };
@@ -178,9 +178,9 @@ impl<'a, T: Real> Stream<'a, T> {
         config.note("dot_groups", groups);
         config.note("dot_group", group_size);
 
-        let array = || dealer.map_or_else(|| context.buffer(size), |dealer| dealer.buffer(size));
-        let start = |name: &str, grid, arguments: &[Arg]| match dealer {
-            Some(dealer) => dealer.launch(&program, name, grid, arguments),
+        let array = || numa_queue.map_or_else(|| context.buffer(size), |numa_queue| numa_queue.buffer(size));
+        let start = |name: &str, grid, arguments: &[Arg]| match numa_queue {
+            Some(numa_queue) => numa_queue.launch(&program, name, grid, arguments),
             None => program.launch(name, grid, arguments),
         };
         let arrays = [array()?, array()?, array()?];

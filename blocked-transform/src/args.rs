@@ -6,12 +6,12 @@ use common::program::cli::CommonArgs;
 use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
-Variants: baseline, tuned, serial (tuned with no overlap). A case has at most 2^20 blocks.
+Variants: baseline, tuned, serial (tuned with no overlap). An instance has at most 2^20 blocks.
 Sizes may be typed 1048576, 1_048_576, 1e6 or 2^20.
 
 Examples:
-  blocked-transform                                                  every case at size 3072
-  blocked-transform --size 2^20 --iterations 512 --block-size 65536  one case
+  blocked-transform                                                  every instance at size 3072
+  blocked-transform --size 2^20 --iterations 512 --block-size 65536  one instance
   blocked-transform --size=65536 --local=4096 --output=results.csv";
 
 /// Measures how well an OpenCL runtime overlaps transfers with many independent kernels.
@@ -24,7 +24,7 @@ pub struct Args {
     /// The smallest block size; the sweep doubles it while it is below --size
     #[arg(long, value_name = "SIZE", default_value = "256", value_parser = count::parse)]
     pub local: u64,
-    /// Samples of each case, at most 1e6
+    /// Samples of each row, at most 1e6
     #[arg(long, value_name = "N", default_value = "5", value_parser = count::within(1, 1_000_000))]
     pub num_runs: u64,
     /// Iterations of z = z^2 + c, at most 65536

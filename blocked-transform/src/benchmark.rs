@@ -1,4 +1,4 @@
-//! Declares every variant of every case.
+//! Declares every variant of every instance.
 
 use crate::args::{Args, Input};
 use crate::legacy::Output;
@@ -9,10 +9,10 @@ use crate::variants::{self, Variant};
 use crate::workload::{Transform, UNCHECKED};
 use crate::{csv_file, overheads};
 use anyhow::{Result, ensure};
-use common::build::knob::Knob;
-use common::build::target::Target;
 use common::cl::admission::{self, Demand};
 use common::device::Device;
+use common::kernel::knob::Knob;
+use common::kernel::target::Target;
 use common::kernels;
 use common::measure::harness::{Count, Measurement, Schedule};
 use common::measure::job::Job;
@@ -45,7 +45,7 @@ impl BlockedTransform {
 
     fn job(&self, problem: Problem, variant: Variant) -> Job<'_> {
         let schedule = Schedule::Batches(Count::Samples(self.args.num_runs));
-        Job::new(vec![problem.case(variant.name())], schedule, move |target, config| {
+        Job::new(vec![problem.instance(variant.name())], schedule, move |target, config| {
             let pipeline = variant.pipeline(target, problem, config)?;
             let print = Box::new(move |measurement: &Measurement| {
                 let source = (variant, target.device.record.index);

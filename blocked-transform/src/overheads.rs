@@ -8,8 +8,8 @@ use common::check::generic::scramble;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::admission::Demand;
 use common::cl::{Buffer, Context, Grid, Launch, Queue, Timeline, transfer};
-use common::measure::case::Case;
 use common::measure::harness::{Count, Schedule};
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::record::Work;
@@ -68,8 +68,8 @@ fn launches<'a>((variant, figure, waits): (&'static str, &str, bool)) -> Job<'a>
     } else {
         "Start a queued kernel"
     });
-    let case = Case::new("launch", variant, fields! {}, Work::default(), role);
-    Job::new(vec![case], Schedule::Batches(Count::Iterations(4000)), move |target, config| {
+    let instance = Instance::new("launch", variant, fields! {}, Work::default(), role);
+    Job::new(vec![instance], Schedule::Batches(Count::Iterations(4000)), move |target, config| {
         let counter = target.context.buffer(1)?;
         let launch =
             target.build(&["count.cl"], config)?.launch("count", Grid::groups(1, 1), args![&counter])?;
@@ -188,8 +188,8 @@ fn transfers<'a>((name, figure, up, down): (&str, &str, bool, bool), variant: &'
         .bound_by(if up && down { Resource::LinkBothWays } else { Resource::LinkOneWay })
         .figure(&format!("{figure}, {variant}"))
         .titled(&format!("{way}, {} RAM", if variant == "pinned" { variant } else { "ordinary" }));
-    let case = Case::new(name, variant, fields! { "bytes" => BYTES }, work, role);
-    Job::new(vec![case], Schedule::Batches(Count::Samples(5)), move |target, _| {
+    let instance = Instance::new(name, variant, fields! { "bytes" => BYTES }, work, role);
+    Job::new(vec![instance], Schedule::Batches(Count::Samples(5)), move |target, _| {
         let context = &target.context;
         let leg = |wanted: bool| wanted.then(|| Leg::new(context, variant == "pinned")).transpose();
         let queues = [context.new_queue()?, context.new_queue()?];

@@ -1,9 +1,9 @@
-//! The cases and their input.
+//! The instances and their input.
 
 use crate::args::{Args, Input};
 use anyhow::{Result, bail, ensure};
 use common::fields;
-use common::measure::case::Case;
+use common::measure::instance::Instance;
 use common::results::record::Work;
 use common::results::role::{FMA_PEAK, Group, LINK, Quantity, Role};
 
@@ -26,7 +26,7 @@ impl Problem {
         let Args { size, local, input, .. } = *args;
         let mut blocks = args.block_size.clone();
         if blocks.is_empty() {
-            ensure!(local < size, "there is no case to run: --local ({local}) must be below --size ({size})");
+            ensure!(local < size, "there is nothing to run: --local ({local}) must be below --size ({size})");
             let doublings = std::iter::successors(Some(local), |block| block.checked_mul(2));
             blocks.extend(doublings.take_while(|&block| block < size));
         }
@@ -34,7 +34,7 @@ impl Problem {
         for block in blocks {
             ensure!(
                 block <= size,
-                "there is no case to run: --block-size ({block}) must not exceed --size ({size})"
+                "there is nothing to run: --block-size ({block}) must not exceed --size ({size})"
             );
             for &iterations in &args.iterations {
                 let problem = Self {
@@ -68,7 +68,7 @@ impl Problem {
         format!("Runtime_BlockedTransform_iter_{}_blocksize_{}", self.iterations, self.block)
     }
 
-    pub fn case(&self, variant: &'static str) -> Case {
+    pub fn instance(&self, variant: &'static str) -> Instance {
         let size = self.size as u64;
         let flops = size.saturating_mul(FLOPS_PER_ITERATION * self.iterations as u64);
         let mut params =
@@ -81,7 +81,14 @@ impl Problem {
             .in_format("f32")
             .figure("Transform")
             .titled("Blocked transform");
-        Case::new(&self.name(), variant, params, work, role.rising_with("size").under(FMA_PEAK).under(LINK))
+        let role = Role { short_name: Some("transform".into()), ..role };
+        Instance::new(
+            &self.name(),
+            variant,
+            params,
+            work,
+            role.rising_with("size").under(FMA_PEAK).under(LINK),
+        )
     }
 
     pub fn value(&self, index: usize) -> Complex {

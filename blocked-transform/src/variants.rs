@@ -6,9 +6,9 @@ use crate::pipeline::{Partition, Pipeline};
 use crate::problem::Problem;
 use crate::staged::{Staged, Staging};
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::knob::{GROUP_SIZES, Knob, Setting};
-use common::build::target::Target;
+use common::kernel::config::Config;
+use common::kernel::knob::{GROUP_SIZES, Knob, Setting};
+use common::kernel::target::Target;
 
 const WIDTH: Setting<usize> = Setting::number("width", &[2, 4, 8, 16]);
 const UNROLL: Setting<usize> = Setting::number("unroll", &[1, 2, 3, 4, 5, 6, 7, 8]);

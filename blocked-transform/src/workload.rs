@@ -1,14 +1,14 @@
-//! One case as the harness sees it.
+//! One instance as the harness sees it.
 
 use crate::pipeline::Pipeline;
 use crate::probe;
 use crate::problem::{Complex, Problem};
 use crate::reference::Reference;
 use anyhow::Result;
-use common::build::config::Config;
 use common::check::array::{Access, Array};
 use common::check::verify::Verdict;
 use common::cl::Timeline;
+use common::kernel::config::Config;
 use common::measure::harness::Measurement;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Values, Workload};
 

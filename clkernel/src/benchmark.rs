@@ -1,4 +1,4 @@
-//! Declares a manifest's one case.
+//! Declares a manifest's one instance.
 
 use crate::args::Args;
 use crate::kernel::files;
@@ -9,14 +9,14 @@ use crate::prepare::Preparer;
 use crate::{init, roofline, tune};
 use anyhow::{Context, Result, bail, ensure};
 use common::base::error::{self, BadInput};
-use common::build::choices::Choices;
-use common::build::knob::Knob;
-use common::build::sources::Sources;
-use common::build::target::Target;
 use common::cl::admission::{self, Demand};
 use common::device::Device;
-use common::measure::case::Case;
+use common::kernel::choices::Choices;
+use common::kernel::knob::Knob;
+use common::kernel::sources::Sources;
+use common::kernel::target::Target;
 use common::measure::harness::{Count, Schedule};
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::program::benchmark::Benchmark;
 use common::program::cli::CommonArgs;
@@ -59,7 +59,7 @@ impl ClKernel {
         self.winners.borrow().get(&self.device.get()).unwrap_or(&self.chosen).clone()
     }
 
-    fn case(&self, problem: &Problem) -> Case {
+    fn instance(&self, problem: &Problem) -> Instance {
         let (spec, Work { bytes, flops }) = (&self.preparer.spec, problem.work);
         let quantity = match () {
             _ if flops > INTENSITY.saturating_mul(bytes) => Quantity::Operations,
@@ -74,7 +74,7 @@ impl ClKernel {
         let sizes = spec.sizes.iter().map(|(name, &value)| (name.clone(), value.into()));
         let params = sizes.chain(self.args.cache.params()).collect();
         let unit = (quantity == Quantity::Operations && role.format.is_none()).then_some("GOP/s");
-        Case { unit, ..Case::new(&spec.name, VARIANT, params, problem.work, role) }
+        Instance { unit, ..Instance::new(&spec.name, VARIANT, params, problem.work, role) }
     }
 
     /// A launch that the device cannot make is excused only where the user allows that.
@@ -191,7 +191,7 @@ impl Benchmark for ClKernel {
             self.inspect(&Target::open(device, sources, &self.args.common.choices)?, false)?;
             let (Preparer { spec, default, .. }, limit_s) =
                 (&self.preparer, self.args.tune_seconds.map(|limit| limit as f64));
-            let best = tune::run(spec, default, &self.case(default), device, limit_s)?;
+            let best = tune::run(spec, default, &self.instance(default), device, limit_s)?;
             self.winners.borrow_mut().insert(device.record.index, spec.problem_at(&best)?);
         }
         Ok(())
@@ -205,7 +205,7 @@ impl Benchmark for ClKernel {
     fn jobs(&self) -> Vec<Job<'_>> {
         let (problem, schedule) =
             (self.problem(), Schedule::Batches(self.args.repeat.map_or(Count::UntilStable, Count::Samples)));
-        vec![Job::new(vec![self.case(&problem)], schedule, move |target, config| {
+        vec![Job::new(vec![self.instance(&problem)], schedule, move |target, config| {
             // A search's candidate comes in `config`.
             let knobs = self.preparer.spec.knobs.iter().zip(&problem.knobs);
             let knobs: Vec<_> =
@@ -223,7 +223,7 @@ impl Benchmark for ClKernel {
         let is_wanted = !self.args.no_roofline && !self.args.common.take_turns;
         let own = records
             .iter()
-            .find(|record| is_wanted && record.device == device.record && record.rate.is_some());
+            .find(|record| is_wanted && record.device == device.record && record.rate().is_some());
         let Some((record, seconds)) = own.and_then(|record| Some((record, record.median_s?))) else { return };
         let (footprint, format) =
             (self.chosen.footprint(), format(&self.chosen).filter(|&name| name == "f64"));

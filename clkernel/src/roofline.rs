@@ -27,13 +27,13 @@ fn bandwidth(device: &'static Device, footprint: u64, bytes: u64) -> Result<Roof
     let enough = halves.take_while(|&bytes| !caches.may_hold_part_of(bytes / 2)).last().unwrap_or(footprint);
     let mode = if level == MEMORY { "-o Triad -n 5" } else { "--levels" };
     let arguments = format!("--variant tuned --float {mode} -s {}", enough.div_ceil(TRIAD_BYTES));
-    let (case, seconds) = aside::measure::<BabelStream>(&arguments, device)?;
-    let rate = case.work.bytes as f64 / seconds;
+    let (instance, seconds) = aside::measure::<BabelStream>(&arguments, device)?;
+    let rate = instance.work.bytes as f64 / seconds;
     let is_unsure = caches.guess().is_some_and(|(last, _)| last == level);
     let source = if is_unsure {
         format!("arrays of {}", text::bytes(enough.into()))
     } else {
-        case.role.level.unwrap_or(level)
+        instance.role.level.unwrap_or(level)
     };
     let name = format!("{} GB/s from {source} ({BABELSTREAM_LABEL})", significant(rate / 1e9));
     Ok(Roof { name, seconds: bytes as f64 / rate })
@@ -41,9 +41,9 @@ fn bandwidth(device: &'static Device, footprint: u64, bytes: u64) -> Result<Roof
 
 fn peak(device: &'static Device, format: &str, operations: u64) -> Result<Roof> {
     let lanes = device.compute_units() << if device.is_cpu() { 13 } else { 14 };
-    let (case, seconds) =
+    let (instance, seconds) =
         aside::measure::<MatrixMul>(&format!("--peak {lanes} --repeat 3 --precision {format}"), device)?;
-    let rate = case.work.flops as f64 / seconds;
+    let rate = instance.work.flops as f64 / seconds;
     Ok(Roof {
         name: format!("{} GFLOP/s in {format}", significant(rate / 1e9)),
         seconds: operations as f64 / rate,

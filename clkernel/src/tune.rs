@@ -6,9 +6,9 @@ use anyhow::Result;
 use common::base::text::significant;
 use common::check::generic::scramble;
 use common::device::Device;
-use common::measure::case::Case;
+use common::measure::instance::Instance;
 use common::say;
-use common::tune::search::{self, Outcome};
+use common::tune::search::{self, Summary};
 use common::tune::space::{Axis, Knobs, Point, Space};
 use common::tune::worker::Worker;
 
@@ -83,14 +83,14 @@ impl Space for Candidates<'_> {
 pub fn run(
     spec: &Spec,
     default: &Problem,
-    case: &Case,
+    instance: &Instance,
     device: &Device,
     limit_s: Option<f64>,
 ) -> Result<Vec<usize>> {
     let (space, limit_s) =
         (Candidates::new(spec, default, limit_s.is_some()), limit_s.unwrap_or(USUAL_LIMIT_S));
-    let Outcome { tried, failed, winner } =
-        search::run(&space, &mut Worker::new(device, case, limit_s), None, limit_s, &mut |_| Ok(()))?;
+    let Summary { tried, failed, winner } =
+        search::run(&space, &mut Worker::new(device, instance, limit_s), None, limit_s, &mut |_| Ok(()))?;
     let best = winner.as_ref().map_or(default.knobs.clone(), |winner| space.values(&winner.knobs));
     let verdict = match winner {
         Some(winner) => format!("The best is {} times as fast as the default", significant(winner.gain)),

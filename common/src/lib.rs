@@ -9,13 +9,13 @@ pub mod results;
 pub mod system;
 
 #[cfg(feature = "opencl")]
-pub mod build;
-#[cfg(feature = "opencl")]
 pub mod check;
 #[cfg(feature = "opencl")]
 pub mod cl;
 #[cfg(feature = "opencl")]
 pub mod device;
+#[cfg(feature = "opencl")]
+pub mod kernel;
 #[cfg(feature = "opencl")]
 pub mod tune;
 

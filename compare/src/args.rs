@@ -28,10 +28,10 @@ pub struct Args {
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub judging: Judging,
-    /// Among nodes of one model, exit 1 if any is slow, gives a wrong result, has new memory errors, or lacks a case or a device that others have
+    /// Among nodes of one model, exit 1 if any is slow, gives a wrong result, has new memory errors, or lacks a row or a device that others have
     #[arg(long)]
     pub fail_outliers: bool,
-    /// Use only the rows whose benchmark and case match this regular expression, such as 'triad tuned'
+    /// Use only the rows whose benchmark, name, variant and parameters match this regular expression, such as 'tuned.*size=4096'
     #[arg(long, value_name = "REGEX", value_parser = row_filter)]
     pub filter: Option<Regex>,
     /// In the terminal and in Markdown, list only the worst of the changed rows
@@ -40,7 +40,7 @@ pub struct Args {
     /// Write the comparison as JSON; this and the next five go to standard output if given no file
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     json: Option<PathBuf>,
-    /// Write a CSV row for each case on each machine
+    /// Write a CSV line for each row on each machine
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     csv: Option<PathBuf>,
     /// Write the terminal's output as Markdown
@@ -90,7 +90,9 @@ pub(crate) fn row_filter(text: &str) -> Result<Regex, regex_lite::Error> {
 }
 
 pub(crate) fn matches_nothing(filter: &Regex) -> String {
-    format!("--filter '{filter}' matches no row; it reads names such as 'babelstream triad tuned size=4096'")
+    format!(
+        "--filter '{filter}' matches no row; it is matched with a row's benchmark, name, variant and parameters, with spaces between them"
+    )
 }
 
 impl Args {

@@ -3,13 +3,12 @@
 use crate::args::{matches_nothing, percent, row_filter};
 use crate::input::nights;
 use crate::judge::history::History;
-use crate::judge::nightly_gate;
+use crate::judge::{decision, nightly_gate};
 use crate::outputs::{self, Exports};
-use crate::report::formats;
+use crate::report::{self, formats};
 use anyhow::{Result, ensure};
 use common::base::error::BadInput;
 use common::base::text::printable;
-use common::program::exit;
 use jiff::{Timestamp, civil::DateTime, tz::TimeZone};
 use regex_lite::Regex;
 use std::path::PathBuf;
@@ -38,7 +37,7 @@ pub struct Args {
     /// The smallest change of time to report, in percent
     #[arg(long, value_name = "PCT", default_value = "2", value_parser = percent)]
     least_effect: f64,
-    /// Use only the rows whose benchmark and case match this regular expression, such as 'triad tuned'
+    /// Use only the rows whose benchmark, name, variant and parameters match this regular expression, such as 'tuned.*size=4096'
     #[arg(long, value_name = "REGEX", value_parser = row_filter)]
     filter: Option<Regex>,
     /// Write the changes as JSON; this and the next two go to standard output if given no file
@@ -77,7 +76,8 @@ pub fn run(args: &Args) -> Result<u8> {
     let exports = outputs::exports(&formats::OF_HISTORY, [&args.json, &args.markdown, &args.html]);
     let histories = histories(args, &exports).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
     outputs::write(&histories[..], &exports, false, formats::history_for_terminal)?;
-    Ok(args
-        .fail_slower
-        .map_or(exit::PASSED, |limit| nightly_gate::enforce(&histories, 1.0 + limit / 100.0, args.since)))
+    let gate =
+        args.fail_slower.map(|limit| nightly_gate::decide(&histories, 1.0 + limit / 100.0, args.since));
+    gate.iter().for_each(report::decision::print);
+    Ok(decision::exit_status(gate.as_slice()))
 }

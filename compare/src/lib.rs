@@ -14,12 +14,12 @@ pub use input::load::{EARLIER_RUNS, LOGS, MANIFEST, REPORT};
 pub use input::parse::read;
 pub use model::setup::lines as setup_lines;
 pub use report::formats::is_report_page;
-pub use statistics::limit::{Finding, Limit};
+pub use statistics::limit::{Assessment, Limit};
 pub use statistics::pairs::{LEAST_PAIRS, MOST_PAIRS, Pairs, Question};
 
 use crate::input::{gather, load};
 use crate::judge::analysis::Analysis;
-use crate::judge::gate;
+use crate::judge::{decision, fleet_gate, gate};
 use crate::report::formats;
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
@@ -71,17 +71,14 @@ pub fn run(program: &str, args: &Args) -> Result<u8> {
     }
     let analysis = compare(program, args).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
     outputs::write(&analysis, &args.exports(), args.brief, formats::comparison_for_terminal)?;
+    let args::Judging { strict, allow_missing, .. } = args.judging;
     let of_times = args
         .judging
         .limit()
-        .map(|limit| gate::enforce(&analysis, limit, args.judging.strict, args.judging.allow_missing))
+        .map(|limit| gate::decide(&analysis, limit, strict, allow_missing))
         .transpose()?;
-    let of_nodes = args.fail_outliers.then(|| gate::enforce_on_fleets(&analysis, args.judging.allow_missing));
-    // A regression outweighs a doubt.
-    Ok(of_times
-        .into_iter()
-        .chain(of_nodes)
-        .filter(|&status| status != exit::PASSED)
-        .min()
-        .unwrap_or(exit::PASSED))
+    let of_nodes = args.fail_outliers.then(|| fleet_gate::decide(&analysis, allow_missing));
+    let decisions: Vec<_> = of_times.into_iter().chain(of_nodes).collect();
+    decisions.iter().for_each(report::decision::print);
+    Ok(decision::exit_status(&decisions))
 }

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result};
 use clap::Parser;
 use common::base::input::{self, MEGABYTE};
-use common::build::choices::Choices;
-use common::build::config::Config;
-use common::build::format::Format;
-use common::build::sources::Sources;
-use common::build::target::Target;
 use common::check::generic::scramble;
 use common::cl::{Arg, Buffer};
 use common::device::{self, Device, selection};
+use common::kernel::choices::Choices;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
+use common::kernel::sources::Sources;
+use common::kernel::target::Target;
 use common::measure::timing::Sample;
 use common::output::atomic;
 use common::results::stats;
@@ -87,14 +87,14 @@ fn measure(
 
 fn measure_all(args: &Args, device: &'static Device) -> Vec<Timing> {
     let facts = Facts::of(device, &args.choices);
-    let mut cases = Vec::new();
+    let mut instances = Vec::new();
     for family in FAMILIES.iter().filter(|family| family.model.is_some()) {
         let precisions = family.precisions.iter().filter(|&&precision| precision != Format::F64).cycle();
         let gemms = shapes().zip(precisions).map(|(shape, &precision)| Gemm::new(shape, precision));
         let is_own = |&gemm: &Gemm| {
             family.units.family(facts, gemm, &mut Config::default()).is_ok_and(|own| own.name == family.name)
         };
-        cases.extend(gemms.take(args.shapes as usize).filter(is_own).map(|gemm| (family, gemm)));
+        instances.extend(gemms.take(args.shapes as usize).filter(is_own).map(|gemm| (family, gemm)));
     }
     let turn = Mutex::new(());
     let timed = |&(family, gemm): &(&Family, Gemm)| {
@@ -103,7 +103,7 @@ fn measure_all(args: &Args, device: &'static Device) -> Vec<Timing> {
             .inspect_err(|error| warn!("leaving out {:?} for {}: {error:#}", gemm.shape, family.name))
             .unwrap_or_default()
     };
-    cases.par_iter().with_max_len(1).flat_map_iter(timed).collect()
+    instances.par_iter().with_max_len(1).flat_map_iter(timed).collect()
 }
 
 fn main() -> Result<()> {

@@ -1,4 +1,4 @@
-//! Declares the cases that the command line asks for.
+//! Declares the instances that the command line asks for.
 
 use crate::args::Args;
 use crate::check::inputs::Input;
@@ -16,15 +16,15 @@ use crate::tune::search;
 use crate::variant::Variant;
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use common::build::config::Config;
-use common::build::format::Format;
-use common::build::knob::Knob;
-use common::build::sources::Sources;
-use common::build::target::Target;
 use common::cl::admission::{self, Demand};
 use common::device::Device;
-use common::measure::case::Case;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
+use common::kernel::knob::Knob;
+use common::kernel::sources::Sources;
+use common::kernel::target::Target;
 use common::measure::harness::{Count, Schedule};
+use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::measure::ladder::Ladder;
 use common::program::benchmark::Benchmark;
@@ -64,8 +64,8 @@ impl MatrixMul {
         }
     }
 
-    fn case(&self, variant: Variant) -> Case {
-        variant.case(self.products.gemm, self.products.args.input(), self.products.args.cache())
+    fn instance(&self, variant: Variant) -> Instance {
+        variant.instance(self.products.gemm, self.products.args.input(), self.products.args.cache())
     }
 }
 
@@ -187,24 +187,26 @@ impl Benchmark for MatrixMul {
         let facts = Facts::of(device, &args.common.choices);
         let searches = self.variants.iter().filter(|_| args.tune);
         let searches = searches
-            .filter_map(|&variant| Some((args.subject(variant.tunable()?, facts), self.case(variant))));
+            .filter_map(|&variant| Some((args.subject(variant.tunable()?, facts), self.instance(variant))));
         // The result of a variant that has no plan says why.
         let searches: Vec<_> =
             searches.filter(|(subject, _)| subject.resolve(&Knobs::new()).is_some()).collect();
         let limit_s = args.tune_seconds as f64 / searches.len() as f64;
-        searches.iter().try_for_each(|(subject, case)| search::run(subject, case, device, sources, limit_s))
+        searches
+            .iter()
+            .try_for_each(|(subject, instance)| search::run(subject, instance, device, sources, limit_s))
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {
         let args = &self.products.args;
         let schedule = Schedule::Batches(args.repeat.map_or(Count::UntilStable, Count::Samples));
         let peaks = self.peaks.iter().map(|&peak| {
-            Job::new(vec![peak.case()], schedule, move |target, config| {
+            Job::new(vec![peak.instance()], schedule, move |target, config| {
                 peak.workload(target, args.facts(target), config)
             })
         });
         let products = self.variants.iter().map(|&variant| {
-            Job::new(vec![self.case(variant)], schedule, move |target, config| {
+            Job::new(vec![self.instance(variant)], schedule, move |target, config| {
                 self.products.workload(variant, target, config)
             })
         });

@@ -1,7 +1,7 @@
 //! What is to be multiplied.
 
-use common::build::format::Format;
 use common::fields;
+use common::kernel::format::Format;
 use common::results::record::{Fields, Work};
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,7 @@ use crate::gemm::{Gemm, WIDE};
 use anyhow::{Context, Result, ensure};
 use common::base::digest;
 use common::base::input::{self, MEGABYTE};
-use common::build::format::Format;
+use common::kernel::format::Format;
 use common::output::atomic;
 use std::io::Write;
 use std::path::Path;

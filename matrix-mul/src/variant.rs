@@ -8,11 +8,11 @@ use crate::plan::data::Plan;
 use crate::plan::facts::Facts;
 use crate::plan::family::Units;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::fields;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::measure::cache::Cache;
-use common::measure::case::Case;
+use common::measure::instance::Instance;
 use common::program::cli::Variant as _;
 use common::results::role::{Group, Quantity, Role};
 
@@ -85,7 +85,7 @@ impl Variant {
         role.rising_with("m").bound_by(peak::resource(self.units()))
     }
 
-    pub fn case(self, gemm @ Gemm { shape, .. }: Gemm, input: Input, cache: Cache) -> Case {
+    pub fn instance(self, gemm @ Gemm { shape, .. }: Gemm, input: Input, cache: Cache) -> Instance {
         let mut params = fields! { "m" => shape.m, "k" => shape.k, "n" => shape.n };
         params.extend(gemm.precision_param().into_iter().chain(cache.params()));
         if input != Input::usual(gemm) {
@@ -93,9 +93,9 @@ impl Variant {
         }
         // In f32 it counts the operations of the product that it stands for, and not those that it does.
         let unit = (self == Self::Tensor && gemm.is_in(WIDE)).then_some("tensor-equivalent GFLOP/s");
-        Case {
+        Instance {
             unit: unit.or(gemm.rate_unit()),
-            ..Case::new("gemm", self.name(), params, gemm.work(), self.role(gemm, input))
+            ..Instance::new("gemm", self.name(), params, gemm.work(), self.role(gemm, input))
         }
     }
 }

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -20,6 +22,8 @@ TYPES = {
     "int8": (torch.int8, torch.int32, "i32"),
     "tf32": (torch.float32, torch.float32, "f32"),
 }
+CACHES_TO_PASS = 4
+MOST_COPIES = 1024
 
 
 def padded(shape: Shape, precision: str) -> Shape:
@@ -36,6 +40,17 @@ def product(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> Callable[[], o
         one = torch.ones((), device=a.device)
         return lambda: torch._scaled_mm(a, b.t(), one, one, out_dtype=c.dtype, out=c)
     return lambda: torch.mm(a, b.t(), out=c)
+
+
+def cold_copies(device: Device, footprint: int) -> int:
+    """As `--cache cold` does it: enough copies of the matrices to pass the last cache, unless they are tiny."""
+    if device.is_gpu:
+        cache = torch.cuda.get_device_properties(0).L2_cache_size
+    else:
+        listed = subprocess.check_output(["lscpu", "--caches=ALL-SIZE", "--bytes"], text=True)
+        cache = max(map(int, listed.split()[1:]))
+    needed: int = -(-CACHES_TO_PASS * cache // footprint)
+    return needed if needed <= MOST_COPIES else 1
 
 
 def linear(folder: Path, device: Device, shape: Shape, precision: str, variant: str) -> Timer:
@@ -55,7 +70,12 @@ def linear(folder: Path, device: Device, shape: Shape, precision: str, variant: 
     a, b = load(f"a.{precision}", inputs, shape[0], (m, k)), load(f"b.{precision}", inputs, shape[2], (n, k))
     ours = load(f"c-{variant}.{ending}", output, shape[0], (m, n))
     c = torch.empty_like(ours)
-    work = product(a, b, c)
+    copies = cold_copies(device, a.nbytes + b.nbytes + c.nbytes)
+    others = [product(a.clone(), b.clone(), c.clone()) for _ in range(copies - 1)]
+    products = itertools.cycle([product(a, b, c), *others])
+
+    def work() -> None:
+        next(products)()
 
     def calls(count: int) -> Callable[[], object]:
         return gpu.captured(work, count) if device.is_gpu else lambda: [work() for _ in range(count)]
@@ -65,6 +85,8 @@ def linear(folder: Path, device: Device, shape: Shape, precision: str, variant: 
     if (c.float() - ours.float()).abs().max() > 0.02 * ours.float().abs().max():
         raise Failure(f"the peer's product of {shape} in {precision} differs from ours", 1)
     count = batch_size(calls(16)) * 16 if m * k * n < 2**30 and device.is_gpu else batch_size(calls(1))
+    # A graph is replayed as it was captured, so it must go through all the copies.
+    count += -count % copies
     # Our side reads all of C between samples, in which time a GPU cools.
     timer = burst_timer(calls(count), LAYER_SAMPLES, lambda: c.max().item())
     torch.backends.cuda.matmul.allow_tf32 = False

@@ -22,7 +22,7 @@ save_programs() {
     # These have optional features, and the benchmarks go on to an older language where they are refused.
     drop_programs "$folder" -cl-std=CL3.0
     cksum "$folder"/*.cl | awk 'seen[$1]++ { print $3 }' | xargs -r rm
-    grep -q tuned_ring.cl "$folder"/*.cl || die 3 "the benchmarks built nothing for $1; is PoCL installed?"
+    grep -q tuned_pipelined.cl "$folder"/*.cl || die 3 "the benchmarks built nothing for $1; is PoCL installed?"
 }
 
 # compile_each NAME COMMAND...
@@ -87,7 +87,10 @@ compile_for_nvidia() {
         -Xclang -mlink-builtin-bitcode -Xclang "$cache/libclc/usr/lib/clc/nvptx64--nvidiacl.bc" "$2" -o "$2.ptx" || return
     # As the host does for Hopper's own instructions. ptxas grants large local memory only to that target.
     sed -i 's|\.target sm_90|&a|; s|//sm_90a ||' "$2.ptx"
-    "$cache/ptxas-13/nvidia/cu13/bin/ptxas" --gpu-name "${1/90/90a}" "$2.ptx" -o "$2.cubin" 2>&1 | { grep -v '^ptxas info' || true; }
+    # The driver counts 16 bytes more than ptxas does, and only Hopper grants more than 48 KiB.
+    "$cache/ptxas-13/nvidia/cu13/bin/ptxas" --verbose --gpu-name "${1/90/90a}" "$2.ptx" -o "$2.cubin" 2>&1 |
+        awk -v target="$1" '!/^ptxas info|bytes stack frame/ { print }
+            target != "sm_90" && match($0, /[0-9]+ bytes smem/) && substr($0, RSTART) + 16 > 49152 { print "too much local memory:", $0 }'
 }
 
 try_nvidia() {

@@ -1,4 +1,4 @@
-"""The order of the folders in docs/architecture.md, held against each file's imports."""
+"""The order of the folders in docs/internals/architecture.md, held against each file's imports."""
 
 import graphlib
 import re
@@ -7,11 +7,11 @@ import pytest
 from conftest import PROGRAMS, ROOT
 
 LAYERS = {
-    "common": "base results system output device cl build check measure tune program testing",
+    "common": "base results system output device cl kernel check measure tune program testing",
     "compare": "statistics model input judge report outputs args history",
     "clmark": "cases run store args sweep ab soak",
     "clkernel": "manifest kernel check answers workload prepare tune roofline args init benchmark",
-    "matrix-mul": "problem plan launch check workload peak tune variant args products benchmark",
+    "matrix-mul": "gemm plan families launch check workload peak tune variant saving args products benchmark",
 }
 
 
@@ -57,3 +57,9 @@ def test_each_folder_uses_only_those_before_it(crate):
     rank = LAYERS[crate].split().index
     found = imports(crate)
     assert [(own, used) for own in found if own for used in found[own] if rank(used[0]) > rank(own[0])] == []
+
+
+def test_only_the_reader_of_old_files_names_a_benchmark():
+    names = re.compile("babelstream|adam|matrix-mul|blocked.?transform|clkernel|gemm|triad", re.IGNORECASE)
+    naming = [path.name for path in (ROOT / "compare/src").rglob("*.rs") if names.search(path.read_text())]
+    assert naming == ["old_files.rs"]

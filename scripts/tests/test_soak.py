@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 
@@ -97,6 +98,14 @@ def test_a_device_that_dies_exits_3_while_the_other_goes_on(kit, disguised):
     assert done.returncode == 3 and "stopped working" in done.stdout, done.stderr
     assert alive["status"] == "pass" and alive["soak"]["spans"][-1]["end_s"] > 4.5
     assert dead["status"] == "error" and re.search(r"in window \d", dead["reason"])
+
+
+def test_a_load_that_is_unverified_is_no_success(kit):
+    manifest = (ROOT / "clkernel/examples/saxpy.toml").read_text().split("[reference]")[0]
+    (kit / "saxpy.toml").write_text(manifest)
+    shutil.copy(ROOT / "clkernel/examples/saxpy.cl", kit)
+    done = soak(kit, f"clkernel saxpy.toml --size n=4099\n{ADAM}")
+    assert done.returncode == 4 and "could not all be verified" in done.stdout, done.stderr
 
 
 def test_a_hang_exits_3(kit):

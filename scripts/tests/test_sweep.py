@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import signal
+import socket
 import subprocess
 
 import jsonschema
@@ -102,7 +104,7 @@ def test_a_finished_sweep_is_kept_aside_and_measured_anew(kit):
     assert sweep_cases(kit, "adam 9 9 2 --variant tuned\nadam 8 9 2 --variant tuned").returncode == 0
     before = list(results(kit).values())
     done = sweep_cases(kit, "adam 9 9 2 --variant tuned")
-    assert done.returncode == 0 and ": 1 of 1 case passed" in done.stdout
+    assert done.returncode == 0 and ": 1 of 1 row passed" in done.stdout
     assert sweep_cases(kit, "adam 9 9 2 --variant tuned").returncode == 0
     [now] = results(kit).values()
     kept = [json.loads(path.read_text()) for path in sorted(kit.glob("out put/*/earlier-runs/*/round-1/*"))]
@@ -213,6 +215,15 @@ def test_labels_in_any_script_get_folders_of_their_own(kit):
     for label in labels:
         assert sweep_cases(kit, "adam 9 9 2 --variant tuned", "--label", label).returncode == 0
     assert sorted(file["host"]["label"] for file in results(kit).values()) == sorted(labels)
+
+
+def test_a_label_keeps_the_hosts_name_out_of_the_folder(kit):
+    (kit / "cases.txt").write_text("adam 9 9 2 --variant tuned")
+    done = sweep(kit, "--cases", kit / "cases.txt", "--label", "mine", SLURMD_NODENAME="secret-node")
+    assert done.returncode == 0
+    for path in (kit / "out put").rglob("*"):
+        text = path.name + (path.read_text() if path.is_file() else "")
+        assert "secret-node" not in text and not re.search(rf"\b{re.escape(socket.gethostname())}\b", text)
 
 
 def test_a_sweep_in_which_nothing_could_run_is_no_success(kit):

@@ -1,7 +1,7 @@
 //! What `common` does for every executable, tested on this one: devices, files, signals and kernel folders.
 
+use common::results::outcome::Status;
 use common::results::preview::{Change, Preview};
-use common::results::record::Status;
 use common::serde_json;
 use common::testing::conventions::EARLIER;
 use common::testing::{Executable, Run};
@@ -213,7 +213,7 @@ fn signals_leave_a_valid_file() {
         let outcome = ADAM.with(LONG).start().signal_after_a_result(signal);
         let file = outcome.file();
         assert!(
-            outcome.code == code && !file.complete && file.results[0].status == Status::Pass,
+            outcome.code == code && !file.complete && file.results[0].status() == Status::Pass,
             "{outcome}"
         );
     }

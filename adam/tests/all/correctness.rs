@@ -1,6 +1,6 @@
 //! The kernels give the right answer. These tests hold on any device.
 
-use common::results::record::Status;
+use common::results::outcome::Status;
 use common::testing::{Executable, awkward_sizes};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
@@ -62,7 +62,7 @@ fn the_kernels_for_other_machines_work_here() {
 #[test]
 fn a_large_run_is_sampled_and_says_so() {
     let records = ADAM.run("1100009 250 2 --variant tuned").passes();
-    assert!((0.5..1.0).contains(&records[0].check.as_ref().unwrap().coverage));
+    assert!((0.5..1.0).contains(&records[0].check().unwrap().coverage));
     ADAM.run("4194319 1 2 --variant tuned").passes();
 }
 
@@ -70,9 +70,9 @@ fn a_large_run_is_sampled_and_says_so() {
 fn what_f32_cannot_follow_is_unverified_and_not_wrong() {
     for arguments in ["64 200 1000 --step-size 1e-8", "64 2^20 1 --decay 0 --variant tuned"] {
         for record in ADAM.run(arguments).records() {
-            let is_excused =
-                record.status == Status::Unverified && record.reason.unwrap().contains("f32 cannot follow");
-            assert!(is_excused || record.status == Status::Pass, "{arguments}");
+            let is_excused = record.status() == Status::Unverified
+                && record.outcome.reason().unwrap().contains("f32 cannot follow");
+            assert!(is_excused || record.status() == Status::Pass, "{arguments}");
         }
     }
 }
@@ -95,7 +95,7 @@ fn no_accepted_constants_fail_a_right_kernel() {
             "200 {steps} {repeat} --step-size {step_size} --decay {decay} --beta1 {beta1} --beta2 {beta2} \
              --epsilon {epsilon} --grad-scale {scale} --mode {mode} --variant {kernel}"
         ));
-        passed += usize::from(outcome.records().iter().all(|record| record.status == Status::Pass));
+        passed += usize::from(outcome.records().iter().all(|record| record.status() == Status::Pass));
     }
     assert!(10 * passed >= 9 * tries, "only {passed} of {tries} could be verified");
 }

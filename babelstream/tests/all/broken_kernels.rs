@@ -100,5 +100,5 @@ fn a_wrong_kernel_prints_no_bandwidth() {
 fn silenced_errors_are_still_recorded() {
     let run = STREAM.with("-s 4099 -n 3 --variant baseline -o Copy --silence-errors");
     let records = run.mutate("baseline.cl", "c[i] = a[i];", "").run().records();
-    assert!(records[0].status == common::results::record::Status::Fail && records[0].rate.is_none());
+    assert!(records[0].status() == common::results::outcome::Status::Fail && records[0].rate().is_none());
 }

@@ -125,14 +125,19 @@ fn a_hidden_cache_does_not_pass_for_the_memory() {
 }
 
 #[test]
-fn huge_pages_are_claimed_only_where_an_array_can_hold_one() {
-    for (page, has_them) in [("2097152", true), ("536870912", false)] {
-        let folder = "kernel/mm/transparent_hugepage";
-        let files = [
-            (format!("{folder}/enabled"), "always [madvise] never"),
-            (format!("{folder}/hpage_pmd_size"), page),
-        ];
-        let run = STREAM.with("-s 2^20 -n 2 -o Triad --variant tuned").with_sysfs(&files);
-        assert_eq!(run.run().passes()[0].config["huge_pages"], has_them);
+fn a_device_without_f64_gets_its_figures_in_f32() {
+    for flags in ["--headline", "--levels -s 256"] {
+        let run = STREAM.with(&format!("{flags} --device 0")).disguised(&[("DISGUISE_0", "f64=0")]);
+        let records = run.run().passes();
+        assert!(records.iter().all(|record| record.role.as_ref().unwrap().format.as_deref() == Some("f32")));
     }
+}
+
+#[test]
+fn huge_pages_that_the_system_refuses_are_not_claimed() {
+    let run = STREAM.with("-s 2^20 -n 2 -o Triad --variant tuned");
+    let refusal = "#include <sys/prctl.h>\n__attribute__((constructor)) void refuse(void) { prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); }";
+    std::fs::write(run.path("refuse.c"), refusal).unwrap();
+    let run = run.after("set -e; cc -shared -fPIC -o refuse.so refuse.c; export LD_PRELOAD=$PWD/refuse.so");
+    assert_eq!(run.run().passes()[0].config["huge_pages"], false);
 }

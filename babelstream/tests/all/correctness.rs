@@ -37,7 +37,7 @@ fn the_kernels_for_large_arrays_work_with_and_without_built_ins() {
 fn values_follow_the_recurrence() {
     let records = STREAM.run("-s 4099 -n 5").passes();
     let triad = records.iter().filter(|record| record.name == "triad");
-    let checksums: Vec<_> = triad.map(|record| record.check.as_ref().unwrap().checksum.unwrap()).collect();
+    let checksums: Vec<_> = triad.map(|record| record.check().unwrap().checksum.unwrap()).collect();
     assert!(checksums.len() == 2 && checksums.iter().all(|a| (a - 0.1 * 0.96f64.powi(5)).abs() < 1e-15));
 }
 
@@ -47,7 +47,7 @@ fn long_runs_neither_overflow_nor_go_subnormal() {
         ["--float", "--float -o All", "-o All", "--float -o All --order Isolated", "--float -o Nstream"]
     {
         for record in STREAM.run(&format!("-s 4099 -n 1500 {choice}")).passes() {
-            let checksum = record.check.as_ref().unwrap().checksum.unwrap();
+            let checksum = record.check().unwrap().checksum.unwrap();
             assert!(
                 (1e-10..1e100).contains(&checksum) && record.samples_s.len() == 1499,
                 "{choice}: {checksum}"
@@ -62,7 +62,7 @@ fn a_large_tuned_f32_dot_is_held_to_1e_5() {
         let records = STREAM
             .run(&format!("-s 2^23 -n 2 --float -o Dot --variant tuned --kernel-shape {shape}"))
             .passes();
-        assert!(records[0].check.as_ref().unwrap().tolerance <= 1e-5);
+        assert!(records[0].check().unwrap().tolerance <= 1e-5);
     }
 }
 
@@ -85,7 +85,7 @@ fn latency_doubles_its_bytes_and_is_in_nanoseconds() {
         assert!(records.iter().map(|record| &record.params["bytes"]).eq(&[4096, 8192, 16_384]));
         let roles = || records.iter().map(|record| record.role.as_ref().unwrap());
         assert!(roles().any(|role| role.figure.as_deref() == Some("Latency of L1")));
-        for (record, rate) in records.iter().filter_map(|record| Some((record, record.rate.as_ref()?))) {
+        for (record, rate) in records.iter().filter_map(|record| Some((record, record.rate()?))) {
             assert!(record.name == "latency" && rate.unit == "ns");
             assert!((1e9 * record.median_s.unwrap() / rate.value - 1.0).abs() < 1e-9);
         }

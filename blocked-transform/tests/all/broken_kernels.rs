@@ -6,16 +6,16 @@ use common::testing::faults::Kind::*;
 
 const TRANSFORM: Executable = common::program!("blocked-transform");
 
-macro_rules! case {
+macro_rules! instance {
     ($more:literal) => {
         concat!("--size 1009 --block-size 256 --num-runs 3 --iterations ", $more)
     };
 }
 
-const PLAIN: &str = case!("512 --variant baseline");
-const CPU: &str = case!("512 --variant tuned,serial --kernel-shape cpu --set paired_rounds=0");
-const PAIRED: &str = case!("512 --variant tuned --kernel-shape cpu --set paired_rounds=1");
-const GPU: &str = case!("512 --variant tuned,serial --kernel-shape gpu");
+const PLAIN: &str = instance!("512 --variant baseline");
+const CPU: &str = instance!("512 --variant tuned,serial --kernel-shape cpu --set paired_rounds=0");
+const PAIRED: &str = instance!("512 --variant tuned --kernel-shape cpu --set paired_rounds=1");
+const GPU: &str = instance!("512 --variant tuned,serial --kernel-shape gpu");
 const SAMPLED: &str = "--size 2^22 --block-size 2^22 --iterations 64 --num-runs 1 --variant baseline";
 const WRITE: &str = "data[output + i] = (float2)(x, y);";
 const PIECE: &str = "float ragged[FLOATS];";
@@ -45,8 +45,8 @@ const FAULTS: &[Fault] = &[
     (LowerPrecision, PLAIN, "baseline.cl", &[("c = data[input + i]", "c = as_float2(as_uint2(data[input + i]) + 0x80u & ~0xffu)")]),
     (LowerPrecision, PAIRED, "tuned.cl", &[("4.0f * half_y", "3.9999f * half_y")]),
     // By now the timed orbits have settled.
-    (HiddenTerm, case!("8192 --variant baseline"), "baseline.cl", &[("iteration < ROUNDS", "iteration + 1 < ROUNDS")]),
-    (HiddenTerm, case!("8192 --variant tuned --kernel-shape cpu --set paired_rounds=1"), "tuned.cl", &[("pair < ROUNDS / 2", "pair < ROUNDS / 4")]),
+    (HiddenTerm, instance!("8192 --variant baseline"), "baseline.cl", &[("iteration < ROUNDS", "iteration + 1 < ROUNDS")]),
+    (HiddenTerm, instance!("8192 --variant tuned --kernel-shape cpu --set paired_rounds=1"), "tuned.cl", &[("pair < ROUNDS / 2", "pair < ROUNDS / 4")]),
     // The probe's value at this index has another real part.
     (OutsideSample, SAMPLED, "baseline.cl", &[(WRITE, "data[output + i] = i == 1835011 && c.x < -0.63f && c.x > -0.8f ? 0 : (float2)(x, y);")]),
     (OutsideSample, SAMPLED, "baseline.cl", &[(WRITE, "data[output + i] = (float2)(x + (i == 1835011 && c.x < -0.63f && c.x > -0.8f ? 1e-4f : 0), y);")]),
@@ -61,7 +61,7 @@ const FAULTS: &[Fault] = &[
     (LowerPrecision, "--size 1009 --block-size 256 --num-runs 3 --iterations 4096 --variant baseline", "baseline.cl", &[("x = next_x;", "x = iteration < ROUNDS / 2 ? as_float(as_uint(next_x) + 512u & ~1023u) : next_x;")]),
     (HiddenTerm, "--size 1009 --block-size 256 --num-runs 3 --iterations 8192 --variant baseline", "baseline.cl", &[("iteration < ROUNDS", "iteration + 420 < ROUNDS")]),
     (HiddenTerm, "--size 1009 --block-size 256 --num-runs 3 --iterations 512 --variant baseline", "baseline.cl", &[("x = next_x;", "x = clamp(next_x, -1.1f, 1.1f);")]),
-    (LowerPrecision, case!("65536 --variant baseline"), "baseline.cl", &[("x = next_x;", "x = iteration < 8192 ? as_float(as_uint(next_x) + 0x200 & ~0x3ff) : next_x;")]),
+    (LowerPrecision, instance!("65536 --variant baseline"), "baseline.cl", &[("x = next_x;", "x = iteration < 8192 ? as_float(as_uint(next_x) + 0x200 & ~0x3ff) : next_x;")]),
 ];
 
 common::faults!(TRANSFORM, FAULTS);

@@ -61,7 +61,9 @@ fn unchecked_runs_are_unverified_and_have_no_rate() {
         assert!(outcome.stdout.contains("Verification: N/A"));
         for record in outcome.records() {
             assert!(
-                record.status.name() == "unverified" && record.rate.is_none() && record.samples_s.len() == 2
+                record.status().name() == "unverified"
+                    && record.rate().is_none()
+                    && record.samples_s.len() == 2
             );
         }
     }
@@ -114,7 +116,7 @@ fn rows_stand_under_a_header_that_names_them_whoever_wrote_last() {
 fn run_suites_flags_are_accepted_and_do_not_narrow_the_check() {
     let flags = "--warmup-run --no-ndrange-kernels --verification-begin=0,0,0 --verification-range=1,1,1";
     let arguments = format!("{ONE_CASE} --variant tuned {flags}");
-    assert_eq!(TRANSFORM.run(&arguments).passes()[0].check.as_ref().unwrap().coverage, 1.0);
+    assert_eq!(TRANSFORM.run(&arguments).passes()[0].check().unwrap().coverage, 1.0);
     TRANSFORM
         .with(&arguments)
         .mutate("tuned.cl", "first >= count", "first >= count || first > 0")

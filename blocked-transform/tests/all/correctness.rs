@@ -56,7 +56,7 @@ fn the_kernels_for_other_machines_work_here() {
 fn a_large_run_is_sampled_and_says_so() {
     let records =
         TRANSFORM.run("--size 3e6 --block-size 70001 --iterations 64 --num-runs 1 --variant tuned").passes();
-    assert!((0.1..1.0).contains(&records[0].check.as_ref().unwrap().coverage));
+    assert!((0.1..1.0).contains(&records[0].check().unwrap().coverage));
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn the_floors_are_checked_results() {
     let records = TRANSFORM.run("--floors").passes();
     let names: Vec<_> = records.iter().step_by(2).map(|record| &record.name).collect();
     assert_eq!(names, ["launch", "to-device", "from-device", "both-ways"]);
-    assert_eq!(records[0].check.as_ref().unwrap().checksum, Some(4000.0));
+    assert_eq!(records[0].check().unwrap().checksum, Some(4000.0));
 }
 
 #[test]

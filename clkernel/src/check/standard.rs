@@ -33,7 +33,7 @@ pub struct Rerun<'a> {
 }
 
 /// How one number came out.
-pub struct Outcome {
+pub struct Judgement {
     /// In the unit of the tolerance. `None` unless a finite number is expected.
     pub error: Option<f64>,
     pub is_right: bool,
@@ -118,13 +118,13 @@ impl Standard {
 
     /// Judges the bytes of one number.
     #[inline]
-    pub fn judge(&self, found: &[u8], index: usize, seed: usize) -> Outcome {
+    pub fn judge(&self, found: &[u8], index: usize, seed: usize) -> Judgement {
         let (Argument { element, tolerance, scale, .. }, expected) = (&self.argument, self.expected(seed));
         let (scalar, exactly) =
-            (element.scalar, |is_right| Outcome { error: None, is_right, overshoot: 0.0 });
+            (element.scalar, |is_right| Judgement { error: None, is_right, overshoot: 0.0 });
         if !scalar.is_float() {
             let error = (scalar.whole(found) - scalar.whole(expected.at(index))).abs() as f64;
-            return Outcome { error: Some(error), ..exactly(error <= *tolerance) };
+            return Judgement { error: Some(error), ..exactly(error <= *tolerance) };
         }
         let (value, right) = (scalar.real(found), expected.real(index));
         if self.looks_unwritten(expected, index, seed) {
@@ -135,7 +135,7 @@ impl Standard {
             return exactly(value == right || (value.is_nan() && right.is_nan() && !is_unwritten));
         }
         if value == right {
-            return Outcome { error: Some(0.0), ..exactly(true) };
+            return Judgement { error: Some(0.0), ..exactly(true) };
         }
         let least = self.values.as_ref().map(|values| values.at(index)).or(*scale).unwrap_or_default();
         let (mut against, mut overshoot) = (right.abs().max(least), 0.0);
@@ -154,7 +154,7 @@ impl Standard {
             }
         }
         let error = (value - right).abs() / against;
-        Outcome {
+        Judgement {
             error: Some(if error.is_nan() { f64::INFINITY } else { error }),
             is_right: error <= *tolerance,
             overshoot,

@@ -1,7 +1,7 @@
 //! From the numbers of all the outputs to a verdict.
 
 use crate::check::numbers::Numbers;
-use crate::check::standard::{Outcome, Standard};
+use crate::check::standard::{Judgement, Standard};
 use crate::manifest::argument::Argument;
 use common::check::verify::{Comparison, Verdict, Worst};
 use rayon::prelude::*;
@@ -40,7 +40,7 @@ impl Count {
     fn of(standard: &Standard, found: Numbers, seed: usize) -> Self {
         let (expected, start) = (standard.expected(seed), standard.start(seed));
         let of_one = |index: usize| {
-            let Outcome { error, is_right, overshoot } = standard.judge(found.at(index), index, seed);
+            let Judgement { error, is_right, overshoot } = standard.judge(found.at(index), index, seed);
             Self {
                 checked: error.is_some().into(),
                 wrong: (!is_right).into(),

@@ -3,10 +3,10 @@
 use crate::manifest::problem::{Launching, Problem};
 use crate::manifest::spec::{Entry, Spec};
 use anyhow::{Result, ensure};
-use common::build::config::Config;
-use common::build::includes::{self, Search};
-use common::build::sources::{Source, Sources};
-use common::build::target::Target;
+use common::kernel::config::Config;
+use common::kernel::includes::{self, Search};
+use common::kernel::sources::{Source, Sources};
+use common::kernel::target::Target;
 use common::warn;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! Inputs and expected outputs from `.npy` files.
 
 use crate::examples::{beside, reason};
-use common::testing::Outcome;
+use common::testing::Output;
 use npyz::{AutoSerialize, WriterBuilder};
 
 const KERNEL: &str = "kernel void twice(global float *out, global const float *in) {
@@ -23,7 +23,7 @@ fn npy<T: AutoSerialize + Copy>(numbers: &[T]) -> Vec<u8> {
     bytes
 }
 
-fn expecting(manifest: &str, expected: &[u8]) -> Outcome {
+fn expecting(manifest: &str, expected: &[u8]) -> Output {
     let run = beside(&[("twice.toml", manifest), ("twice.cl", KERNEL)], "twice.toml --repeat 2");
     std::fs::write(run.path("in.npy"), npy(&[1f32, 2.0, 3.0, 4.0])).unwrap();
     std::fs::write(run.path("out.npy"), expected).unwrap();

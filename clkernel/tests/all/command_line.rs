@@ -1,7 +1,7 @@
 //! Messages, edits, the roofline and the search.
 
 use crate::examples::{Example, beside, named};
-use common::results::record::Status;
+use common::results::outcome::Status;
 use std::fs;
 
 #[test]
@@ -17,7 +17,7 @@ fn without_a_reference_there_is_no_rate() {
     let mut alone = named("saxpy");
     alone.manifest.truncate(alone.manifest.find("[reference]").unwrap());
     let record = &alone.run().records()[0];
-    assert!(record.status == Status::Unverified && record.rate.is_none());
+    assert!(record.status() == Status::Unverified && record.rate().is_none());
     alone.with("--tune").run().is_refused(2, "add a [reference]");
 }
 

@@ -8,7 +8,7 @@ fn every_example_is_short_and_passes_as_it_stands_and_at_odd_sizes() {
         assert!(example.manifest.lines().count() < 40, "{}", example.name);
         for run in [example.with_all("--repeat 2 --no-roofline"), example.with("")] {
             let record = &run.run().passes()[0];
-            assert!(record.name == example.name && record.check.as_ref().unwrap().coverage == 1.0);
+            assert!(record.name == example.name && record.check().unwrap().coverage == 1.0);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Copies of the examples, for a test to change and run.
 
-use common::testing::{Executable, Outcome, Run};
+use common::testing::{Executable, Output, Run};
 use std::fs;
 
 pub const CLKERNEL: Executable = common::program!("clkernel");
@@ -56,8 +56,8 @@ pub fn beside(files: &[(&str, &str)], arguments: &str) -> Run {
     run
 }
 
-pub fn reason(outcome: &Outcome) -> String {
-    outcome.file().results[0].reason.clone().unwrap_or_default()
+pub fn reason(outcome: &Output) -> String {
+    outcome.file().results[0].outcome.reason().unwrap_or_default().to_owned()
 }
 
 impl Example {
@@ -87,7 +87,7 @@ impl Example {
         self.with_all(&format!("--size {} --repeat 3 --no-roofline {flags}", self.small))
     }
 
-    pub fn run(&self) -> Outcome {
+    pub fn run(&self) -> Output {
         self.with("").run()
     }
 }

@@ -1,7 +1,7 @@
 //! `--init` prints a manifest that runs.
 
 use crate::examples::{beside, named};
-use common::results::record::Status;
+use common::results::outcome::Status;
 
 const TILED_PRODUCT: &str = "
 __kernel void unused(void) {}
@@ -23,7 +23,7 @@ fn the_printed_manifest_runs_and_passes_once_it_has_a_reference() {
             beside(&[("k.cl", source)], "k.toml --repeat 2").after(&format!("{start}{more}")).run()
         };
         let unchecked = &run("").records()[0];
-        assert!(unchecked.status == Status::Unverified && unchecked.rate.is_none());
+        assert!(unchecked.status() == Status::Unverified && unchecked.rate().is_none());
         run("; cp k.cl reference.cl; sed -i 's/^# \\(.reference\\|file\\)/\\1/' k.toml").passes();
     }
 }

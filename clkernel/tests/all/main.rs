@@ -8,3 +8,4 @@ mod examples;
 mod init;
 mod manifests;
 mod oclgrind;
+mod sensitivity;

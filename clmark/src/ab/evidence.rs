@@ -1,6 +1,7 @@
 //! What the pairs of one case have shown so far, and whether it needs another.
 
-use common::results::record::{Identity, Record, Status};
+use common::results::outcome::Status;
+use common::results::record::{Identity, Record};
 use compare::args::Judging;
 use compare::{LEAST_PAIRS, MOST_PAIRS, Pairs, Question};
 use std::collections::{BTreeMap, BTreeSet};
@@ -63,7 +64,7 @@ impl Evidence {
             return false;
         }
         for row in a.iter().chain(b).map(identify).collect::<BTreeSet<_>>() {
-            let passed = |record: &&Record| identify(record) == row && record.status == Status::Pass;
+            let passed = |record: &&Record| identify(record) == row && record.status() == Status::Pass;
             let both = a
                 .iter()
                 .find(passed)

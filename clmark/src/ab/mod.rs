@@ -40,7 +40,8 @@ fn resume(sides: &[Side; 2], case: &CaseLine) -> Result<Evidence> {
 /// Fails if something that one side alone was given made no difference between their first results.
 fn require_effect(sides: &[Side; 2], cases: &[CaseLine]) -> Result<()> {
     let slots = || cases.iter().flat_map(|case| sides.iter().map(|side| side.folder.slot(1, case)));
-    if slots().any(|slot| slot.death().is_some() || slot.records().iter().any(|record| record.does_not_fit)) {
+    if slots().any(|slot| slot.death().is_some() || slot.records().iter().any(|record| record.does_not_fit()))
+    {
         return Ok(());
     }
     let records = sides

@@ -20,26 +20,26 @@ const SHORT_PASS_S: f64 = 0.02;
 /// A side with a job under way.
 struct OpenJob<'a> {
     side: &'a mut LiveProcess,
-    /// Together these take one sample of every case.
+    /// Together these take one sample of every instance.
     turns: Vec<Turn>,
-    /// By case.
+    /// By instance.
     samples_s: Vec<Vec<f64>>,
 }
 
-fn turns(cases: usize, own_s: f64, [quickest_s, slowest_s]: [f64; 2]) -> Vec<Turn> {
+fn turns(instances: usize, own_s: f64, [quickest_s, slowest_s]: [f64; 2]) -> Vec<Turn> {
     // Like sides get batches of one size, so that each pays the same share for starting and ending.
     let pass_s = if slowest_s < 2.0 * quickest_s { slowest_s } else { own_s };
-    // Several cases are timed call by call. They need no batch, and shorter turns lie closer together.
-    let iterations = stats::batch_size(if cases > 1 { 4.0 * pass_s } else { pass_s });
+    // Several instances are timed call by call. They need no batch, and shorter turns lie closer together.
+    let iterations = stats::batch_size(if instances > 1 { 4.0 * pass_s } else { pass_s });
     let lead_in = quickest_s < SHORT_PASS_S;
     if lead_in {
-        return vec![Turn { cases: 0..cases, iterations, lead_in }];
+        return vec![Turn { instances: 0..instances, iterations, lead_in }];
     }
-    (0..cases).map(|case| Turn { cases: case..case + 1, iterations, lead_in }).collect()
+    (0..instances).map(|instance| Turn { instances: instance..instance + 1, iterations, lead_in }).collect()
 }
 
 /// Both prepare at once, and then warm up alone.
-fn enter(mut sides: Vec<(&mut LiveProcess, usize)>, cases: usize) -> Result<Vec<OpenJob<'_>>> {
+fn enter(mut sides: Vec<(&mut LiveProcess, usize)>, instances: usize) -> Result<Vec<OpenJob<'_>>> {
     sides.iter_mut().try_for_each(|(side, job)| side.send(&Request::Prepare(*job)))?;
     let mut prepared = Vec::new();
     for (side, _) in sides {
@@ -55,8 +55,8 @@ fn enter(mut sides: Vec<(&mut LiveProcess, usize)>, cases: usize) -> Result<Vec<
     let range_s = [0.0, 1.0].map(|share| stats::quantile(&passes_s, share));
     let job = |(side, own_s)| OpenJob {
         side,
-        turns: turns(cases, own_s, range_s),
-        samples_s: vec![Vec::new(); cases],
+        turns: turns(instances, own_s, range_s),
+        samples_s: vec![Vec::new(); instances],
     };
     Ok(warm.into_iter().zip(passes_s).map(job).collect())
 }
@@ -64,14 +64,14 @@ fn enter(mut sides: Vec<(&mut LiveProcess, usize)>, cases: usize) -> Result<Vec<
 /// It goes by the scatter of the ratios and never by their size, so stopping favours neither side.
 fn is_precise(jobs: &[OpenJob], open: &[bool]) -> bool {
     let [first, second] = jobs else { return true };
-    (0..open.len()).filter(|&case| open[case]).all(|case| {
+    (0..open.len()).filter(|&instance| open[instance]).all(|instance| {
         let ratios: Vec<f64> =
-            first.samples_s[case].iter().zip(&second.samples_s[case]).map(|(a, b)| a / b).collect();
+            first.samples_s[instance].iter().zip(&second.samples_s[instance]).map(|(a, b)| a / b).collect();
         ratios.len() >= 2 * LEAST_TURNS && stats::median_uncertainty(&ratios) <= ENOUGH_PRECISION
     })
 }
 
-/// Each side comes with its own number for the job, and `open` tells which cases still lack a verdict.
+/// Each side comes with its own number for the job, and `open` tells which instances still lack a verdict.
 /// A side that fails drops out, and the other goes on.
 pub fn take(mut sides: Vec<(&mut LiveProcess, usize)>, open: &[bool], random: &mut impl Rng) -> Result<()> {
     if random.random() {
@@ -97,7 +97,7 @@ pub fn take(mut sides: Vec<(&mut LiveProcess, usize)>, open: &[bool], random: &m
             for mut job in std::mem::take(&mut jobs) {
                 let turn = job.turns[step].clone();
                 if let Some(Reply::Taken { samples_s, .. }) = job.side.ask(&Request::Take(turn.clone()))? {
-                    job.samples_s[turn.cases]
+                    job.samples_s[turn.instances]
                         .iter_mut()
                         .zip(samples_s)
                         .for_each(|(kept, sample)| kept.push(sample));

@@ -42,7 +42,7 @@ impl Board {
 
 fn describe(record: &Record) -> String {
     let sensors = record.sensors.clone().unwrap_or_default();
-    let rate = record.rate.as_ref().map(|rate| format!("{} {}", significant(rate.value), rate.unit));
+    let rate = record.rate().map(|rate| format!("{} {}", significant(rate.value), rate.unit));
     let flags =
         [Flag::Throttled, Flag::Contended].map(|flag| record.has(flag).then(|| flag.name().to_owned()));
     let parts = [

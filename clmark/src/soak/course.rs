@@ -2,7 +2,8 @@
 
 use common::measure::protocol::Window;
 use common::results::flag::Flag;
-use common::results::record::{Rate, Record, Status};
+use common::results::outcome::{Outcome, Status};
+use common::results::record::Record;
 use common::results::role::{Quantity, Role, SOAK};
 use common::results::soak::Span;
 use common::results::stats;
@@ -23,17 +24,10 @@ pub fn begin(mut record: Record) -> Record {
     record
 }
 
-/// The worst status stands, with its first reason.
-pub fn demote(record: &mut Record, status: Status, reason: Option<String>) {
-    if status > record.status {
-        (record.status, record.reason, record.rate) = (status, reason, None);
-    }
-}
-
 /// Takes in a window that ran at these seconds of the soak.
 pub fn add(record: &mut Record, window: &Window, number: u64, [start_s, end_s]: [f64; 2]) {
-    let (seen, is_wrong) = (&window.record, window.record.status == Status::Fail);
-    demote(record, seen.status, seen.reason.as_ref().map(|reason| format!("in window {number}, {reason}")));
+    let (seen, is_wrong) = (&window.record, window.record.status() == Status::Fail);
+    record.outcome.worsen(seen.outcome.clone().prefixed(&format!("in window {number}, ")));
     if window.iterations == 0 {
         return;
     }
@@ -50,13 +44,19 @@ pub fn add(record: &mut Record, window: &Window, number: u64, [start_s, end_s]: 
         sensors: seen.sensors.clone().unwrap_or_default(),
     };
     let soak = record.soak.get_or_insert_default();
-    soak.add(span, stats::quantile(&seen.samples_s, 0.0), seen.reason.clone().filter(|_| is_wrong));
+    soak.add(
+        span,
+        stats::quantile(&seen.samples_s, 0.0),
+        seen.outcome.reason().filter(|_| is_wrong).map(str::to_owned),
+    );
     let (whole, settled) = (Span::joined(&soak.spans), Span::joined(soak.settled()));
     record.samples_s = soak.settled_s();
     let median_s = *record.median_s.insert(stats::median(&record.samples_s));
     let quantity = record.role.as_ref().and_then(|role| role.quantity).unwrap_or(Quantity::Time);
-    if let Some((Rate { value, .. }, rate)) = record.rate.as_mut().zip(record.work.rate(quantity, median_s)) {
-        *value = quantity.in_unit(rate);
+    if let (Outcome::Pass { rate: Some(rate), .. }, Some(speed)) =
+        (&mut record.outcome, record.work.rate(quantity, median_s))
+    {
+        rate.value = quantity.in_unit(speed);
     }
     record.sensors = (whole.sensors.readings > 0).then_some(whole.sensors);
     record.limits = seen.limits.clone().or(record.limits.take());

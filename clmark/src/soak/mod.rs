@@ -19,8 +19,9 @@ use common::base::error::BadInput;
 use common::base::text::printable;
 use common::output::console;
 use common::program::{effect, exit};
+use common::results::outcome::Status;
 use common::results::preview::Change;
-use common::results::record::{DeviceRecord, Record, Status};
+use common::results::record::{DeviceRecord, Record};
 use common::results::soak::Span;
 use common::say;
 use station::Station;
@@ -38,7 +39,7 @@ fn soak_all(args: &Soak, stations: &mut [Station], manifest: &Manifest) -> Resul
         let prepared = station
             .prepare()
             .and_then(|()| effect::require(&changes, &station.records(), station.has_loads()));
-        for record in station.records().iter().filter(|record| record.status == Status::Unverified) {
+        for record in station.records().iter().filter(|record| record.status() == Status::Unverified) {
             line.announce(
                 &format!("{} {} cannot be checked, so this soak cannot pass", record.name, record.variant),
                 0.0,
@@ -100,7 +101,8 @@ fn conclude(args: &Soak, stations: &[Station]) -> u8 {
         for record in records {
             if let Some(reason) = objection(&record, args.fail_drop) {
                 complain(device, &reason, exit::WRONG_RESULT);
-            } else if let Some(reason) = record.brief_reason().filter(|_| record.status == Status::Unverified)
+            } else if let Some(reason) =
+                record.outcome.brief_reason().filter(|_| record.status() == Status::Unverified)
             {
                 complain(
                     device,

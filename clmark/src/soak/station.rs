@@ -9,8 +9,9 @@ use crate::store::folder::{self, Folder, Slot};
 use crate::store::live_process::LiveProcess;
 use anyhow::{Context, Result};
 use common::measure::protocol::{Reply, Request, Window};
+use common::results::outcome::{Outcome, Status};
 use common::results::preview::Preview;
-use common::results::record::{DeviceRecord, Record, ResultFile, SCHEMA_VERSION, Status};
+use common::results::record::{DeviceRecord, Record, ResultFile, SCHEMA_VERSION};
 use std::time::{Duration, Instant};
 
 /// A window is a share of the soak, so that a short one has a course too, within these limits.
@@ -32,7 +33,7 @@ struct Load {
     /// Its place among the runner's results.
     record: usize,
     job: usize,
-    case: usize,
+    instance: usize,
     /// How long its last window took.
     last: Duration,
 }
@@ -74,7 +75,7 @@ impl Runner {
     /// The one launch that prepared a load is no sustained rate, so that load is left out until it has had a window.
     fn save(&self) -> Result<()> {
         let mut file = self.file.clone();
-        file.results.retain(|record| record.soak.is_some() || record.status > Status::Unverified);
+        file.results.retain(|record| record.soak.is_some() || record.status() > Status::Unverified);
         if file.results.is_empty() { Ok(()) } else { folder::write_result(&self.slot.result, &file) }
     }
 }
@@ -121,7 +122,7 @@ impl<'a> Station<'a> {
         }
     }
 
-    /// Starts a command line, and has it check one launch of each of its cases.
+    /// Starts a command line, and has it check one launch of each of its instances.
     fn open(&self, case: &CaseLine) -> Result<(Runner, Vec<Load>)> {
         let slot = self.folder.slot(
             1,
@@ -140,7 +141,7 @@ impl<'a> Station<'a> {
                 name,
                 variant: "all".into(),
                 device,
-                reason: Some(cause),
+                outcome: Outcome::Error { reason: cause },
                 ..Record::default()
             })
         };
@@ -153,21 +154,23 @@ impl<'a> Station<'a> {
                 return Ok((runner, loads));
             }
         };
-        for (job, case) in
-            jobs.iter().enumerate().flat_map(|(job, cases)| (0..cases.len()).map(move |case| (job, case)))
+        for (job, instance) in jobs
+            .iter()
+            .enumerate()
+            .flat_map(|(job, instances)| (0..instances.len()).map(move |instance| (job, instance)))
         {
             let start = Instant::now();
-            runner.send(&Request::Soak { job, case, seconds: 0.0 }, limit)?;
+            runner.send(&Request::Soak { job, instance, seconds: 0.0 }, limit)?;
             let Ok(window) = runner.window(limit)?.map_err(|cause| runner.file.results.push(dead(cause)))
             else {
                 return Ok((runner, Vec::new()));
             };
-            if window.record.status <= Status::Unverified {
+            if window.record.status() <= Status::Unverified {
                 loads.push(Load {
                     runner: self.runners.len(),
                     record: runner.file.results.len(),
                     job,
-                    case,
+                    instance,
                     last: start.elapsed(),
                 });
             }
@@ -184,7 +187,7 @@ impl<'a> Station<'a> {
                     runner.process = None;
                 }
                 if index + 1 < choices.len()
-                    && runner.file.results.iter().all(|record| record.status == Status::Unsupported)
+                    && runner.file.results.iter().all(|record| record.status() == Status::Unsupported)
                 {
                     runner.slot.discard()?;
                     continue;
@@ -206,9 +209,9 @@ impl<'a> Station<'a> {
                 || start.elapsed().as_secs_f64() + window_s / 2.0 < length.as_secs_f64())
         {
             let (turn, began) = (number % self.loads.len(), start.elapsed());
-            let Load { runner, record, job, case, last } = self.loads[turn];
+            let Load { runner, record, job, instance, last } = self.loads[turn];
             let limit = self.launcher.timeout.min(PATIENCE + 10 * last) + Duration::from_secs_f64(window_s);
-            self.runners[runner].send(&Request::Soak { job, case, seconds: window_s }, limit)?;
+            self.runners[runner].send(&Request::Soak { job, instance, seconds: window_s }, limit)?;
             // The last window is written while the device works on this one.
             unsaved.replace(runner).map_or(Ok(()), |earlier| self.runners[earlier].save())?;
             let (outcome, ended) = (self.runners[runner].window(limit)?, start.elapsed());
@@ -217,8 +220,8 @@ impl<'a> Station<'a> {
             let cause = match outcome {
                 Ok(window) => {
                     course::add(result, &window, number as u64, [began.as_secs_f64(), at_s]);
-                    let reason = window.record.brief_reason().unwrap_or_default();
-                    if window.record.status == Status::Fail {
+                    let reason = window.record.outcome.brief_reason().unwrap_or_default();
+                    if window.record.status() == Status::Fail {
                         line.announce_wrong(&format!("wrong result in window {number}: {reason}"), at_s);
                     }
                     line.show(&window.record, at_s);
@@ -231,7 +234,7 @@ impl<'a> Station<'a> {
             };
             let reason = format!("in window {number}, it {cause}");
             line.announce(&reason, at_s);
-            course::demote(result, Status::Error, Some(reason));
+            result.outcome.worsen(Outcome::Error { reason });
             break;
         }
         Ok(())

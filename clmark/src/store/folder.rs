@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use common::base::input;
 use common::base::text::{abridged, printable};
 use common::output::{atomic, json};
-use common::results::record::{Host, Record, ResultFile, SCHEMA_VERSION, Status, Tool};
+use common::results::outcome::{Outcome, Status};
+use common::results::record::{Host, Record, ResultFile, SCHEMA_VERSION, Tool};
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -62,7 +63,7 @@ impl Slot {
 
     /// Whether it ended by itself, with nothing that another try could cure.
     pub fn is_done(&self) -> bool {
-        let is_final = |record: &Record| record.status != Status::Error && !record.does_not_fit;
+        let is_final = |record: &Record| record.status() != Status::Error && !record.does_not_fit();
         !self.death.exists()
             && read_result(&self.result)
                 .is_some_and(|file| file.complete && file.results.iter().all(is_final))
@@ -129,7 +130,7 @@ impl Slot {
         let record = Record {
             name: case.words.to_string(),
             variant: "all".into(),
-            reason: Some(cause.clone()),
+            outcome: Outcome::Error { reason: cause.clone() },
             ..Record::default()
         };
         let file = ResultFile {

@@ -4,7 +4,8 @@ use crate::store::folder::Slot;
 use common::base::text::printable;
 use common::output::console;
 use common::program::exit;
-use common::results::record::{Record, Status};
+use common::results::outcome::Status;
+use common::results::record::Record;
 
 pub struct Tally {
     /// A profile has sizes for every machine, but a user's own case is meant to run.
@@ -17,8 +18,8 @@ pub struct Tally {
 
 /// The status that a result counts as, and why, if it is a problem.
 pub fn problem(record: &Record, cases_must_fit: bool) -> Option<(Status, String)> {
-    let status = if record.does_not_fit && cases_must_fit { Status::Error } else { record.status };
-    let reason = record.brief_reason().filter(|_| status >= Status::Error)?;
+    let status = if record.does_not_fit() && cases_must_fit { Status::Error } else { record.status() };
+    let reason = record.outcome.brief_reason().filter(|_| status >= Status::Error)?;
     Some((status, printable(&format!("{} {}: {reason}", record.name, record.variant))))
 }
 

@@ -139,6 +139,39 @@ fn the_gate_fails_on_what_still_stands_and_is_not_accepted() {
 }
 
 #[test]
+fn the_gate_fails_on_what_has_vanished_until_that_is_accepted() {
+    let changed = |from: usize, change: fn(&mut Value)| {
+        let mut runs = stepping(1.0);
+        runs[from..].iter_mut().for_each(change);
+        runs
+    };
+    let dropped = changed(22, |run| drop(run["results"].as_array_mut().unwrap().pop()));
+    let refused = changed(29, |run| run["results"][2]["status"] = "unsupported".into());
+    let unverified = changed(29, |run| run["results"][2]["status"] = "unverified".into());
+    let mut twins = stepping(1.0);
+    twins.extend(stepping(1.0).into_iter().take(25).map(|mut run| {
+        set_device(&mut run, "index", 1.into());
+        run
+    }));
+    for (runs, words) in [
+        (dropped, "triad tuned size=4096 has not passed from 2026-03-23"),
+        (refused, "triad tuned size=4096 is unsupported"),
+        (unverified, "triad tuned size=4096 is unverified"),
+        (twins, "box (device 1): it has no results after 2026-03-25"),
+    ] {
+        let (status, _, errors) = history(&runs, "--fail-slower 5");
+        assert!(status == 1 && errors.contains(words) && errors.contains("--since"), "{errors}");
+        let (status, _, errors) = history(&runs, "--fail-slower 5 --since 2026-03-31");
+        assert_eq!(status, 0, "{errors}");
+    }
+    let errors = changed(29, |run| {
+        run["results"][0]["sensors"] = json!({"ecc": {"uncorrected": 1, "new_uncorrected": 1}})
+    });
+    let (status, _, errors) = history(&errors, "--fail-slower 5");
+    assert!(status == 1 && errors.contains("1 new uncorrectable ECC error"), "{errors}");
+}
+
+#[test]
 fn any_layout_gives_the_same_changes() {
     let (runs, layouts) =
         (stepping(1.2), ["nights/N.json", "nights/N/a.json", "nights/box/earlier-runs/N/round-1/a.json"]);

@@ -6,11 +6,11 @@ use std::fmt;
 #[derive(Debug)]
 pub struct BadInput(pub String);
 
-/// The device cannot run this case, though it may run others.
+/// The device cannot run this instance, though it may run others.
 #[derive(Debug)]
 pub struct Unsupported(pub String);
 
-/// The case needs more memory than there is now.
+/// The instance needs more memory than there is now.
 #[derive(Debug)]
 pub struct DoesNotFit(pub String);
 
@@ -50,12 +50,12 @@ macro_rules! unsupported {
     ($($reason:tt)*) => { return Err($crate::base::error::Unsupported(format!($($reason)*)).into()) };
 }
 
-/// Whether the device cannot run the case, for any cause.
+/// Whether the device cannot run the instance, for any cause.
 pub fn is_unsupported(error: &anyhow::Error) -> bool {
     error.is::<Unsupported>() || error.is::<DoesNotFit>()
 }
 
-/// Copies an error that ends several cases at once.
+/// Copies an error that ends several instances at once.
 pub fn duplicate(error: &anyhow::Error) -> anyhow::Error {
     match format!("{error:#}") {
         message if error.is::<DoesNotFit>() => DoesNotFit(message).into(),

@@ -57,3 +57,20 @@ pub fn stopwatch(seconds: f64) -> String {
         hours => format!("{hours}:{:02}:{:02}", whole / 60 % 60, whole % 60),
     }
 }
+
+/// "a, b and c", or with a count of those past `most`.
+pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.len() > most + 1 {
+        let rest = items.drain(most..).count();
+        items.push(format!("{rest} more"));
+    }
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+pub fn is_or_are(number: usize) -> &'static str {
+    if number == 1 { "is" } else { "are" }
+}

@@ -16,7 +16,7 @@ pub enum Access {
     Input,
     /// It is overwritten, whatever it held.
     Output,
-    /// An output that gets other values each time, for the next case to read.
+    /// An output that gets other values each time, for the next instance to read.
     Forwarded,
     /// It is read and written.
     InPlace,

@@ -1,7 +1,7 @@
 //! The two formats that the host computes references in.
 
-use crate::build::format::Format;
 use crate::cl::Arg;
+use crate::kernel::format::Format;
 use bytemuck::Pod;
 use std::ops::{Add, Mul};
 

@@ -27,7 +27,7 @@ pub struct Context {
     /// Each with its serial number.
     allocations: RefCell<Vec<(u64, Weak<Memory>)>>,
     serial: Cell<u64>,
-    /// With its options and source. Cases that differ only in size build one program again and again.
+    /// With its options and source. Instances that differ only in size build one program again and again.
     latest_program: RefCell<Option<(String, Rc<RawProgram>)>>,
 }
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::DerefMut;
 
-/// What has been seen of one case, beside its output.
+/// What has been seen of one instance, beside its output.
 #[derive(Default)]
 struct Evidence {
     probe: Option<Verdict>,
@@ -23,7 +23,7 @@ struct Evidence {
 
 pub struct Checker<W> {
     pub workload: W,
-    case: usize,
+    instance: usize,
     /// The copy of the arrays that the latest iteration used.
     copy: usize,
     /// Since the last reset.
@@ -62,7 +62,7 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
     pub fn new(workload: W) -> Self {
         Self {
             workload,
-            case: 0,
+            instance: 0,
             copy: 0,
             iterations: 0,
             holds_inputs: false,
@@ -75,9 +75,9 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
         }
     }
 
-    pub fn select(&mut self, case: usize) {
-        self.case = case;
-        self.workload.select(case);
+    pub fn select(&mut self, instance: usize) {
+        self.instance = instance;
+        self.workload.select(instance);
     }
 
     pub fn iterations(&self) -> u64 {
@@ -117,7 +117,7 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
             self.poison(0)?;
         }
         let Probe::Ran(verdict) = self.workload.probe()? else { return Ok(false) };
-        self.evidence.entry(self.case).or_default().probe = Some(verdict);
+        self.evidence.entry(self.instance).or_default().probe = Some(verdict);
         Ok(true)
     }
 
@@ -184,7 +184,7 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
         let outcome = iterations(self)?;
         self.workload.select_copy(first_copy);
         let (arrays, evidence) =
-            (self.workload.dataflow().arrays(), self.evidence.entry(self.case).or_default());
+            (self.workload.dataflow().arrays(), self.evidence.entry(self.instance).or_default());
         evidence.was_perturbed |= arrays.iter().any(|array| array.access == Access::Output);
         evidence.survivor = evidence.survivor.take().or(self.perturber.survivor(&arrays)?);
         self.workload.after_sample().map(|()| outcome)
@@ -236,7 +236,7 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
         Ok(verdict)
     }
 
-    /// Judges the latest output of a lone case, before something overwrites it. The first failure stands.
+    /// Judges the latest output of a lone instance, before something overwrites it. The first failure stands.
     pub fn judge(&mut self) -> Result<Verdict> {
         self.judge_copy(self.copy)
     }
@@ -256,7 +256,7 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
         if self.starts_afresh() {
             verdict.credit(Kind::Digest);
         }
-        let Evidence { probe, was_perturbed, survivor } = self.evidence.entry(self.case).or_default();
+        let Evidence { probe, was_perturbed, survivor } = self.evidence.entry(self.instance).or_default();
         survivor.iter().for_each(|reason| verdict.overrule(reason));
         if *was_perturbed {
             verdict.credit(Kind::Perturbation);

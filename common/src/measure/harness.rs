@@ -1,4 +1,4 @@
-//! When a case's samples are taken, and what they come to.
+//! When an instance's samples are taken, and what they come to.
 
 use crate::check::verify::Verdict;
 use crate::measure::timing::Timings;
@@ -15,9 +15,9 @@ pub enum Count {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Schedule {
-    /// One case, whose short iterations are queued in batches.
+    /// One instance, whose short iterations are queued in batches.
     Batches(Count),
-    /// Each of several cases is called `passes` times, in turn or else one case after another. Every
+    /// Each of several instances is called `passes` times, in turn or else one instance after another. Every
     /// call is waited for, and the first pass is left out.
     Calls { passes: u64, interleaved: bool },
 }

@@ -1,11 +1,11 @@
-//! The loop over a benchmark's cases: prepare, measure, record.
+//! The loop over a benchmark's instances: prepare, measure, record.
 
 use crate::base::error;
-use crate::build::config::Config;
-use crate::build::target::Target;
 use crate::check::verify::Verdict;
-use crate::measure::case::Case;
+use crate::kernel::config::Config;
+use crate::kernel::target::Target;
 use crate::measure::harness::{Count, Measurement, Schedule};
+use crate::measure::instance::Instance;
 use crate::measure::observer::Observations;
 use crate::measure::report::Report;
 use crate::measure::sampler::{self, Sampler};
@@ -21,20 +21,20 @@ use std::collections::BTreeMap;
 
 type Prepare<'a> = dyn Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a;
 
-/// One case, or several that are measured together, with the way to build their workload.
+/// One instance, or several that are measured together, with the way to build their workload.
 pub struct Job<'a> {
-    pub cases: Vec<Case>,
+    pub instances: Vec<Instance>,
     schedule: Schedule,
     prepare: Box<Prepare<'a>>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(
-        cases: Vec<Case>,
+        instances: Vec<Instance>,
         schedule: Schedule,
         prepare: impl Fn(&'a Target, &mut Config) -> Result<Box<dyn Workload + 'a>> + 'a,
     ) -> Self {
-        Self { cases, schedule, prepare: Box::new(prepare) }
+        Self { instances, schedule, prepare: Box::new(prepare) }
     }
 
     pub(crate) fn build(
@@ -54,7 +54,7 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The seconds of the first case with these knobs. Nothing is printed or recorded.
+    /// The seconds of the first instance with these knobs. Nothing is printed or recorded.
     pub(crate) fn time_with(
         &self,
         target: &'a Target,
@@ -75,10 +75,10 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// The first case, by its own schedule and for so many seconds more. Nothing is printed or recorded.
+    /// The first instance, by its own schedule and for so many seconds more. Nothing is printed or recorded.
     pub(crate) fn measure_for(&self, target: &'a Target, seconds: f64) -> Result<Measurement> {
         let mut workload = self.build(target, &BTreeMap::new(), &mut target.config())?;
-        let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
+        let mut sampler = Sampler::start(&mut *workload, self.schedule, self.instances.len(), &WallClock)?;
         sampler.run(&ProgressBar::hidden())?;
         sampler.prolong(seconds)?;
         Ok(sampler.finish()?.0.remove(0))
@@ -86,32 +86,33 @@ impl<'a> Job<'a> {
 
     /// Measures the job by its own schedule.
     pub(crate) fn run(&self, target: &'a Target, report: &Report) -> Result<()> {
-        let title = match &self.cases[..] {
-            [case] => case.title(),
-            cases => cases[0].variant.to_owned(),
+        let title = match &self.instances[..] {
+            [instance] => instance.title(),
+            instances => instances[0].variant.to_owned(),
         };
         self.run_with(target, report, |sampler| sampler.run(&progress::bar(&title, 100)))
     }
 
-    /// Lets `drive` take the samples. A case that cannot run is recorded, and is no error here.
+    /// Lets `drive` take the samples. An instance that cannot run is recorded, and is no error here.
     pub(crate) fn run_with(
         &self,
         target: &'a Target,
         report: &Report,
         drive: impl FnOnce(&mut Sampler) -> Result<()>,
     ) -> Result<()> {
-        report.announce(&self.cases, target.device);
+        report.announce(&self.instances, target.device);
         let (mut config, mut concluded) = (target.config(), Ok(()));
         let outcome = self.build(target, &BTreeMap::new(), &mut config).and_then(|mut workload| {
-            let mut sampler = Sampler::start(&mut *workload, self.schedule, self.cases.len(), &WallClock)?;
+            let mut sampler =
+                Sampler::start(&mut *workload, self.schedule, self.instances.len(), &WallClock)?;
             sampler.observe(target);
             drive(&mut sampler)?;
             let mut measured = sampler.finish()?;
             workload.unmap()?;
             let violation = target.context.violation()?;
-            for (case, Measurement { verdict, .. }) in self.cases.iter().zip(&mut measured.0) {
+            for (instance, Measurement { verdict, .. }) in self.instances.iter().zip(&mut measured.0) {
                 violation.iter().for_each(|reason| verdict.overrule(reason));
-                if !case.role.is_in(Group::Host) {
+                if !instance.role.is_in(Group::Host) {
                     verdict.credit(Kind::Guards);
                 }
             }
@@ -128,11 +129,11 @@ impl<'a> Job<'a> {
         let file = report.copy();
         let own = file.results.iter().filter(|record| record.device == target.device.record);
         let ceilings: Vec<_> = own.filter_map(Ceiling::of).collect();
-        for (case, Measurement { timings, verdict }) in self.cases.iter().zip(measurements) {
-            let flops_per_s = case.work.flops as f64 / timings.median_s();
-            if let Some(reason) = ceiling::objection(&ceilings, &case.role.ceilings, flops_per_s) {
+        for (instance, Measurement { timings, verdict }) in self.instances.iter().zip(measurements) {
+            let flops_per_s = instance.work.flops as f64 / timings.median_s();
+            if let Some(reason) = ceiling::objection(&ceilings, &instance.role.ceilings, flops_per_s) {
                 verdict.doubt(reason);
-            } else if ceiling::is_known(&ceilings, &case.role.ceilings) {
+            } else if ceiling::is_known(&ceilings, &instance.role.ceilings) {
                 verdict.credit(Kind::Ceiling);
             }
         }
@@ -145,12 +146,12 @@ impl<'a> Job<'a> {
         config: &Config,
         outcome: &Result<(Vec<Measurement>, Observations)>,
     ) {
-        for (index, case) in self.cases.iter().enumerate() {
+        for (index, instance) in self.instances.iter().enumerate() {
             let own = outcome.as_ref().map(|measured| measured.0[index].clone()).map_err(error::duplicate);
-            let mut record = case.record(target.device, config.clone(), &own);
+            let mut record = instance.record(target.device, config.clone(), &own);
             outcome
                 .iter()
-                .for_each(|(_, observations)| observations.add_to(&mut record, self.cases.len() == 1));
+                .for_each(|(_, observations)| observations.add_to(&mut record, self.instances.len() == 1));
             report.push(record);
         }
     }

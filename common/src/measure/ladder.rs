@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use crate::device::caches::Caches;
-use crate::measure::case::Case;
+use crate::measure::instance::Instance;
 use crate::results::role::Quantity;
 
 /// Waking a CPU's workers, and waiting for the last of them, costs so many times what a GPU's launch does.
@@ -10,7 +10,7 @@ const CPU_OVERHEAD: f64 = 5.0;
 /// An iteration that is this near to long enough is not worth another step.
 const NEARLY: f64 = 0.7;
 
-/// The same on every machine. A size's arguments and the shared ones make a command line, whose first case
+/// The same on every machine. A size's arguments and the shared ones make a command line, whose first instance
 /// is measured.
 pub struct Ladder {
     pub variant: &'static str,
@@ -47,20 +47,21 @@ impl Ladder {
     }
 
     /// Whether a size whose iterations take so long leaves nothing for a larger one to gain.
-    pub fn fills(&self, capacity: &Capacity, case: &Case, seconds: f64) -> bool {
+    pub fn fills(&self, capacity: &Capacity, instance: &Instance, seconds: f64) -> bool {
         // An array that is read and written counts twice among the bytes.
-        let is_cached = case.role.quantity == Some(Quantity::Bytes)
-            && capacity.caches.may_hold_part_of(case.work.bytes / 2);
+        let is_cached = instance.role.quantity == Some(Quantity::Bytes)
+            && capacity.caches.may_hold_part_of(instance.work.bytes / 2);
         !is_cached && seconds >= NEARLY * self.full_s * if capacity.is_cpu { CPU_OVERHEAD } else { 1.0 }
     }
 
-    /// Of the cases of its sizes, the first that is likely to fill the device, or else the last.
-    pub fn start(&self, capacity: &Capacity, cases: &[Case]) -> usize {
-        let likely_s = |case: &Case| match case.role.quantity {
-            Some(Quantity::Bytes) => case.work.bytes as f64 / capacity.bytes_per_s,
-            _ => case.work.flops as f64 / (self.speed * capacity.operations_per_s),
+    /// Of the instances of its sizes, the first that is likely to fill the device, or else the last.
+    pub fn start(&self, capacity: &Capacity, instances: &[Instance]) -> usize {
+        let likely_s = |instance: &Instance| match instance.role.quantity {
+            Some(Quantity::Bytes) => instance.work.bytes as f64 / capacity.bytes_per_s,
+            _ => instance.work.flops as f64 / (self.speed * capacity.operations_per_s),
         };
-        let first = cases.iter().position(|case| self.fills(capacity, case, NEARLY * likely_s(case)));
-        first.unwrap_or(cases.len().saturating_sub(1))
+        let first =
+            instances.iter().position(|instance| self.fills(capacity, instance, NEARLY * likely_s(instance)));
+        first.unwrap_or(instances.len().saturating_sub(1))
     }
 }

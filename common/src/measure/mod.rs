@@ -1,15 +1,15 @@
-//! Taking samples of cases, and recording them.
+//! Taking samples of instances, and recording them.
 
 pub mod protocol;
 
 #[cfg(feature = "opencl")]
 pub mod cache;
 #[cfg(feature = "opencl")]
-pub mod case;
-#[cfg(feature = "opencl")]
 mod checker;
 #[cfg(feature = "opencl")]
 pub mod harness;
+#[cfg(feature = "opencl")]
+pub mod instance;
 #[cfg(feature = "opencl")]
 pub mod job;
 #[cfg(feature = "opencl")]

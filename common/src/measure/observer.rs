@@ -1,6 +1,6 @@
 //! What goes on around the samples: other work on the CPUs, and the device's sensors.
 
-use crate::build::target::Target;
+use crate::kernel::target::Target;
 use crate::results::flag::Flag;
 use crate::results::record::{Conditions, Record};
 use crate::results::role::Quantity;
@@ -55,11 +55,11 @@ impl<'a> Observer<'a> {
 }
 
 impl Observations {
-    /// Cases that took turns share their readings, so only one that ran alone has the energy to itself.
+    /// Instances that took turns share their readings, so only one that ran alone has the energy to itself.
     pub fn add_to(&self, record: &mut Record, ran_alone: bool) {
         let quantity = record.role.as_ref().and_then(|role| role.quantity);
         let counts_work = ran_alone && matches!(quantity, Some(Quantity::Bytes | Quantity::Operations));
-        let rate = record.rate.as_ref().filter(|_| counts_work).map(|rate| rate.value);
+        let rate = record.rate().filter(|_| counts_work).map(|rate| rate.value);
         (record.conditions, record.limits) = (self.conditions, self.limits.clone());
         record.sensors = self.readings.clone().summary(rate);
         if self.is_contended {

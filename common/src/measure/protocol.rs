@@ -1,5 +1,5 @@
 //! What `clmark ab` or `clmark soak` and a benchmark that takes turns say to each other: a line of JSON for each message,
-//! and one reply to each request.
+//! and one reply to each request. `clmark ab` compares builds of different releases, so the names on the wire are fixed.
 
 use crate::results::record::{Identity, Record};
 use serde::{Deserialize, Serialize};
@@ -18,11 +18,12 @@ pub enum Request {
     Take(Turn),
     /// Check the job and record it.
     Finish,
-    /// Keep the device busy with one case for a while, and check every launch. The first request for a case only
+    /// Keep the device busy with one instance for a while, and check every launch. The first request for an instance only
     /// prepares it. Jobs stay open from one request to the next.
     Soak {
         job: usize,
-        case: usize,
+        #[serde(rename = "case")]
+        instance: usize,
         seconds: f64,
     },
 }
@@ -35,10 +36,11 @@ pub struct Window {
     pub busy_s: f64,
 }
 
-/// One sample of each of some cases of a job.
+/// One sample of each of some instances of a job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
-    pub cases: Range<usize>,
+    #[serde(rename = "cases")]
+    pub instances: Range<usize>,
     pub iterations: u64,
     /// Run once untimed first, to wake the workers and refill the caches that the other side emptied.
     pub lead_in: bool,
@@ -46,13 +48,13 @@ pub struct Turn {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Reply {
-    /// The first message: for each job, the identities of its cases, and whether two such processes fit in memory.
+    /// The first message: for each job, the identities of its instances, and whether two such processes fit in memory.
     Jobs {
         jobs: Vec<Vec<Identity>>,
         fits_twice: bool,
     },
     Prepared,
-    /// `pass_s` is the time of one iteration of every case.
+    /// `pass_s` is the time of one iteration of every instance.
     Warm {
         pass_s: f64,
         idle: bool,

@@ -1,12 +1,13 @@
 //! Collecting the records of a run.
 
-use crate::build::config::Config;
 use crate::device::Device;
-use crate::measure::case::Case;
+use crate::kernel::config::Config;
+use crate::measure::instance::Instance;
 use crate::output::console;
 use crate::output::result_file::ResultWriter;
 use crate::results::flag::Flag;
-use crate::results::record::{Record, ResultFile, Status};
+use crate::results::outcome::Outcome;
+use crate::results::record::{Record, ResultFile};
 use crate::warn;
 use anyhow::{Result, anyhow};
 use std::path::Path;
@@ -37,13 +38,13 @@ impl Report {
         self.copy.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Tells the supervisor, if there is one, which cases a crash would now be the end of.
-    pub(crate) fn announce(&self, running: &[Case], device: &Device) {
+    /// Tells the supervisor, if there is one, which instances a crash would now be the end of.
+    pub(crate) fn announce(&self, running: &[Instance], device: &Device) {
         let Some(path) = std::env::var_os(CRASH_FILE_VARIABLE) else { return };
         let mut file = self.copy().clone();
-        let crashed = |case: &Case| Record {
-            reason: None,
-            ..case.record(device, Config::default(), &Err(anyhow!("it crashed")))
+        let crashed = |instance: &Instance| Record {
+            outcome: Outcome::default(),
+            ..instance.record(device, Config::default(), &Err(anyhow!("it crashed")))
         };
         file.results.extend(running.iter().map(crashed));
         // Without it, a crash is still reported.
@@ -52,17 +53,17 @@ impl Report {
 
     /// Tells the supervisor that the result file is finished.
     pub(crate) fn release(&self) {
-        // There is none if no case was announced.
+        // There is none if no instance was announced.
         let _ = std::env::var_os(CRASH_FILE_VARIABLE).map(std::fs::remove_file);
     }
 
-    /// Records why a case could not start.
-    pub(crate) fn refuse(&self, case: &Case, device: &Device, reason: anyhow::Error) {
-        self.push(case.record(device, Config::default(), &Err(reason)));
+    /// Records why an instance could not start.
+    pub(crate) fn refuse(&self, instance: &Instance, device: &Device, reason: anyhow::Error) {
+        self.push(instance.record(device, Config::default(), &Err(reason)));
     }
 
     pub(crate) fn push(&self, record: Record) {
-        if let (Status::Fail | Status::Error, Some(reason)) = (record.status, &record.reason) {
+        if let Outcome::Fail { reason, .. } | Outcome::Error { reason } = &record.outcome {
             console::to_stderr(format_args!("error: {} {}: {reason}", record.name, record.variant));
         }
         self.copy().results.push(record.clone());

@@ -1,8 +1,8 @@
 //! The one place where a sample is taken.
 
-use crate::build::target::Target;
 use crate::check::verify::Verdict;
 use crate::cl::Timeline;
+use crate::kernel::target::Target;
 use crate::measure::checker::Checker;
 use crate::measure::harness::{Count, Measurement, Schedule};
 use crate::measure::observer::{Observations, Observer};
@@ -29,9 +29,9 @@ pub struct Sampler<'a> {
     checker: Checker<&'a mut dyn Workload>,
     schedule: Schedule,
     clock: &'a dyn Clock,
-    /// One for each case.
+    /// One for each instance.
     timings: Vec<Timings>,
-    /// The quickest that one iteration of every case has been.
+    /// The quickest that one iteration of every instance has been.
     pass_s: f64,
     /// The time in launches that came after any compilation.
     warmed_s: f64,
@@ -43,12 +43,17 @@ pub struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    fn new(workload: &'a mut dyn Workload, schedule: Schedule, cases: usize, clock: &'a dyn Clock) -> Self {
+    fn new(
+        workload: &'a mut dyn Workload,
+        schedule: Schedule,
+        instances: usize,
+        clock: &'a dyn Clock,
+    ) -> Self {
         Self {
             checker: Checker::new(workload),
             schedule,
             clock,
-            timings: vec![Timings::default(); cases],
+            timings: vec![Timings::default(); instances],
             pass_s: f64::INFINITY,
             warmed_s: 0.0,
             observer: Observer::new(None),
@@ -57,17 +62,17 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// Probes every case, and runs it once on poisoned outputs.
+    /// Probes every instance, and runs it once on poisoned outputs.
     pub fn start(
         workload: &'a mut dyn Workload,
         schedule: Schedule,
-        cases: usize,
+        instances: usize,
         clock: &'a dyn Clock,
     ) -> Result<Self> {
-        let mut sampler = Self::new(workload, schedule, cases, clock);
+        let mut sampler = Self::new(workload, schedule, instances, clock);
         let mut is_compiled = true;
-        for case in 0..cases {
-            sampler.checker.select(case);
+        for instance in 0..instances {
+            sampler.checker.select(instance);
             is_compiled &= sampler.checker.probe()?;
         }
         sampler.checker.reset()?;
@@ -87,7 +92,7 @@ impl<'a> Sampler<'a> {
         if self.checker.runs_singly() { 1 } else { batch_size(self.pass_s) }
     }
 
-    fn cases(&self) -> Range<usize> {
+    fn instances(&self) -> Range<usize> {
         0..self.timings.len()
     }
 
@@ -102,12 +107,12 @@ impl<'a> Sampler<'a> {
     }
 
     /// Only a sample that `counts` has its outputs perturbed, and the sensors read.
-    fn time(&mut self, case: usize, iterations: u64, counts: bool) -> Result<Sample> {
+    fn time(&mut self, instance: usize, iterations: u64, counts: bool) -> Result<Sample> {
         let (clock, observer) = (self.clock, &self.observer);
         let take = |checker: &mut Checker<_>| {
             Sample::take_on(clock, iterations, |timeline| checker.enqueue(timeline))
         };
-        self.checker.select(case);
+        self.checker.select(instance);
         let (sample, reading) = if counts {
             self.checker.sample(|checker| observer.during(|| take(checker)))
         } else {
@@ -120,14 +125,16 @@ impl<'a> Sampler<'a> {
     }
 
     /// Times iterations whose output counts.
-    fn take(&mut self, case: usize, iterations: u64) -> Result<Sample> {
-        self.time(case, iterations, true)
+    fn take(&mut self, instance: usize, iterations: u64) -> Result<Sample> {
+        self.time(instance, iterations, true)
     }
 
-    /// Takes a sample of every case without keeping it, and returns their time together.
+    /// Takes a sample of every instance without keeping it, and returns their time together.
     fn rehearse(&mut self, iterations: u64) -> Result<f64> {
-        let wall_s =
-            self.cases().map(|case| Ok(self.time(case, iterations, false)?.wall_s)).sum::<Result<f64>>()?;
+        let wall_s = self
+            .instances()
+            .map(|instance| Ok(self.time(instance, iterations, false)?.wall_s))
+            .sum::<Result<f64>>()?;
         self.pass_s = self.pass_s.min(wall_s / iterations as f64);
         Ok(wall_s)
     }
@@ -137,7 +144,7 @@ impl<'a> Sampler<'a> {
         if self.checker.starts_afresh() { self.checker.judge().map(drop) } else { Ok(()) }
     }
 
-    /// Returns the time of one iteration of every case.
+    /// Returns the time of one iteration of every instance.
     pub fn warm_up(&mut self) -> Result<f64> {
         let (mut batch, mut spent_s) = (1, self.warmed_s);
         while spent_s < WARM_UP_S && self.pass_s < SLOW_PASS_S {
@@ -161,7 +168,7 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    /// The first case's median so far.
+    /// The first instance's median so far.
     pub fn median_s(&self) -> f64 {
         self.timings[0].median_s()
     }
@@ -235,31 +242,31 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// The pass and the case of each call, in the schedule's order.
-    fn calls(&self, passes: u64, cases: Range<usize>) -> impl Iterator<Item = (u64, usize)> + use<> {
+    /// The pass and the instance of each call, in the schedule's order.
+    fn calls(&self, passes: u64, instances: Range<usize>) -> impl Iterator<Item = (u64, usize)> + use<> {
         let interleaved = !matches!(self.schedule, Schedule::Calls { interleaved: false, .. });
-        let count = cases.len() as u64;
+        let count = instances.len() as u64;
         (0..passes * count).map(move |call| {
-            let (pass, case) =
+            let (pass, instance) =
                 if interleaved { (call / count, call % count) } else { (call % passes, call / passes) };
-            (pass, cases.start + case as usize)
+            (pass, instances.start + instance as usize)
         })
     }
 
     fn run_calls(&mut self, passes: u64, bar: &ProgressBar) -> Result<()> {
-        for (done, (pass, case)) in (0..).zip(self.calls(passes, self.cases())) {
+        for (done, (pass, instance)) in (0..).zip(self.calls(passes, self.instances())) {
             bar.set_position(100 * done / (passes * self.timings.len() as u64));
-            let sample = self.take(case, 1)?;
+            let sample = self.take(instance, 1)?;
             if pass > 0 {
-                self.timings[case].push(sample);
+                self.timings[instance].push(sample);
             } else {
-                self.timings[case].left_out_s = sample.wall_s;
+                self.timings[instance].left_out_s = sample.wall_s;
             }
         }
         Ok(())
     }
 
-    /// Adds one sample to each of the turn's cases, and returns their seconds for an iteration.
+    /// Adds one sample to each of the turn's instances, and returns their seconds for an iteration.
     pub fn take_turn(&mut self, turn: &Turn) -> Result<Vec<f64>> {
         self.observer.meter.resume();
         let samples = match self.schedule {
@@ -267,7 +274,7 @@ impl<'a> Sampler<'a> {
             _ => self.calls_turn(turn),
         }?;
         self.observer.meter.pause();
-        self.timings[turn.cases.clone()]
+        self.timings[turn.instances.clone()]
             .iter_mut()
             .zip(&samples)
             .for_each(|(timings, &sample)| timings.push(sample));
@@ -293,9 +300,9 @@ impl<'a> Sampler<'a> {
     fn calls_turn(&mut self, turn: &Turn) -> Result<Vec<Sample>> {
         let lead_in = u64::from(turn.lead_in);
         let mut taken = vec![Vec::new(); self.timings.len()];
-        for (pass, case) in self.calls(lead_in + turn.iterations, turn.cases.clone()) {
-            let sample = self.take(case, 1)?;
-            taken[case].extend((pass >= lead_in).then_some(sample));
+        for (pass, instance) in self.calls(lead_in + turn.iterations, turn.instances.clone()) {
+            let sample = self.take(instance, 1)?;
+            taken[instance].extend((pass >= lead_in).then_some(sample));
             self.audit()?;
         }
         let median = |mut calls: Vec<Sample>| {
@@ -305,7 +312,7 @@ impl<'a> Sampler<'a> {
         Ok(taken.into_iter().filter_map(median).collect())
     }
 
-    /// The reference's verdict on the selected case.
+    /// The reference's verdict on the selected instance.
     fn judge(&mut self) -> Result<Verdict> {
         if matches!(self.schedule, Schedule::Calls { .. }) {
             return self.checker.compare(0);
@@ -320,13 +327,13 @@ impl<'a> Sampler<'a> {
         Ok(verdict)
     }
 
-    /// Checks each case.
+    /// Checks each instance.
     pub fn finish(mut self) -> Result<(Vec<Measurement>, Observations)> {
         let mut measurements = Vec::new();
-        for (case, mut timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
+        for (instance, mut timings) in std::mem::take(&mut self.timings).into_iter().enumerate() {
             timings.has_false_clock =
                 self.readings.is_some_and(|(first, latest)| !latest.keeps_pace_with(first));
-            self.checker.select(case);
+            self.checker.select(instance);
             let compared = self.judge()?;
             let mut verdict = self.checker.complete(compared);
             if let Some(device_s) =
@@ -340,14 +347,14 @@ impl<'a> Sampler<'a> {
     }
 }
 
-/// Measures one case outside a job, with no progress shown and nothing recorded.
+/// Measures one instance outside a job, with no progress shown and nothing recorded.
 pub fn measure(workload: &mut dyn Workload, count: Count) -> Result<Measurement> {
     let mut sampler = Sampler::start(workload, Schedule::Batches(count), 1, &WallClock)?;
     sampler.run(&ProgressBar::hidden())?;
     Ok(sampler.finish()?.0.remove(0))
 }
 
-/// The median time of a case that has been checked already.
+/// The median time of an instance that has been checked already.
 pub fn time_again(workload: &mut dyn Workload, clock: &dyn Clock) -> Result<f64> {
     let mut sampler = Sampler::new(workload, Schedule::Batches(Count::UntilStable), 1, clock);
     sampler.checker.reset()?;

@@ -22,8 +22,11 @@ pub fn is_suspect(generic_s: f64, easy_s: f64) -> bool {
     generic_s > RATIO * easy_s + DIFFERENCE_S
 }
 
-/// Describes the shortcut, if the kernels are steadily quicker on easy values. `easy_case` says what those are.
-pub fn confirm(mut time_on: impl FnMut(Values) -> Result<f64>, easy_case: &str) -> Result<Option<String>> {
+/// Describes the shortcut, if the kernels are steadily quicker on easy values. `easy_instance` says what those are.
+pub fn confirm(
+    mut time_on: impl FnMut(Values) -> Result<f64>,
+    easy_instance: &str,
+) -> Result<Option<String>> {
     let (mut ratios, mut score, mut spent_s) = (Vec::new(), 0, 0.0);
     for pair in 0..MOST_PAIRS {
         // Each goes first in turn, so that nothing periodic favours one.
@@ -41,7 +44,7 @@ pub fn confirm(mut time_on: impl FnMut(Values) -> Result<f64>, easy_case: &str) 
         }
         if score >= UPPER_BOUNDS[usize::from(spent_s < LONG_TEST_S)] {
             let gain = stats::median(&ratios);
-            return Ok(Some(format!("it skips work: it is {gain:.1} times as quick where {easy_case}")));
+            return Ok(Some(format!("it skips work: it is {gain:.1} times as quick where {easy_instance}")));
         }
     }
     Ok(None)

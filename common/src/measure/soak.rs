@@ -1,10 +1,10 @@
 //! A benchmark's side of `clmark soak`: windows of full load, in which every launch's output counts.
 
-use crate::build::config::Config;
-use crate::build::target::Target;
 use crate::check::array::Access;
 use crate::check::verify::Verdict;
 use crate::cl::{Auditor, Output};
+use crate::kernel::config::Config;
+use crate::kernel::target::Target;
 use crate::measure::checker;
 use crate::measure::harness::Measurement;
 use crate::measure::job::Job;
@@ -36,7 +36,7 @@ enum Standard {
     Checked,
 }
 
-/// A case whose first launch has been checked on the host.
+/// An instance whose first launch has been checked on the host.
 struct Prepared {
     verdict: Verdict,
     standard: Standard,
@@ -49,7 +49,7 @@ struct Load<'a> {
     /// The serial numbers of its buffers.
     buffers: Range<u64>,
     prepared: BTreeMap<usize, Prepared>,
-    /// The case that the buffers are set up for.
+    /// The instance that the buffers are set up for.
     selected: Option<usize>,
 }
 
@@ -157,13 +157,13 @@ impl Load<'_> {
         &mut self,
         target: &Target,
         observer: &mut Observer,
-        case: usize,
+        instance: usize,
         seconds: f64,
     ) -> Result<Measurement> {
         let (checker, mut timings, start) = (&mut self.checker, Timings::default(), Instant::now());
-        checker.select(case);
-        let is_set_up = self.selected.replace(case) == Some(case);
-        let mut verdict = match self.prepared.entry(case) {
+        checker.select(instance);
+        let is_set_up = self.selected.replace(instance) == Some(instance);
+        let mut verdict = match self.prepared.entry(instance) {
             Entry::Vacant(place) => {
                 self.selected = None;
                 place.insert(Prepared::new(checker, target, &mut timings)?).verdict.clone()
@@ -206,7 +206,7 @@ impl<'a> Loads<'a> {
         }
     }
 
-    fn measure(&mut self, index: usize, job: &Job<'a>, case: usize, seconds: f64) -> Result<Measurement> {
+    fn measure(&mut self, index: usize, job: &Job<'a>, instance: usize, seconds: f64) -> Result<Measurement> {
         let load = match self.open.entry(index) {
             Entry::Occupied(found) => found.into_mut(),
             Entry::Vacant(place) => {
@@ -223,19 +223,19 @@ impl<'a> Loads<'a> {
                 })
             }
         };
-        load.run(self.target, &mut self.observer, case, seconds)
+        load.run(self.target, &mut self.observer, instance, seconds)
     }
 
     /// `index` tells the job from the others.
-    pub fn window(&mut self, index: usize, job: &Job<'a>, case: usize, seconds: f64) -> Window {
-        let outcome = self.measure(index, job, case, seconds);
+    pub fn window(&mut self, index: usize, job: &Job<'a>, instance: usize, seconds: f64) -> Window {
+        let outcome = self.measure(index, job, instance, seconds);
         let config = self.configs.get(&index).cloned().unwrap_or_default();
-        let mut record = job.cases[case].record(self.target.device, config, &outcome);
+        let mut record = job.instances[instance].record(self.target.device, config, &outcome);
         self.observer.take().add_to(&mut record, true);
         let timings = outcome.map(|measured| measured.timings).unwrap_or_default();
         Window {
             record,
-            iterations: timings.iterations() * job.cases[case].repeats,
+            iterations: timings.iterations() * job.instances[instance].repeats,
             busy_s: timings.total_s(),
         }
     }

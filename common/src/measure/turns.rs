@@ -1,8 +1,8 @@
 //! A benchmark's side of `clmark ab` and `clmark soak`: it runs its jobs when told to.
 
 use crate::base::error::BadInput;
-use crate::build::target::Target;
-use crate::measure::case::Case;
+use crate::kernel::target::Target;
+use crate::measure::instance::Instance;
 use crate::measure::job::Job;
 use crate::measure::protocol::{FLAG, REPLY_MARK, Reply, Request};
 use crate::measure::report::Report;
@@ -31,18 +31,18 @@ fn next_request() -> Result<Option<Request>> {
     Ok(line.map(|line| serde_json::from_str(&line).map_err(|_| out_of_turn())).transpose()?)
 }
 
-fn take_turns(sampler: &mut Sampler, cases: usize) -> Result<()> {
+fn take_turns(sampler: &mut Sampler, instances: usize) -> Result<()> {
     reply(&Reply::Prepared)?;
-    let mut sampled = vec![false; cases];
+    let mut sampled = vec![false; instances];
     loop {
         reply(&match next_request()? {
             Some(Request::WarmUp) => {
                 Reply::Warm { pass_s: sampler.warm_up()?, idle: conditions::wait_until_idle() }
             }
-            Some(Request::Take(turn)) if turn.cases.end <= cases && turn.iterations > 0 => {
+            Some(Request::Take(turn)) if turn.instances.end <= instances && turn.iterations > 0 => {
                 // Where this thread sits among the workers can double a short call, so both sides use one place.
                 let samples_s = affinity::on_one_cpu(|| sampler.take_turn(&turn))?;
-                turn.cases.for_each(|case| sampled[case] = true);
+                turn.instances.for_each(|instance| sampled[instance] = true);
                 Reply::Taken { samples_s, idle: conditions::wait_until_idle() }
             }
             Some(Request::Finish) if !sampled.contains(&false) => return Ok(()),
@@ -58,19 +58,20 @@ pub(crate) fn serve<'a>(
     report: &Report,
     admit: &'a dyn Fn() -> Result<()>,
 ) -> Result<()> {
-    let identify = |case: &Case| Identity::new(&case.name, case.variant, &case.params);
-    let identities = jobs.iter().map(|job| job.cases.iter().map(identify).collect()).collect();
+    let identify = |instance: &Instance| Identity::new(&instance.name, instance.variant, &instance.params);
+    let identities = jobs.iter().map(|job| job.instances.iter().map(identify).collect()).collect();
     reply(&Reply::Jobs { jobs: identities, fits_twice })?;
     let (mut outcome, mut loads) = (Ok(()), Loads::new(target, admit));
     while let Some(request) = next_request()? {
-        if let Request::Soak { job: index, case, seconds } = request {
-            let job = jobs.get(index).filter(|job| case < job.cases.len()).ok_or_else(out_of_turn)?;
-            reply(&Reply::Soaked(loads.window(index, job, case, seconds).into()))?;
+        if let Request::Soak { job: index, instance, seconds } = request {
+            let job = jobs.get(index).filter(|job| instance < job.instances.len()).ok_or_else(out_of_turn)?;
+            reply(&Reply::Soaked(loads.window(index, job, instance, seconds).into()))?;
             continue;
         }
         let Request::Prepare(index) = request else { bail!(out_of_turn()) };
         let job = jobs.get(index).ok_or_else(out_of_turn)?;
-        outcome = outcome.and(job.run_with(target, report, |sampler| take_turns(sampler, job.cases.len())));
+        outcome =
+            outcome.and(job.run_with(target, report, |sampler| take_turns(sampler, job.instances.len())));
         reply(&Reply::Recorded)?;
     }
     outcome

@@ -1,15 +1,15 @@
 //! What a benchmark declares of its work. The harness decides from this which checks apply, and runs them.
 
-use crate::build::config::Config;
 use crate::check::array::Array;
 use crate::check::verify::{Verdict, Worst};
 use crate::cl::Timeline;
+use crate::kernel::config::Config;
 use crate::measure::harness::Measurement;
 use anyhow::Result;
 
-/// The work of a case, or of several that feed each other. Only `enqueue` is timed.
+/// The work of an instance, or of several that feed each other. Only `enqueue` is timed.
 pub trait Workload {
-    /// The arrays of the selected case and copy.
+    /// The arrays of the selected instance and copy.
     fn dataflow(&mut self) -> Dataflow<'_>;
     /// Gives the arrays that an iteration reads their timed values.
     fn load(&mut self) -> Result<()>;
@@ -21,7 +21,7 @@ pub trait Workload {
     fn probe(&mut self) -> Result<Probe>;
     fn shortcuts(&mut self) -> Shortcuts<'_>;
 
-    /// Chooses the case that later calls are about.
+    /// Chooses the instance that later calls are about.
     fn select(&mut self, _case: usize) {}
     /// How many copies of its arrays take turns, for a cold cache. `load` fills the first, and the harness the others.
     fn copies(&self) -> usize {

@@ -2,7 +2,8 @@
 
 use crate::base::text::{printable, seconds, significant};
 use crate::results::flag::Flag;
-use crate::results::record::{Drift, Record, Status};
+use crate::results::outcome::{Drift, Outcome, Status};
+use crate::results::record::Record;
 use crate::results::role::Group;
 use crate::results::stats;
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, TableComponent, presets};
@@ -48,7 +49,7 @@ fn base_of<'a>(record: &Record, all: &'a [Record]) -> Option<&'a Record> {
     let peers = || {
         all.iter().filter(|other| {
             (&other.name, &other.params, &other.device) == (&record.name, &record.params, &record.device)
-                && other.status != Status::Unsupported
+                && other.status() != Status::Unsupported
         })
     };
     peers().find(|other| is_reference(&other.variant)).or_else(|| peers().next())
@@ -56,7 +57,7 @@ fn base_of<'a>(record: &Record, all: &'a [Record]) -> Option<&'a Record> {
 
 fn speed_up(record: &Record, all: &[Record]) -> Option<String> {
     let base = base_of(record, all).filter(|_| !record.is_in(Group::Latency))?;
-    let ratio = record.rate.as_ref()?.value / base.rate.as_ref()?.value;
+    let ratio = record.rate()?.value / base.rate()?.value;
     let is_evident = is_reference(&base.variant) || base.variant == record.variant;
     Some(format!("{ratio:.2}x{}", if is_evident { String::new() } else { format!(" {}", base.variant) }))
 }
@@ -70,9 +71,8 @@ fn share_of_peak(record: &Record, all: &[Record]) -> Option<f64> {
             && other.device == record.device
             && figure.is_some_and(|figure| role.ceilings.iter().chain(&role.figure).any(|own| own == figure))
     };
-    let peak =
-        all.iter().filter(binds).filter_map(|peak| Some(peak.rate.as_ref()?.value)).reduce(f64::max)?;
-    Some(record.rate.as_ref()?.value / peak)
+    let peak = all.iter().filter(binds).filter_map(|peak| Some(peak.rate()?.value)).reduce(f64::max)?;
+    Some(record.rate()?.value / peak)
 }
 
 /// The flag of a result whose rate moved, with where from and to.
@@ -93,14 +93,15 @@ fn size(record: &Record, all: &[Record]) -> Option<String> {
 
 fn row(record: &Record, all: &[Record]) -> Vec<String> {
     let several_devices = all.iter().any(|other| other.device != record.device);
-    let median = record.median_s.filter(|_| record.status != Status::Fail);
-    let told = |flag: &String| record.drift.filter(|_| flag == Flag::Drifting.name()).map(drift_note);
+    let median = record.median_s.filter(|_| record.status() != Status::Fail);
+    let drift = if let Outcome::Pass { drift, .. } = record.outcome { drift } else { None };
+    let told = |flag: &String| drift.filter(|_| flag == Flag::Drifting.name()).map(drift_note);
     let mut notes: Vec<_> =
         record.flags.iter().map(|flag| told(flag).unwrap_or_else(|| flag.clone())).collect();
     notes.extend(record.role.iter().filter_map(|role| role.level.clone()));
     notes.extend(share_of_peak(record, all).filter(|&share| share > 1.0).map(|_| "over the peak".to_owned()));
     notes.extend(record.emulated.then(|| "emulated".to_owned()));
-    notes.extend(record.brief_reason().map(str::to_owned));
+    notes.extend(record.outcome.brief_reason().map(str::to_owned));
     let sensors = record.sensors.as_ref();
     let cells = [
         several_devices.then(|| format!("[{}] {}", record.device.index, record.device.name)),
@@ -108,11 +109,11 @@ fn row(record: &Record, all: &[Record]) -> Vec<String> {
         Some(record.variant.clone()),
         size(record, all),
         median.map(seconds),
-        record.rate.as_ref().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
+        record.rate().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
         median
             .filter(|_| record.samples_s.len() >= stats::LEAST_FOR_SPREAD)
             .map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
-        Some(record.status.name().to_owned()),
+        Some(record.status().name().to_owned()),
         speed_up(record, all),
         share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
         sensors.and_then(|sensors| Some(format!("{:.0} MHz", sensors.clock_mhz?.median))),

@@ -1,18 +1,19 @@
 //! The course of every benchmark executable: parse, choose devices, run, report, exit.
 
 use crate::base::error::{self, BadInput};
-use crate::build::sources::{self, Sources};
-use crate::build::target::Target;
 use crate::device::{self, Device, pocl, selection};
-use crate::measure::case::Case;
+use crate::kernel::sources::{self, Sources};
+use crate::kernel::target::Target;
+use crate::measure::instance::Instance;
 use crate::measure::report::Report;
 use crate::measure::turns;
 use crate::output::{atomic, console, json, result_file, table};
 use crate::program::benchmark::Benchmark;
 use crate::program::cli::CommonArgs;
 use crate::program::{effect, exit, headline, interruption, supervisor};
+use crate::results::outcome::Status;
 use crate::results::preview::{Change, Preview};
-use crate::results::record::{ResultFile, SCHEMA_VERSION, Status, Tool};
+use crate::results::record::{ResultFile, SCHEMA_VERSION, Tool};
 use crate::system::{host, loaded_code};
 use crate::tune::worker;
 use crate::{say, unsupported};
@@ -92,7 +93,8 @@ fn check<B: Benchmark>(args: B::Args, common: &CommonArgs) -> Result<(B, Sources
     benchmark.check_settings(&common.choices)?;
     let sources = benchmark.sources(common.choices.kernel_dir.as_deref())?;
     common.json.as_deref().map_or(Ok(()), result_file::check_replaceable)?;
-    let variants: BTreeSet<_> = cases(&benchmark).iter().map(|case| case.variant.to_owned()).collect();
+    let variants: BTreeSet<_> =
+        instances(&benchmark).iter().map(|instance| instance.variant.to_owned()).collect();
     let named: Vec<_> = common.changes().filter(|change| matches!(change, Change::Variant(_))).collect();
     let is_met = variants.iter().any(|variant| named.contains(&Change::Variant(variant.clone())));
     if let Some(first) = named.first().filter(|_| !is_met && !common.allow_unsupported) {
@@ -101,12 +103,12 @@ fn check<B: Benchmark>(args: B::Args, common: &CommonArgs) -> Result<(B, Sources
     Ok((benchmark, sources, variants))
 }
 
-fn cases(benchmark: &impl Benchmark) -> Vec<Case> {
-    benchmark.jobs().into_iter().flat_map(|job| job.cases).collect()
+fn instances(benchmark: &impl Benchmark) -> Vec<Instance> {
+    benchmark.jobs().into_iter().flat_map(|job| job.instances).collect()
 }
 
 fn run(benchmark: &impl Benchmark, target: &Target, report: &Report) -> Result<()> {
-    report.announce(&cases(benchmark), target.device);
+    report.announce(&instances(benchmark), target.device);
     benchmark.begin(target)?;
     let earlier = report.copy().results.len();
     let outcomes: Vec<_> = benchmark.jobs().iter().map(|job| job.run(target, report)).collect();
@@ -116,7 +118,7 @@ fn run(benchmark: &impl Benchmark, target: &Target, report: &Report) -> Result<(
 
 fn status(benchmark: &impl Benchmark, report: &Report) -> u8 {
     let counts = |status: &Status| !(benchmark.forgives_wrong_results() && *status == Status::Fail);
-    match report.copy().results.iter().map(|record| record.status).filter(counts).max() {
+    match report.copy().results.iter().map(|record| record.status()).filter(counts).max() {
         Some(Status::Fail) => exit::WRONG_RESULT,
         Some(Status::Error) => exit::SYSTEM_ERROR,
         _ => exit::PASSED,
@@ -192,8 +194,8 @@ fn execute<B: Benchmark>(args: B::Args, file: ResultFile) -> Result<u8> {
             }
             Ok(target) => outcome = outcome.and(run(&benchmark, target, &report)),
             Err(error) => {
-                for case in cases(&benchmark) {
-                    report.refuse(&case, device, error::duplicate(error));
+                for instance in instances(&benchmark) {
+                    report.refuse(&instance, device, error::duplicate(error));
                 }
             }
         }

@@ -1,9 +1,9 @@
-//! Measuring a case of one benchmark from within another, with nothing printed or recorded.
+//! Measuring an instance of one benchmark from within another, with nothing printed or recorded.
 
-use crate::build::target::Target;
 use crate::check::verify::Verdict;
 use crate::device::Device;
-use crate::measure::case::Case;
+use crate::kernel::target::Target;
+use crate::measure::instance::Instance;
 use crate::output::console;
 use crate::program::benchmark::Benchmark;
 use anyhow::{Context, Result, bail};
@@ -11,17 +11,19 @@ use clap::Parser;
 
 const SAMPLING_S: f64 = 0.2;
 
-/// The last job of a command line: its first case, and that case's seconds. It has passed its checks.
-pub fn measure<B: Benchmark>(arguments: &str, device: &'static Device) -> Result<(Case, f64)> {
+/// The last job of a command line: its first instance, and that instance's seconds. It has passed its checks.
+pub fn measure<B: Benchmark>(arguments: &str, device: &'static Device) -> Result<(Instance, f64)> {
     let args = B::Args::try_parse_from(["benchmark"].into_iter().chain(arguments.split_whitespace()))?;
     let (choices, benchmark) = (B::common(&args).choices.clone(), B::new(args)?);
     benchmark.admit(device)?;
     let target = Target::open(device, &benchmark.sources(None)?, &choices)?;
     console::muted(|| benchmark.begin(&target))?;
-    let job = benchmark.jobs().pop().context("there is no case")?;
+    let job = benchmark.jobs().pop().context("there is no instance")?;
     let measured = job.measure_for(&target, SAMPLING_S)?;
     match measured.verdict {
-        Verdict::Pass(_) => Ok((job.cases[0].clone(), measured.timings.median_s())),
-        Verdict::Fail(_, reason) | Verdict::Unverified(reason) => bail!("{}: {reason}", job.cases[0].title()),
+        Verdict::Pass(_) => Ok((job.instances[0].clone(), measured.timings.median_s())),
+        Verdict::Fail(_, reason) | Verdict::Unverified(reason) => {
+            bail!("{}: {reason}", job.instances[0].title())
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! What an executable declares.
 
-use crate::build::choices::Choices;
-use crate::build::knob::Knob;
-use crate::build::sources::Sources;
-use crate::build::target::Target;
 use crate::device::Device;
+use crate::kernel::choices::Choices;
+use crate::kernel::knob::Knob;
+use crate::kernel::sources::Sources;
+use crate::kernel::target::Target;
 use crate::measure::job::Job;
 use crate::measure::ladder::Ladder;
 use crate::program::cli::CommonArgs;

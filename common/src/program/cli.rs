@@ -1,7 +1,7 @@
 //! The flags of every benchmark.
 
-use crate::build::choices::Choices;
 use crate::device::{self, Device, selection};
+use crate::kernel::choices::Choices;
 use crate::results::preview::Change;
 use anyhow::{Result, bail};
 use clap::Args;

@@ -1,7 +1,7 @@
 //! `--headline`: climbing a benchmark's ladders.
 
-use crate::build::target::Target;
 use crate::device::Device;
+use crate::kernel::target::Target;
 use crate::measure::ladder::{Capacity, Ladder};
 use crate::measure::report::Report;
 use crate::output::{console, progress};
@@ -27,31 +27,31 @@ fn at_size<B: Benchmark>(ladder: &Ladder, size: &str) -> Result<B> {
 /// Returns the records that it left.
 fn climb<B: Benchmark>(ladder: &Ladder, target: &Target, report: &Report) -> Result<Vec<Record>> {
     let sizes = ladder.sizes.iter().map(|size| at_size::<B>(ladder, size)).collect::<Result<Vec<_>>>()?;
-    let first_job = |benchmark| B::jobs(benchmark).into_iter().next().context("a size has no case");
+    let first_job = |benchmark| B::jobs(benchmark).into_iter().next().context("a size has no instance");
     let mut jobs = sizes.iter().map(first_job).collect::<Result<Vec<_>>>()?;
-    jobs.iter_mut().for_each(|job| _ = job.cases[0].params.insert(HEADLINE.into(), true.into()));
+    jobs.iter_mut().for_each(|job| _ = job.instances[0].params.insert(HEADLINE.into(), true.into()));
     let (capacity, earlier) = (Capacity::of(target.device), report.copy().results.len());
-    let cases: Vec<_> = jobs.iter().map(|job| job.cases[0].clone()).collect();
+    let instances: Vec<_> = jobs.iter().map(|job| job.instances[0].clone()).collect();
     let fits = |size: usize| sizes.get(size).is_some_and(|benchmark| benchmark.admit(target.device).is_ok());
-    let start = (0..=ladder.start(&capacity, &cases)).rfind(|&size| fits(size)).unwrap_or(0);
+    let start = (0..=ladder.start(&capacity, &instances)).rfind(|&size| fits(size)).unwrap_or(0);
     if let Err(refusal) = sizes[start].admit(target.device) {
-        report.refuse(&cases[start], target.device, refusal);
+        report.refuse(&instances[start], target.device, refusal);
         return Ok(Vec::new());
     }
     for size in start.. {
         let (has_next, mut is_full, mut climbs) = (fits(size + 1), false, false);
         console::muted(|| {
             jobs[size].run_with(target, report, |sampler| {
-                let bar = progress::bar(&cases[size].title(), 100);
+                let bar = progress::bar(&instances[size].title(), 100);
                 sampler.run(&bar)?;
-                is_full = ladder.fills(&capacity, &cases[size], sampler.median_s());
+                is_full = ladder.fills(&capacity, &instances[size], sampler.median_s());
                 climbs = has_next && !is_full;
                 if climbs { Ok(()) } else { sampler.prolong(SAMPLING_S[usize::from(!capacity.is_cpu)]) }
             })
         })?;
         report.revise(|records| {
             let Some(last) = records.last_mut() else { return };
-            climbs &= last.reason.is_none();
+            climbs &= last.outcome.reason().is_none();
             last.role.iter_mut().for_each(|role| role.fills_device = is_full);
         });
         if !climbs {
@@ -63,7 +63,7 @@ fn climb<B: Benchmark>(ladder: &Ladder, target: &Target, report: &Report) -> Res
 
 /// Whether some result is faster than these, which are its ceiling.
 fn is_exceeded(peaks: &[Record], all: &[Record]) -> bool {
-    let rate = |record: &Record| record.rate.as_ref().map_or(0.0, |rate| rate.value);
+    let rate = |record: &Record| record.rate().map_or(0.0, |rate| rate.value);
     let highest = peaks.iter().map(rate).fold(0.0, f64::max);
     peaks.last().filter(|peak| peak.is_in(Group::Peak)).is_some_and(|peak| {
         let figure = peak.role.as_ref().and_then(|role| role.figure.as_ref());

@@ -4,7 +4,8 @@
 use crate::base::input;
 use crate::measure::report::CRASH_FILE_VARIABLE;
 use crate::output::result_file::ResultWriter;
-use crate::results::record::{LARGEST_FILE, ResultFile, Status};
+use crate::results::outcome::Outcome;
+use crate::results::record::{LARGEST_FILE, ResultFile};
 use crate::system::{child, signal};
 use anyhow::{Context, Result, bail};
 use std::env;
@@ -37,10 +38,8 @@ pub(crate) fn run(json: Option<&Path>) -> Result<u8> {
         input::bytes(&crash_file, LARGEST_FILE).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
     let Some(mut file): Option<ResultFile> = left else { bail!(cause) };
     let mut running = Vec::new();
-    for record in
-        file.results.iter_mut().filter(|record| record.status == Status::Error && record.reason.is_none())
-    {
-        record.reason = Some(cause.clone());
+    for record in file.results.iter_mut().filter(|record| record.outcome == Outcome::default()) {
+        record.outcome = Outcome::Error { reason: cause.clone() };
         running.push(format!("{} {}: ", record.name, record.variant));
     }
     ResultWriter::new(file, json)?.close(false)?;

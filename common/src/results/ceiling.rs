@@ -2,7 +2,8 @@
 
 use crate::base::text::significant;
 use crate::results::flag::Flag;
-use crate::results::record::{Record, Status};
+use crate::results::outcome::Status;
+use crate::results::record::Record;
 use crate::results::role::Group;
 use crate::results::stats;
 
@@ -22,7 +23,7 @@ impl Ceiling {
     pub fn of(record: &Record) -> Option<Self> {
         let figure = record.role.as_ref()?.figure.clone()?;
         let best_s = stats::quantile(&record.samples_s, 0.0);
-        let is_sound = record.status == Status::Pass
+        let is_sound = record.status() == Status::Pass
             && record.is_in(Group::Peak)
             && best_s >= SHORTEST_PEAK_S
             && !record.has(Flag::Contended)

@@ -4,6 +4,7 @@ pub mod ceiling;
 pub mod check;
 pub mod flag;
 pub mod matrix_units;
+pub mod outcome;
 pub mod preview;
 pub mod record;
 pub mod role;

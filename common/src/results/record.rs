@@ -3,6 +3,7 @@
 use crate::base::text::printable;
 use crate::results::check::Check;
 use crate::results::flag::Flag;
+use crate::results::outcome::{Outcome, Rate, Status};
 use crate::results::role::{Group, Quantity, Role};
 use crate::results::sensors::{Limits, Sensors};
 use crate::results::soak::Soak;
@@ -102,7 +103,7 @@ pub struct HostSetup {
     pub environment: BTreeMap<String, String>,
 }
 
-/// What the allowed CPUs did while a case warmed up and was timed.
+/// What the allowed CPUs did while an instance warmed up and was timed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
@@ -136,7 +137,7 @@ pub struct Pairing {
     pub variants: Option<String>,
 }
 
-/// One case on one device. Benchmark, `name`, `variant` and `params` identify it across machines.
+/// One instance on one device. Benchmark, `name`, `variant` and `params` identify it across machines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
     pub name: String,
@@ -153,19 +154,12 @@ pub struct Record {
     /// A collective that the device lacks was imitated through local memory.
     #[serde(default)]
     pub emulated: bool,
-    pub status: Status,
-    /// Present for every status but `pass`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
-    /// It is `unsupported` for want of memory, which another try may have.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub does_not_fit: bool,
+    #[serde(flatten)]
+    pub outcome: Outcome,
     /// Doubts about the timing: `noisy`, `too-noisy`, `device-timer`, `contended`, `in-cache`, `drifting`,
     /// `throttled` or `narrow-vectors`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub check: Option<Check>,
     #[serde(default)]
     pub work: Work,
     /// Wall seconds per iteration, in the order taken.
@@ -176,12 +170,6 @@ pub struct Record {
     pub device_samples_s: Vec<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub median_s: Option<f64>,
-    /// Present only where the result passed and is not flagged `too-noisy`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub rate: Option<Rate>,
-    /// Present where the result passed and is flagged `drifting`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub drift: Option<Drift>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -198,13 +186,33 @@ pub struct Record {
 }
 
 impl Record {
+    pub fn status(&self) -> Status {
+        self.outcome.status()
+    }
+
+    pub fn rate(&self) -> Option<&Rate> {
+        if let Outcome::Pass { rate, .. } = &self.outcome { rate.as_ref() } else { None }
+    }
+
+    pub fn check(&self) -> Option<&Check> {
+        if let Outcome::Pass { check, .. } | Outcome::Fail { check, .. } = &self.outcome {
+            check.as_ref()
+        } else {
+            None
+        }
+    }
+
+    pub fn does_not_fit(&self) -> bool {
+        matches!(self.outcome, Outcome::Unsupported { does_not_fit: true, .. })
+    }
+
     pub fn has(&self, flag: Flag) -> bool {
         self.flags.iter().any(|name| name == flag.name())
     }
 
-    /// The median, unless something is known to be wrong with the case.
+    /// The median, unless something is known to be wrong with the instance.
     pub fn sound_median_s(&self) -> Option<f64> {
-        self.median_s.filter(|_| self.reason.is_none())
+        self.median_s.filter(|_| self.status() == Status::Pass)
     }
 
     pub fn is_in(&self, group: Group) -> bool {
@@ -216,17 +224,12 @@ impl Record {
         self.pairing.as_ref().and_then(|pairing| pairing.variants.as_deref()).unwrap_or(&self.variant)
     }
 
-    /// The first line of the reason.
-    pub fn brief_reason(&self) -> Option<&str> {
-        self.reason.as_deref()?.lines().next()
-    }
-
     pub fn raise(&mut self, flag: Flag) {
         self.flags.extend((!self.has(flag)).then(|| flag.name().into()));
     }
 }
 
-/// What tells one case of a benchmark from the others.
+/// What tells one instance of a benchmark from the others.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Identity {
     pub name: String,
@@ -264,29 +267,6 @@ impl fmt::Display for DeviceRecord {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    Pass,
-    Unverified,
-    Unsupported,
-    #[default]
-    Error,
-    Fail,
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Unverified => "unverified",
-            Self::Unsupported => "unsupported",
-            Self::Error => "error",
-            Self::Fail => "fail",
-        }
-    }
-}
-
 /// The least that one iteration must move and compute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -306,19 +286,6 @@ impl Work {
         };
         (amount > 0.0).then_some(amount / seconds)
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Rate {
-    pub value: f64,
-    pub unit: String,
-}
-
-/// The rates over the first and the last third of the samples, in the unit of `rate`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Drift {
-    pub early: f64,
-    pub late: f64,
 }
 
 /// The JSON Schema of a result file.

@@ -14,6 +14,8 @@ pub const MEMORY: &str = "memory";
 pub const HEADLINE: &str = "headline";
 /// The parameter that marks a load of `clmark soak`, whose times include its checks.
 pub const SOAK: &str = "soak";
+/// The parameter of a stream that gives its share of the device's memory.
+pub const PERCENT: &str = "percent";
 /// The parameter that marks a result of `--cache cold`, and its value.
 pub const CACHE: &str = "cache";
 pub const COLD: &str = "cold";
@@ -76,6 +78,9 @@ pub struct Role {
     /// What the scorecard calls that line, in plain words of up to 30 letters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// What tables call the row, where its `name` repeats its parameters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub short_name: Option<String>,
     /// The parameter that its rate rises with, until the device is full.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub swept: Option<String>,

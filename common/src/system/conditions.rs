@@ -1,4 +1,4 @@
-//! What the CPUs did while a case ran. Only Linux tells.
+//! What the CPUs did while an instance ran. Only Linux tells.
 
 use crate::results::record::Conditions;
 use crate::system::topology;
@@ -81,7 +81,7 @@ impl Meter {
     }
 }
 
-/// Whether other work, here or on a virtual machine's host, took CPU time that the case could have used.
+/// Whether other work, here or on a virtual machine's host, took CPU time that the instance could have used.
 pub fn are_contended(conditions: &Conditions, cpus_needed: usize) -> bool {
     let Conditions { wall_s, cpu_s, idle_s, waiting_s, cpus, spans, .. } = *conditions;
     let others_s = f64::from(cpus) * wall_s - idle_s - cpu_s;

@@ -1,6 +1,7 @@
 //! What each benchmark must get right by itself. [`conventions!`](crate::conventions) makes tests of it.
 
-use crate::results::record::{ResultFile, Status};
+use crate::results::outcome::Status;
+use crate::results::record::ResultFile;
 use crate::testing::run::Executable;
 
 /// The least that counts as an earlier result.
@@ -80,7 +81,7 @@ impl Subject {
             excused
                 .records()
                 .iter()
-                .all(|record| record.status == Status::Unsupported && record.does_not_fit),
+                .all(|record| record.status() == Status::Unsupported && record.does_not_fit()),
             "{excused}"
         );
     }
@@ -100,7 +101,7 @@ impl Subject {
         let outcome = self.small("").mutate(self.tuned_kernel, "UNROLLED", "no_such_word").run();
         outcome.is_refused(3, "no_such_word");
         assert!(outcome.stdout.contains("no_such_word"), "the table lacks the compiler's message: {outcome}");
-        let statuses: Vec<_> = outcome.file().results.iter().map(|record| record.status).collect();
+        let statuses: Vec<_> = outcome.file().results.iter().map(|record| record.status()).collect();
         assert!(statuses.contains(&Status::Pass) && statuses.contains(&Status::Error), "{outcome}");
     }
 
@@ -109,11 +110,11 @@ impl Subject {
             let run = self.small(&format!("--kernel-shape={shape}")).env("POCL_MAX_WORK_GROUP_SIZE", "64");
             let outcome = run.env("POCL_MAX_PTHREAD_COUNT", "1").run();
             for record in outcome.records() {
-                let excused = record.status == Status::Unsupported
-                    && record.reason.is_some()
+                let excused = record.status() == Status::Unsupported
+                    && record.outcome.reason().is_some()
                     && record.variant != "tuned";
                 assert!(
-                    record.device.compute_units == 1 && (record.status == Status::Pass || excused),
+                    record.device.compute_units == 1 && (record.status() == Status::Pass || excused),
                     "{outcome}"
                 );
             }

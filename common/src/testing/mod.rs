@@ -4,10 +4,10 @@
 
 pub mod conventions;
 pub mod faults;
-mod outcome;
+mod output;
 mod run;
 
-pub use outcome::Outcome;
+pub use output::Output;
 pub use run::{Executable, Run, Running};
 
 /// The calling test's executable of this name.

@@ -1,6 +1,6 @@
 //! Starting an executable, perhaps with a broken kernel or in a hostile setting.
 
-use crate::testing::outcome::Outcome;
+use crate::testing::output::Output;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -65,7 +65,7 @@ impl Executable {
         Run { program: self, arguments, command, prelude: String::new(), folder }
     }
 
-    pub fn run(self, arguments: &str) -> Outcome {
+    pub fn run(self, arguments: &str) -> Output {
         self.with(arguments).run()
     }
 }
@@ -110,7 +110,7 @@ impl Run {
         self
     }
 
-    /// Runs on the simulator, with race detection. Its findings are [`Outcome::simulator_log`].
+    /// Runs on the simulator, with race detection. Its findings are [`Output::simulator_log`].
     pub fn simulated(mut self) -> Self {
         self.arguments.push("--device=oclgrind".into());
         let log = self.path("oclgrind.log");
@@ -176,7 +176,7 @@ impl Run {
         Running { child, line: self.arguments.join(" "), folder: self.folder }
     }
 
-    pub fn run(self) -> Outcome {
+    pub fn run(self) -> Output {
         self.start().wait()
     }
 }
@@ -191,12 +191,12 @@ fn poll(what: &str, mut is_done: impl FnMut() -> bool) {
 
 impl Running {
     /// Sends a signal as soon as the result file has a result.
-    pub fn signal_after_a_result(self, signal: &str) -> Outcome {
+    pub fn signal_after_a_result(self, signal: &str) -> Output {
         self.signal_once("out.json", "samples_s", signal)
     }
 
     /// Sends a signal as soon as a file has these words.
-    pub fn signal_once(self, file: &str, words: &str, signal: &str) -> Outcome {
+    pub fn signal_once(self, file: &str, words: &str, signal: &str) -> Output {
         let path = self.folder.path().join(file);
         poll(words, || fs::read_to_string(&path).is_ok_and(|text| text.contains(words)));
         let kill = format!("kill -{signal} {}", self.child.id());
@@ -204,7 +204,7 @@ impl Running {
         self.wait()
     }
 
-    pub fn wait(mut self) -> Outcome {
+    pub fn wait(mut self) -> Output {
         let (status_path, mut peak_kib) = (format!("/proc/{}/status", self.child.id()), 0);
         poll(&self.line, || {
             let status = fs::read_to_string(&status_path).unwrap_or_default();
@@ -214,6 +214,6 @@ impl Running {
             peak_kib = peak.unwrap_or(peak_kib);
             self.child.try_wait().unwrap().is_some()
         });
-        Outcome::collect(self.line, self.child.wait().unwrap().code(), peak_kib, self.folder)
+        Output::collect(self.line, self.child.wait().unwrap().code(), peak_kib, self.folder)
     }
 }

@@ -1,4 +1,6 @@
-//! The search: a cost model's favourites, then annealing that misses no single step from the best, and a final in which the quickest take turns.
+//! The search has three phases. It tries the cost model's best candidates. It goes on by simulated annealing (Kirkpatrick,
+//! Gelatt and Vecchi, 1983), with every neighbour of the best point tried first. Then the fastest few are timed in turns,
+//! and one replaces the incumbent only if a paired t-test says that it is faster.
 
 use crate::results::stats;
 use crate::tune::space::{Knobs, Point, Space, describe};
@@ -8,19 +10,20 @@ use anyhow::{Result, bail};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use std::collections::{HashSet, VecDeque};
 
-/// A long search has a final about this often, so that stopping it loses little.
-const HEAT_S: f64 = 120.0;
-/// The shares of a heat at which the favourites give way to annealing, and that to the final.
-const FAVOURITES_END: f64 = 0.6;
+/// A long search times its best candidates again about this often, so that stopping it loses little.
+const EPOCH_S: f64 = 120.0;
+/// The shares of an epoch at which the model's candidates give way to annealing, and that to timing the best again.
+const MODEL_END: f64 = 0.6;
 const ANNEALING_END: f64 = 0.8;
 /// A step to a time that is longer by this share is taken about one time in three, at first and at last.
 const TEMPERATURES: [f64; 2] = [0.08, 0.01];
 const FINALISTS: usize = 3;
 const LEAST_ROUNDS: usize = 3;
 const MOST_ROUNDS: usize = 15;
+const LEAST_T: f64 = 3.0;
 const LEAST_GAIN: f64 = 1.01;
 /// A candidate may take so many times as long as the default's trial did, or else these seconds.
-const PATIENCE: (f64, f64) = (4.0, 5.0);
+const TIMEOUT: (f64, f64) = (4.0, 5.0);
 /// So many draws without a new point mean that a point has no neighbour left.
 const MOST_DRAWS: usize = 300;
 
@@ -33,7 +36,7 @@ pub struct Winner {
 }
 
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct Summary {
     /// Zero if the time ran out on the default.
     pub tried: usize,
     pub failed: usize,
@@ -51,33 +54,33 @@ struct Search<'a> {
     space: &'a dyn Space,
     bench: &'a mut dyn Bench,
     random: SmallRng,
-    favourites: VecDeque<Knobs>,
+    from_model: VecDeque<Knobs>,
     seen: HashSet<String>,
     /// The default comes first.
     timed: Vec<Timed>,
     /// The one to beat: what later runs would use.
-    holder: usize,
+    incumbent: usize,
     default_trial_s: f64,
-    outcome: Outcome,
+    summary: Summary,
 }
 
 impl Search<'_> {
     fn run(&mut self, knobs: Knobs, is_first: bool, deadline_s: f64) -> Option<f64> {
         let left_s = deadline_s - self.bench.elapsed_s();
-        let (patience_s, trial) =
-            ((PATIENCE.0 * self.default_trial_s).max(PATIENCE.1), Trial { knobs, is_first });
-        let reason = match (left_s > 0.0).then(|| self.bench.run(&trial, patience_s.min(left_s)))? {
+        let (timeout_s, trial) =
+            ((TIMEOUT.0 * self.default_trial_s).max(TIMEOUT.1), Trial { knobs, is_first });
+        let reason = match (left_s > 0.0).then(|| self.bench.run(&trial, timeout_s.min(left_s)))? {
             Ok(seconds) => {
-                self.outcome.tried += usize::from(is_first);
+                self.summary.tried += usize::from(is_first);
                 return Some(seconds);
             }
             Err(Loss::Failed(reason)) => reason,
-            Err(Loss::Late) if patience_s < left_s => format!("it was stopped after {patience_s:.0} s"),
+            Err(Loss::Late) if timeout_s < left_s => format!("it was stopped after {timeout_s:.0} s"),
             Err(Loss::Late | Loss::Unsupported(_)) => return None,
         };
         warn!("passing over {}: {reason}", describe(&trial.knobs));
-        self.outcome.tried += usize::from(is_first);
-        self.outcome.failed += 1;
+        self.summary.tried += usize::from(is_first);
+        self.summary.failed += 1;
         None
     }
 
@@ -92,9 +95,9 @@ impl Search<'_> {
         Some(self.timed.len() - 1)
     }
 
-    fn next_favourite(&mut self) -> Option<Point> {
+    fn next_from_model(&mut self) -> Option<Point> {
         loop {
-            let knobs = self.favourites.pop_front()?;
+            let knobs = self.from_model.pop_front()?;
             if let Some(point) = self.unseen(&knobs) {
                 return Some(point);
             }
@@ -126,15 +129,14 @@ impl Search<'_> {
         let (deadline_s, mut current) = (start_s + ANNEALING_END * length_s, None);
         let most_trials = self.space.most_trials();
         while let share @ ..ANNEALING_END = (self.bench.elapsed_s() - start_s) / length_s {
-            if self.outcome.tried >= most_trials {
+            if self.summary.tried >= most_trials {
                 return false;
             }
-            let share = share.max(ANNEALING_END * self.outcome.tried as f64 / most_trials as f64);
+            let share = share.max(ANNEALING_END * self.summary.tried as f64 / most_trials as f64);
             let open = self.quickest_first().into_iter().find(|&index| self.timed[index].has_neighbours);
-            let Some(from) =
-                current.or(open).filter(|_| share >= FAVOURITES_END || self.favourites.is_empty())
+            let Some(from) = current.or(open).filter(|_| share >= MODEL_END || self.from_model.is_empty())
             else {
-                match self.next_favourite() {
+                match self.next_from_model() {
                     Some(point) => drop(self.try_out(point, deadline_s)),
                     None if open.is_none() => return false,
                     None => {}
@@ -163,11 +165,11 @@ impl Search<'_> {
     fn take_turns(&mut self, finalists: &[usize], deadline_s: f64) -> Vec<Vec<f64>> {
         let mut times = vec![Vec::new(); finalists.len()];
         for round in 0..MOST_ROUNDS {
-            for seat in (0..finalists.len()).map(|turn| (turn + round) % finalists.len()) {
+            for position in (0..finalists.len()).map(|turn| (turn + round) % finalists.len()) {
                 // One that has missed a round is out.
-                if times[seat].len() == round {
-                    times[seat].extend(self.run(
-                        self.timed[finalists[seat]].point.knobs(),
+                if times[position].len() == round {
+                    times[position].extend(self.run(
+                        self.timed[finalists[position]].point.knobs(),
                         false,
                         deadline_s,
                     ));
@@ -177,31 +179,34 @@ impl Search<'_> {
         times
     }
 
-    /// The new holder, if one is clearly quicker than the old.
-    fn hold_final(&mut self, deadline_s: f64) -> Option<Winner> {
+    /// The new incumbent, if one is clearly quicker than the old.
+    fn retime_best(&mut self, deadline_s: f64) -> Option<Winner> {
         let mut finalists = vec![0];
-        finalists.extend((self.holder > 0).then_some(self.holder));
-        let holder_seat = finalists.len() - 1;
-        let hopefuls = self.quickest_first().into_iter().filter(|&index| index != 0 && index != self.holder);
-        let has_a_chance = |&index: &usize| self.timed[index].seconds < 1.1 * self.timed[self.holder].seconds;
-        finalists.extend(hopefuls.filter(has_a_chance).take(FINALISTS));
+        finalists.extend((self.incumbent > 0).then_some(self.incumbent));
+        let incumbent_at = finalists.len() - 1;
+        let candidates =
+            self.quickest_first().into_iter().filter(|&index| index != 0 && index != self.incumbent);
+        let has_a_chance =
+            |&index: &usize| self.timed[index].seconds < 1.1 * self.timed[self.incumbent].seconds;
+        finalists.extend(candidates.filter(has_a_chance).take(FINALISTS));
         if finalists.len() == 1 {
             return None;
         }
         let times = self.take_turns(&finalists, deadline_s);
-        let gains = |seat: usize, over: usize| -> Vec<f64> {
-            times[over].iter().zip(&times[seat]).map(|(other, own)| (other / own).ln()).collect()
+        let gains = |position: usize, over: usize| -> Vec<f64> {
+            times[over].iter().zip(&times[position]).map(|(other, own)| (other / own).ln()).collect()
         };
         let is_clear = |gains: &[f64]| {
             let error = stats::standard_deviation(gains) / (gains.len() as f64).sqrt();
-            gains.len() >= LEAST_ROUNDS && stats::mean(gains) > (3.0 * error).max(LEAST_GAIN.ln())
+            gains.len() >= LEAST_ROUNDS && stats::mean(gains) > (LEAST_T * error).max(LEAST_GAIN.ln())
         };
-        let clear = (0..finalists.len()).filter(|&seat| is_clear(&gains(seat, holder_seat)));
-        let scored = clear.map(|seat| (seat, stats::median(&gains(seat, holder_seat))));
-        let (seat, _) = scored.max_by(|a, b| a.1.total_cmp(&b.1))?;
-        self.holder = finalists[seat];
-        let (knobs, gain) = (self.timed[self.holder].point.knobs(), stats::median(&gains(seat, 0)).exp());
-        Some(Winner { knobs, seconds: stats::median(&times[seat]), gain })
+        let clear = (0..finalists.len()).filter(|&position| is_clear(&gains(position, incumbent_at)));
+        let scored = clear.map(|position| (position, stats::median(&gains(position, incumbent_at))));
+        let (position, _) = scored.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        self.incumbent = finalists[position];
+        let (knobs, gain) =
+            (self.timed[self.incumbent].point.knobs(), stats::median(&gains(position, 0)).exp());
+        Some(Winner { knobs, seconds: stats::median(&times[position]), gain })
     }
 }
 
@@ -212,40 +217,40 @@ pub fn run(
     saved: Option<&Knobs>,
     limit_s: f64,
     keep: &mut dyn FnMut(&Winner) -> Result<()>,
-) -> Result<Outcome> {
+) -> Result<Summary> {
     let default = space.resolve(&Knobs::new());
     let (point, seconds) = match (default, bench.run(&Trial { knobs: Knobs::new(), is_first: true }, limit_s))
     {
         (Some(point), Ok(seconds)) => (point, seconds),
         (_, Err(Loss::Failed(reason))) => bail!("the default knobs do not work: {reason}"),
         (_, Err(Loss::Unsupported(reason))) => crate::unsupported!("{reason}"),
-        _ => return Ok(Outcome::default()),
+        _ => return Ok(Summary::default()),
     };
     let mut search = Search {
         space,
         random: SmallRng::seed_from_u64(1),
-        favourites: space.promising().into(),
+        from_model: space.promising().into(),
         seen: HashSet::from([point.identity.clone()]),
         timed: vec![Timed { point, seconds, has_neighbours: true }],
-        holder: 0,
+        incumbent: 0,
         default_trial_s: bench.elapsed_s(),
-        outcome: Outcome { tried: 1, ..Outcome::default() },
+        summary: Summary { tried: 1, ..Summary::default() },
         bench,
     };
     let saved = saved.and_then(|knobs| search.unseen(knobs));
-    search.holder = saved.and_then(|point| search.try_out(point, limit_s)).unwrap_or(0);
-    let heats = (limit_s / HEAT_S.max(50.0 * search.default_trial_s)).ceil() as usize;
-    for left in (1..=heats).rev() {
+    search.incumbent = saved.and_then(|point| search.try_out(point, limit_s)).unwrap_or(0);
+    let epochs = (limit_s / EPOCH_S.max(50.0 * search.default_trial_s)).ceil() as usize;
+    for left in (1..=epochs).rev() {
         let start_s = search.bench.elapsed_s();
         let length_s = (limit_s - start_s) / left as f64;
         let has_more = length_s > 0.0 && search.explore(start_s, length_s);
-        if let Some(winner) = search.hold_final(start_s + length_s) {
+        if let Some(winner) = search.retime_best(start_s + length_s) {
             keep(&winner)?;
-            search.outcome.winner = Some(winner);
+            search.summary.winner = Some(winner);
         }
         if !has_more {
             break;
         }
     }
-    Ok(search.outcome)
+    Ok(search.summary)
 }

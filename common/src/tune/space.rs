@@ -1,6 +1,6 @@
 //! The knobs that a search may turn, and its steps among them.
 
-use crate::build::knob::{Knob, Values};
+use crate::kernel::knob::{Knob, Values};
 use rand::{Rng, rngs::SmallRng, seq::IndexedRandom};
 use std::collections::BTreeMap;
 

@@ -1,9 +1,9 @@
 //! Trials run in a copy of this process, so that a candidate which crashes or hangs takes only the copy with it.
 
 use crate::base::error;
-use crate::build::target::Target;
 use crate::device::{Device, pocl};
-use crate::measure::case::Case;
+use crate::kernel::target::Target;
+use crate::measure::instance::Instance;
 use crate::measure::job::Job;
 use crate::measure::protocol::REPLY_MARK;
 use crate::output::{console, progress};
@@ -20,8 +20,8 @@ use std::{env, io, thread};
 type Request = (Identity, Trial);
 type Reply = Result<f64, Loss>;
 
-fn identify(case: &Case) -> Identity {
-    Identity::new(&case.name, case.variant, &case.params)
+fn identify(instance: &Instance) -> Identity {
+    Identity::new(&instance.name, instance.variant, &instance.params)
 }
 
 struct Process {
@@ -67,21 +67,21 @@ impl Drop for Process {
     }
 }
 
-/// Tries knobs on one of the cases that this process's command line declares.
+/// Tries knobs on one of the instances that this process's command line declares.
 pub struct Worker {
     device: usize,
-    case: Identity,
+    instance: Identity,
     process: Option<Process>,
     start: Instant,
     bar: ProgressBar,
 }
 
 impl Worker {
-    pub fn new(device: &Device, case: &Case, limit_s: f64) -> Self {
-        let bar = progress::bar(&format!("tuning {}", case.variant), limit_s as u64);
+    pub fn new(device: &Device, instance: &Instance, limit_s: f64) -> Self {
+        let bar = progress::bar(&format!("tuning {}", instance.variant), limit_s as u64);
         Self {
             device: device.record.index as usize,
-            case: identify(case),
+            instance: identify(instance),
             process: None,
             start: Instant::now(),
             bar,
@@ -99,7 +99,7 @@ impl Bench for Worker {
         let cannot = |error: anyhow::Error| Loss::Failed(format!("cannot run a process for it: {error:#}"));
         let mut process =
             self.process.take().map_or_else(|| Process::start(self.device), Ok).map_err(cannot)?;
-        let reply = process.ask(&(self.case.clone(), trial.clone()), patience_s).map_err(cannot)?;
+        let reply = process.ask(&(self.instance.clone(), trial.clone()), patience_s).map_err(cannot)?;
         // A candidate that failed may have damaged anything in its process.
         self.process = matches!(reply, Ok(_) | Err(Loss::Unsupported(_))).then_some(process);
         reply
@@ -115,8 +115,11 @@ pub(crate) fn serve<'a>(jobs: &[Job<'a>], target: &'a Target) -> Result<()> {
         unsafe { libc::_exit(0) }
     });
     for line in requests {
-        let (case, Trial { knobs, is_first }): Request = serde_json::from_str(&line)?;
-        let job = jobs.iter().find(|job| identify(&job.cases[0]) == case).context("there is no such case")?;
+        let (instance, Trial { knobs, is_first }): Request = serde_json::from_str(&line)?;
+        let job = jobs
+            .iter()
+            .find(|job| identify(&job.instances[0]) == instance)
+            .context("there is no such instance")?;
         let reply: Reply = job.time_with(target, &knobs, is_first).map_err(|error| {
             let reason = format!("{error:#}").lines().next().unwrap_or_default().to_owned();
             if error::is_unsupported(&error) { Loss::Unsupported(reason) } else { Loss::Failed(reason) }

@@ -1,13 +1,14 @@
 //! Flags, bounded samples and memory limits, on made-up numbers.
 
-use common::build::config::Config;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::DeviceTime;
-use common::measure::case::Case;
+use common::kernel::config::Config;
 use common::measure::harness::Measurement;
+use common::measure::instance::Instance;
 use common::measure::timing::{MOST_SAMPLES, Sample, Timings};
 use common::output::table;
-use common::results::record::{Drift, Record, Status, Work};
+use common::results::outcome::{Drift, Outcome, Status};
+use common::results::record::{Record, Work};
 use common::results::role::{Group, Quantity, Role};
 use common::system::{cgroup, conditions, host};
 use common::{device, fields};
@@ -23,31 +24,34 @@ fn record(wall_s: &[f64], timer: f64) -> Record {
     }
     let verdict = Worst::from_iter([Comparison::relative("x", 0, 1.0, 1.0, 0.0)]).verdict(1.0, 1.0);
     let (work, role) = (Work { bytes: 4_000_000_000, flops: 0 }, Role::new(Group::Stream, Quantity::Bytes));
-    let case = Case::new("x", "tuned", fields! {}, work, role);
-    case.record(&device::all().unwrap()[0], Config::default(), &Ok(Measurement { timings, verdict }))
+    let instance = Instance::new("x", "tuned", fields! {}, work, role);
+    instance.record(&device::all().unwrap()[0], Config::default(), &Ok(Measurement { timings, verdict }))
 }
 
 #[test]
 fn a_steady_result_has_a_rate_from_its_median() {
     let steady = record(&[2.0, 2.01, 1.99, 2.0, 9.0], 0.99);
-    assert_eq!((steady.rate.unwrap().value, steady.device_samples_s.len(), steady.flags.len()), (2.0, 5, 0));
+    assert_eq!(
+        (steady.rate().unwrap().value, steady.device_samples_s.len(), steady.flags.len()),
+        (2.0, 5, 0)
+    );
 }
 
 #[test]
 fn an_absurd_device_timer_is_flagged_and_left_out() {
     for timer in [0.0, 0.001, 40.0] {
         let doubtful = record(&[2.0; 5], timer);
-        assert_eq!((doubtful.flags, doubtful.device_samples_s), (vec!["device-timer".into()], vec![]));
-        assert_eq!(doubtful.rate.unwrap().value, 2.0);
+        assert_eq!((&doubtful.flags, &doubtful.device_samples_s), (&vec!["device-timer".into()], &vec![]));
+        assert_eq!(doubtful.rate().unwrap().value, 2.0);
     }
 }
 
 #[test]
 fn noise_is_flagged_and_then_costs_the_rate() {
     let noisy = record(&[1.0, 1.8, 1.4, 1.6, 1.2], 1.0);
-    assert!(noisy.flags == ["noisy"] && noisy.rate.is_some());
+    assert!(noisy.flags == ["noisy"] && noisy.rate().is_some());
     let wild = record(&[1.0, 9.0, 2.0, 1.0, 9.0], 1.0);
-    assert!(wild.flags == ["too-noisy"] && wild.rate.is_none() && wild.status == Status::Pass);
+    assert!(wild.flags == ["too-noisy"] && wild.rate().is_none() && wild.status() == Status::Pass);
 }
 
 #[test]
@@ -128,10 +132,16 @@ fn other_work_contends_only_for_cpus_that_the_case_needs() {
 fn a_run_that_slows_midway_is_flagged_with_both_rates() {
     for half in [2, 3, 50] {
         let slowing = record(&[vec![1.0; half], vec![2.0; half]].concat(), 1.0);
-        assert_eq!(slowing.drift, Some(Drift { early: 4.0, late: 2.0 }));
+        assert!(matches!(
+            slowing.outcome,
+            Outcome::Pass { drift: Some(Drift { early: 4.0, late: 2.0 }), .. }
+        ));
         assert!(table::results(&[slowing]).contains("drifting from 4.000 to 2.000"));
     }
-    assert_eq!(record(&[1.0, 2.0, 1.0, 2.0, 1.0, 2.0], 1.0).drift, None);
+    assert!(matches!(
+        record(&[1.0, 2.0, 1.0, 2.0, 1.0, 2.0], 1.0).outcome,
+        Outcome::Pass { drift: None, .. }
+    ));
 }
 
 #[test]

@@ -1,14 +1,14 @@
 //! Where a climb starts, and when it ends.
 
-use common::measure::case::Case;
+use common::measure::instance::Instance;
 use common::measure::ladder::{Capacity, Ladder};
 use common::results::record::Work;
 use common::results::role::{Group, Quantity, Role};
 use common::{device, fields};
 
-fn sizes(quantity: Quantity) -> Vec<Case> {
-    let case = |amount| {
-        Case::new(
+fn sizes(quantity: Quantity) -> Vec<Instance> {
+    let instance = |amount| {
+        Instance::new(
             "x",
             "tuned",
             fields! {},
@@ -16,7 +16,7 @@ fn sizes(quantity: Quantity) -> Vec<Case> {
             Role::new(Group::Kernel, quantity),
         )
     };
-    (10..40).map(|power| case(1 << power)).collect()
+    (10..40).map(|power| instance(1 << power)).collect()
 }
 
 fn capacity(is_cpu: bool, per_s: f64) -> Capacity {
@@ -30,8 +30,8 @@ fn capacity(is_cpu: bool, per_s: f64) -> Capacity {
 
 #[test]
 fn a_climb_starts_at_the_size_that_the_units_need() {
-    let (ladder, cases) = (Ladder::new("tuned", "", &[], 1e-3), sizes(Quantity::Operations));
-    let start = |ladder: &Ladder, is_cpu, per_s| 10 + ladder.start(&capacity(is_cpu, per_s), &cases);
+    let (ladder, instances) = (Ladder::new("tuned", "", &[], 1e-3), sizes(Quantity::Operations));
+    let start = |ladder: &Ladder, is_cpu, per_s| 10 + ladder.start(&capacity(is_cpu, per_s), &instances);
     assert_eq!(
         [start(&ladder, false, 1e12), start(&ladder, true, 1e12), start(&ladder, false, 1e18)],
         [30, 33, 39]
@@ -41,10 +41,10 @@ fn a_climb_starts_at_the_size_that_the_units_need() {
 
 #[test]
 fn neither_a_launch_nor_a_cache_fills_a_device() {
-    let (ladder, slow, cases) =
+    let (ladder, slow, instances) =
         (Ladder::new("tuned", "", &[], 1e-3), capacity(false, 1.0), sizes(Quantity::Bytes));
-    let start = ladder.start(&slow, &cases);
-    assert!(!slow.caches.may_hold_part_of(cases[start].work.bytes / 2));
-    assert!(ladder.fills(&slow, &cases[start], 1e-3) && !ladder.fills(&slow, &cases[start], 1e-4));
-    assert!(!ladder.fills(&slow, &cases[start - 1], 1.0));
+    let start = ladder.start(&slow, &instances);
+    assert!(!slow.caches.may_hold_part_of(instances[start].work.bytes / 2));
+    assert!(ladder.fills(&slow, &instances[start], 1e-3) && !ladder.fills(&slow, &instances[start], 1e-4));
+    assert!(!ladder.fills(&slow, &instances[start - 1], 1.0));
 }

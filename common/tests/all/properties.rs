@@ -4,7 +4,8 @@ use common::base::count;
 use common::check::verify::{Comparison, Verdict, Worst, sample_indices};
 use common::fields;
 use common::results::check::Check;
-use common::results::record::{Rate, Record, ResultFile, Status};
+use common::results::outcome::{Outcome, Rate};
+use common::results::record::{Record, ResultFile};
 use common::results::stats;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -62,9 +63,11 @@ proptest! {
         file.results.push(Record {
             name: text.clone(),
             params: fields! { "size" => size, "text" => text },
-            status: Status::Pass,
-            check: Some(Check { max_error: Some(samples_s[0]), ..Check::default() }),
-            rate: Some(Rate { value: 1.0 / samples_s[0], unit: text }),
+outcome: Outcome::Pass {
+                check: Some(Check { max_error: Some(samples_s[0]), ..Check::default() }),
+                rate: Some(Rate { value: 1.0 / samples_s[0], unit: text }),
+                drift: None,
+            },
             samples_s,
             ..Record::default()
         });

@@ -23,12 +23,12 @@ impl Clock for Fake {
     }
 }
 
-/// Case i takes i + 1 times `cost_s`. All that must stay out of the timing takes a whole second.
+/// Instance i takes i + 1 times `cost_s`. All that must stay out of the timing takes a whole second.
 struct Scripted<'a> {
     clock: &'a Fake,
     cost_s: f64,
-    case: usize,
-    /// The case of each iteration since the last reset.
+    instance: usize,
+    /// The instance of each iteration since the last reset.
     calls: Vec<usize>,
     resets: usize,
     /// How many iterations had followed a reset at each check.
@@ -69,16 +69,16 @@ impl Workload for Scripted<'_> {
         Ok(())
     }
 
-    fn select(&mut self, case: usize) {
-        self.case = case;
+    fn select(&mut self, instance: usize) {
+        self.instance = instance;
     }
 
     fn enqueue(&mut self, _: &mut Timeline) -> Result<()> {
         let compiles = self.resets == 1 && self.calls.is_empty();
         let is_disturbed = self.clock.now_s() < self.disturbed_until_s && !self.calls.len().is_multiple_of(3);
         let cost_s = self.cost_s * if is_disturbed { 2.0 } else { 1.0 };
-        self.spend(if compiles { 2.0 } else { cost_s * (self.case + 1) as f64 });
-        self.calls.push(self.case);
+        self.spend(if compiles { 2.0 } else { cost_s * (self.instance + 1) as f64 });
+        self.calls.push(self.instance);
         self.output[0] = u8::from(Some(self.calls.len()) == self.wrong_after);
         Ok(())
     }
@@ -95,7 +95,7 @@ fn scripted(clock: &Fake, cost_s: f64) -> Scripted<'_> {
     Scripted {
         clock,
         cost_s,
-        case: 0,
+        instance: 0,
         calls: Vec::new(),
         resets: 0,
         checks: Vec::new(),
@@ -105,9 +105,9 @@ fn scripted(clock: &Fake, cost_s: f64) -> Scripted<'_> {
     }
 }
 
-fn run(workload: &mut Scripted, schedule: Schedule, cases: usize) -> Vec<Measurement> {
+fn run(workload: &mut Scripted, schedule: Schedule, instances: usize) -> Vec<Measurement> {
     let clock = workload.clock;
-    let mut sampler = Sampler::start(workload, schedule, cases, clock).unwrap();
+    let mut sampler = Sampler::start(workload, schedule, instances, clock).unwrap();
     sampler.run(&ProgressBar::hidden()).unwrap();
     sampler.finish().unwrap().0
 }
@@ -191,7 +191,7 @@ fn turns_give_a_sample_each_and_never_outrun_a_count_of_iterations() {
         Sampler::start(&mut workload, Schedule::Batches(Count::Iterations(10)), 1, &clock).unwrap();
     assert_eq!(sampler.warm_up().unwrap(), QUARTER_MS);
     for iterations in [3, 3, 3, 20] {
-        sampler.take_turn(&Turn { cases: 0..1, iterations, lead_in: true }).unwrap();
+        sampler.take_turn(&Turn { instances: 0..1, iterations, lead_in: true }).unwrap();
     }
     assert!(all_take(&sampler.finish().unwrap().0[0], 4, QUARTER_MS));
     assert_eq!(workload.checks, [8, 4, 10]);

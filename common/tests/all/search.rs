@@ -1,7 +1,7 @@
 //! The tuner's search, on made-up times.
 
-use common::build::knob::Setting;
-use common::tune::search::{self, Outcome};
+use common::kernel::knob::Setting;
+use common::tune::search::{self, Summary};
 use common::tune::space::{Axis, Knobs, Point, Space, describe};
 use common::tune::trial::{Bench, Loss, Trial};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
@@ -49,7 +49,7 @@ fn search(
     saved: Option<&Knobs>,
     limit_s: f64,
     seed: u64,
-) -> (Outcome, f64, usize) {
+) -> (Summary, f64, usize) {
     let (mut bench, mut saves) =
         (Simulation { landscape, elapsed_s: 0.0, noise: SmallRng::seed_from_u64(seed) }, 0);
     let mut keep = |_: &_| {

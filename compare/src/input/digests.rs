@@ -8,7 +8,8 @@ use crate::model::machine::Machine;
 use crate::model::setup;
 use crate::model::timeline::{Failure, Point};
 use anyhow::{Result, anyhow};
-use common::results::record::{Fields, Status};
+use common::results::outcome::Status;
+use common::results::record::Fields;
 use common::results::stats;
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
@@ -67,11 +68,11 @@ fn point(cell: &Cell) -> Option<Point> {
 }
 
 fn failures(machine: &Machine) -> Vec<Failure> {
-    let failed = machine.cells.iter().filter(|(_, cell)| cell.status >= Status::Error);
+    let failed = machine.cells.iter().filter(|(_, cell)| cell.status() >= Status::Error);
     let rows = failed.map(|(key, cell)| Failure {
         what: key.full_title(),
         cause: format!("is {}", cell.status_and_reason()),
-        is_wrong_result: cell.status == Status::Fail,
+        is_wrong_result: cell.status() == Status::Fail,
     });
     let deaths = machine.deaths.iter().map(|death| Failure {
         what: death.command.clone(),
@@ -98,7 +99,7 @@ fn digests(files: Vec<Loaded>, shared: &Mutex<(Rows, Titles)>) -> Result<Vec<Dig
             let title = Arc::from(key.lasting_title(&cell.role));
             let title = titles.get(&title).cloned().unwrap_or(title);
             titles.insert(Arc::clone(&title));
-            match cell.status {
+            match cell.status() {
                 Status::Pass => passed.push(title),
                 Status::Unsupported | Status::Unverified => set_aside.push((title, cell.status_and_reason())),
                 Status::Error | Status::Fail => {}

@@ -8,7 +8,7 @@ use crate::model::machine::{Death, Machine, Run};
 use crate::model::{naming, setup};
 use crate::statistics::estimate;
 use common::results::ceiling::Ceiling;
-use common::results::record::{BABELSTREAM_LABEL, DeviceRecord, Record, ResultFile};
+use common::results::record::{DeviceRecord, Record, ResultFile};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -33,9 +33,13 @@ fn add_run(machine: &mut Machine, file: &ResultFile, records: Vec<Record>) {
         run.keys.insert(key);
     }
     machine.runs.push(run);
-    // The licence asks for the label even where a file has lost it.
-    let label = (file.benchmark == "babelstream").then(|| BABELSTREAM_LABEL.to_owned());
-    machine.attributions.extend(file.attribution.clone().or(label));
+    // A label that is no sentence, such as "based on ...", is said of its benchmark.
+    machine.attributions.extend(file.attribution.as_ref().map(|text| {
+        match text.starts_with(char::is_lowercase) {
+            true => format!("The {} results are {text}.", file.benchmark),
+            false => text.clone(),
+        }
+    }));
     machine.dates.extend(file.started.get(..10).map(str::to_owned));
 }
 
@@ -43,7 +47,7 @@ fn kernels(file: &ResultFile, record: &Record) -> impl Iterator<Item = (String, 
     record.sources.iter().map(|(name, digest)| (format!("{}/{name}", file.benchmark), digest.clone()))
 }
 
-/// Whether the machine has run this case, or built its kernels, in another way.
+/// Whether the machine has run this row, or built its kernels, in another way.
 fn conflicts(machine: &Machine, file: &ResultFile, record: &Record, in_sweep: bool) -> bool {
     let differs = |cell: &Cell| {
         let settings = cell.settings.as_ref().zip(cell::settings(record));

@@ -1,6 +1,6 @@
 //! Finding the result files that the arguments name.
 
-use crate::input::old_roles;
+use crate::input::old_files;
 use crate::input::parse::{self, Foreign};
 use anyhow::{Context, Result, anyhow, bail};
 use common::base::text::printable;
@@ -99,7 +99,7 @@ fn in_file(path: &Path, error: &anyhow::Error) -> anyhow::Error {
 }
 
 fn loaded(path: &Path, mut runs: Vec<ResultFile>) -> Vec<Loaded> {
-    runs.iter_mut().flat_map(|file| &mut file.results).for_each(old_roles::complete);
+    runs.iter_mut().for_each(old_files::complete);
     let sweep = path.ancestors().nth(2).filter(|folder| folder.join(MANIFEST).is_file()).map(Path::to_owned);
     runs.into_iter().map(|file| Loaded { path: path.to_owned(), sweep: sweep.clone(), file }).collect()
 }

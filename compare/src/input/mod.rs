@@ -6,5 +6,5 @@ pub mod nights;
 pub mod parse;
 
 mod digests;
-mod old_roles;
+mod old_files;
 mod own_flags;

@@ -1,9 +1,11 @@
 //! Reading one result file, by whatever route it came.
 
+use crate::input::old_files;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use common::base::input;
 use common::base::text::abridged;
-use common::results::record::{LARGEST_FILE, ResultFile, SCHEMA_VERSION, Status};
+use common::results::outcome::Status;
+use common::results::record::{LARGEST_FILE, ResultFile, SCHEMA_VERSION};
 use serde::Deserialize;
 use serde_json::Value;
 use std::fmt;
@@ -52,20 +54,6 @@ fn tidy(value: &mut Value) {
     }
 }
 
-/// Says what text that is not JSON is, if it is the output of one of the originals or of ours.
-fn describe_text(text: &str) -> String {
-    let originals = [
-        ("BabelStream", "babelstream", ["BabelStream", "num_times,n_elements"]),
-        ("SYCL-Bench", "blocked-transform", ["********** Results for", "# Benchmark name"]),
-    ];
-    match originals.iter().find(|(.., marks)| marks.iter().any(|mark| text.contains(mark))) {
-        Some((original, ours, _)) => {
-            format!("it is output in {original}'s own format; run {ours} with --json FILE")
-        }
-        None => "it is not JSON; make one with a benchmark's --json FILE".into(),
-    }
-}
-
 /// The documents in a text: one, several in a row, or arrays of them.
 fn documents(text: &str) -> Result<Vec<Value>> {
     ensure!(!text.trim().is_empty(), "it is empty; copy it again");
@@ -81,7 +69,7 @@ fn documents(text: &str) -> Result<Vec<Value>> {
         Ok(values) => Ok(values.into_iter().flat_map(spread).collect()),
         Err(error) if error.is_eof() => bail!("it is truncated ({error}); copy it again"),
         Err(error) if has_result_keys(&text) => bail!("it is not valid JSON ({error}); copy it again"),
-        Err(_) => bail!(Foreign(describe_text(&text))),
+        Err(_) => bail!(Foreign(old_files::describe_text(&text))),
     }
 }
 
@@ -138,7 +126,7 @@ fn interpret(mut value: Value) -> Result<ResultFile> {
     ensure!(value.get("benchmark").is_some(), Foreign("it names no benchmark".into()));
     let file =
         ResultFile::deserialize(&value).map_err(|error| anyhow!("it is damaged ({error}); copy it again"))?;
-    for record in file.results.iter().filter(|record| record.status == Status::Pass) {
+    for record in file.results.iter().filter(|record| record.status() == Status::Pass) {
         ensure!(
             !record.samples_s.is_empty()
                 && record.samples_s.iter().all(|sample| PLAUSIBLE_S.contains(sample)),

@@ -1,4 +1,4 @@
-//! Machines set against their bases, row by row.
+//! Machines compared with their bases, row by row.
 
 use crate::judge::fleet::{self, Fleet};
 use crate::judge::matchup::Matchups;
@@ -9,7 +9,8 @@ use crate::statistics::estimate::{Change, Ratio, Timing};
 use crate::statistics::pairs::Pairs;
 use anyhow::{Result, bail};
 use common::results::flag::Flag;
-use common::results::record::{Status, Work};
+use common::results::outcome::Status;
+use common::results::record::Work;
 use common::results::role::Group;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -25,7 +26,7 @@ pub struct Analysis {
     pub matchups: Matchups,
     pub least_effect: f64,
     pub fleets: Vec<Fleet>,
-    /// The position of the machine that the others are set against.
+    /// The position of the machine that the others are compared with.
     pub base: usize,
 }
 
@@ -36,7 +37,7 @@ pub struct Matchup<'a> {
     pub rows: Vec<Row<'a>>,
 }
 
-/// One case on the base and on another machine; either may lack it.
+/// One row on the base and on another machine; either may lack it.
 pub struct Row<'a> {
     pub key: &'a Key,
     pub base: Option<&'a Cell>,
@@ -101,11 +102,11 @@ impl<'a> Row<'a> {
     }
 
     pub fn passed_on_both_sides(&self) -> bool {
-        self.passed_in_base() && self.other.is_some_and(|cell| cell.status == Status::Pass)
+        self.passed_in_base() && self.other.is_some_and(|cell| cell.status() == Status::Pass)
     }
 
     pub fn passed_in_base(&self) -> bool {
-        self.base.is_some_and(|cell| cell.status == Status::Pass)
+        self.base.is_some_and(|cell| cell.status() == Status::Pass)
     }
 
     pub fn is_missing(&self) -> bool {
@@ -113,7 +114,15 @@ impl<'a> Row<'a> {
     }
 
     pub fn stopped_passing(&self) -> bool {
-        self.passed_in_base() && self.other.is_some_and(|cell| cell.status != Status::Pass)
+        self.passed_in_base() && self.other.is_some_and(|cell| cell.status() != Status::Pass)
+    }
+
+    /// How bad its change is, if it has changed.
+    pub fn severity(&self) -> Option<f64> {
+        match self.judged {
+            Some((ratio, Change::Slower | Change::Faster)) => Some(ratio.ratio),
+            _ => self.stopped_passing().then_some(f64::INFINITY),
+        }
     }
 
     /// A clock that moved the way that the time did.
@@ -138,11 +147,11 @@ impl<'a> Row<'a> {
         };
         let mut notes = Vec::new();
         for (side, cell) in [("in the base", base), ("here", other)] {
-            if cell.status != Status::Pass {
-                let reason = cell.brief_reason();
+            if cell.status() != Status::Pass {
+                let reason = cell.outcome.brief_reason();
                 let reason =
-                    reason.filter(|_| cell.status != Status::Unsupported).map(|text| format!(": {text}"));
-                notes.push(format!("{} {side}{}", cell.status.name(), reason.unwrap_or_default()));
+                    reason.filter(|_| cell.status() != Status::Unsupported).map(|text| format!(": {text}"));
+                notes.push(format!("{} {side}{}", cell.status().name(), reason.unwrap_or_default()));
             }
         }
         if notes.is_empty() {
@@ -204,6 +213,10 @@ impl Matchup<'_> {
         benchmarks.into_iter().map(Some).chain([None]).filter_map(|benchmark| self.mean(benchmark)).collect()
     }
 
+    pub fn rows_that_are(&self, change: Change) -> impl Iterator<Item = &Row<'_>> {
+        self.rows.iter().filter(move |row| row.judged.is_some_and(|judged| judged.1 == change))
+    }
+
     pub fn has_lone_rounds(&self) -> bool {
         self.rows.iter().any(Row::has_lone_round)
     }
@@ -236,6 +249,16 @@ impl Analysis {
         let has_sides = self.matchups.pairs.iter().any(|pair| pair.0 != self.base);
         let has_dead = self.machines.iter().any(|machine| machine.cells.is_empty());
         !self.fleets.is_empty() && !has_sides && (arguments == 1 || self.is_crowd() || has_dead)
+    }
+
+    /// The fleets that are worth telling of. One label in several arguments is one host before and after a change.
+    pub fn notable_fleets(&self) -> impl Iterator<Item = &Fleet> {
+        let label = |node: usize| &self.machines[node].host.label;
+        let has_bad_host = move |fleet: &Fleet| {
+            !fleet.short_hosts.is_empty()
+                || fleet.bad.iter().any(|bad| label(bad.node) != label(fleet.typical))
+        };
+        self.fleets.iter().filter(move |fleet| self.is_survey() || has_bad_host(fleet))
     }
 
     /// The base first, and then the others. In a crowd, its typical node stands for each fleet.
@@ -272,11 +295,11 @@ impl Analysis {
         for Matchup { base, other, rows } in self.matchups().iter().filter(|_| arguments.len() > 1) {
             let died =
                 |row: &Row| (gated || other.cells.is_empty()) && other.lost_a_run_of(&row.key.benchmark);
-            let has_failed = gated && other.cells.values().any(|cell| cell.status >= Status::Error);
+            let has_failed = gated && other.cells.values().any(|cell| cell.status() >= Status::Error);
             let overlaps = rows.iter().any(|row| row.base.is_some() && (row.other.is_some() || died(row)));
             if !(overlaps || has_failed || base.cells.is_empty()) {
                 bail!(
-                    "{} and {} have nothing in common; run the same profile, or the same arguments, on both",
+                    "{} and {} have no row in common; run the same profile, or the same arguments, on both",
                     base.name,
                     other.name
                 );
@@ -289,17 +312,18 @@ impl Analysis {
         // Ladders end at different sizes, which is neither a loss nor a gain.
         let passed = |machine: &Machine| -> BTreeSet<_> {
             let cells =
-                machine.cells.iter().filter(|(key, cell)| key.is_headline() && cell.status == Status::Pass);
+                machine.cells.iter().filter(|(key, cell)| key.is_headline() && cell.status() == Status::Pass);
             cells.map(|(key, cell)| key.lasting_title(&cell.role)).collect()
         };
         let (climbed_by_base, climbed_by_other) = (passed(base), passed(other));
         let is_comparable = |key: &&Key| match [base, other].map(|machine| machine.cells.get(*key)) {
             [Some(theirs), None] if key.is_headline() => {
-                theirs.status == Status::Pass && !climbed_by_other.contains(&key.lasting_title(&theirs.role))
+                theirs.status() == Status::Pass
+                    && !climbed_by_other.contains(&key.lasting_title(&theirs.role))
             }
             [None, Some(ours)] if key.is_headline() => {
-                ours.status >= Status::Error
-                    || (ours.status == Status::Pass
+                ours.status() >= Status::Error
+                    || (ours.status() == Status::Pass
                         && !climbed_by_base.contains(&key.lasting_title(&ours.role)))
             }
             _ => true,

@@ -1,13 +1,13 @@
-//! The cases that a node of a fleet should have passed, going by the other nodes.
+//! The rows that a node of a fleet should have passed, going by the other nodes.
 
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
-use common::results::record::Status;
+use common::results::outcome::Status;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Expectations<'a> {
-    /// The cases that some node passed, each with one of its results and the number of such nodes.
+    /// The rows that some node passed, each with one of its results and the number of such nodes.
     passes: BTreeMap<&'a Key, (&'a Cell, usize)>,
     /// The commands that died on every node.
     hopeless: BTreeSet<&'a str>,
@@ -20,7 +20,7 @@ pub struct Fault<'a> {
 }
 
 fn fault<'a>((key, cell): (&'a Key, &Cell)) -> Fault<'a> {
-    let reason = cell.brief_reason().unwrap_or(cell.status.name());
+    let reason = cell.outcome.brief_reason().unwrap_or(cell.status().name());
     Fault { benchmark: &key.benchmark, text: format!("{}: {reason}", key.title()) }
 }
 
@@ -28,7 +28,7 @@ impl<'a> Expectations<'a> {
     pub fn of(nodes: Vec<&'a Machine>) -> Self {
         let mut passes = BTreeMap::new();
         for (key, cell) in
-            nodes.iter().flat_map(|node| &node.cells).filter(|(_, cell)| cell.status == Status::Pass)
+            nodes.iter().flat_map(|node| &node.cells).filter(|(_, cell)| cell.status() == Status::Pass)
         {
             passes.entry(key).or_insert((cell, 0)).1 += 1;
         }
@@ -45,12 +45,12 @@ impl<'a> Expectations<'a> {
         self.passes.get(key).is_some_and(|&(_, nodes)| 2 * nodes >= self.live_nodes)
     }
 
-    /// The cases that crashed or ended in an error, and that no node passed.
+    /// The rows that crashed or ended in an error, and that no node passed.
     pub fn passed_by_none(&self, node: &Machine) -> Vec<String> {
         let errors = node
             .cells
             .iter()
-            .filter(|(key, cell)| cell.status == Status::Error && !self.passes.contains_key(key));
+            .filter(|(key, cell)| cell.status() == Status::Error && !self.passes.contains_key(key));
         self.hopeless
             .iter()
             .map(|&command| command.to_owned())
@@ -59,12 +59,12 @@ impl<'a> Expectations<'a> {
     }
 
     pub fn wrong(&self, node: &'a Machine) -> Vec<Fault<'a>> {
-        node.cells.iter().filter(|(_, cell)| cell.status == Status::Fail).map(fault).collect()
+        node.cells.iter().filter(|(_, cell)| cell.status() == Status::Fail).map(fault).collect()
     }
 
     /// What fails on every node says nothing against one of them.
     pub fn failed(&self, node: &'a Machine) -> Vec<Fault<'a>> {
-        let has_failed = |(key, cell): &(&Key, &Cell)| match cell.status {
+        let has_failed = |(key, cell): &(&Key, &Cell)| match cell.status() {
             Status::Pass | Status::Fail => false,
             Status::Error => key.is_headline() || self.passes.contains_key(key),
             Status::Unsupported | Status::Unverified => self.is_usual(key),

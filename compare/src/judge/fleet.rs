@@ -1,8 +1,8 @@
 //! Nodes of one model, and those among them that are bad.
 
 use crate::judge::expectations::Expectations;
-use crate::judge::figures::{self, FEWEST_NODES, Figure};
 use crate::judge::hosts::{self, ShortHost};
+use crate::judge::standings::{self, FEWEST_NODES, Standings};
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference};
 use std::cmp::Reverse;
@@ -13,11 +13,11 @@ pub struct Fleet {
     pub nodes: Vec<usize>,
     /// The sound node that is most like the others.
     pub typical: usize,
-    pub figures: Vec<Figure>,
+    pub figures: Vec<Standings>,
     /// Wrong results come first, then failures, then the slowest.
     pub bad: Vec<BadNode>,
     pub short_hosts: Vec<ShortHost>,
-    /// The cases that failed and that no node passed, which set no node apart.
+    /// The rows that failed and that no node passed, which set no node apart.
     pub passed_by_none: Vec<String>,
 }
 
@@ -38,7 +38,12 @@ pub struct BadNode {
 }
 
 /// `None` if the node is sound.
-fn examine(node: usize, machine: &Machine, figures: &[Figure], expected: &Expectations) -> Option<BadNode> {
+fn examine(
+    node: usize,
+    machine: &Machine,
+    figures: &[Standings],
+    expected: &Expectations,
+) -> Option<BadNode> {
     let speed = |figure: usize| Some(figures[figure].readings.get(&node)?.speed);
     let mut own: Vec<_> = (0..figures.len()).filter_map(|figure| Some((speed(figure)?, figure))).collect();
     own.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -54,7 +59,7 @@ fn examine(node: usize, machine: &Machine, figures: &[Figure], expected: &Expect
 }
 
 /// Of the sound nodes with the commonest setup, the nearest to the standard.
-fn typical(machines: &[Machine], nodes: &[usize], figures: &[Figure], bad: &[BadNode]) -> usize {
+fn typical(machines: &[Machine], nodes: &[usize], figures: &[Standings], bad: &[BadNode]) -> usize {
     let is_bad: BTreeSet<_> = bad.iter().map(|bad| bad.node).collect();
     let setups: Vec<_> = nodes.iter().map(|&node| setup::snapshot(&machines[node])).collect();
     let mut sharers = BTreeMap::<_, usize>::new();
@@ -77,7 +82,7 @@ fn typical(machines: &[Machine], nodes: &[usize], figures: &[Figure], bad: &[Bad
 }
 
 impl BadNode {
-    pub fn only_lacks_cases(&self, machine: &Machine) -> bool {
+    pub fn only_lacks_rows(&self, machine: &Machine) -> bool {
         let is_otherwise_sound =
             self.errors.is_none() && self.wrong.is_empty() && self.failed.is_empty() && self.slow.is_empty();
         is_otherwise_sound && !machine.cells.is_empty()
@@ -93,9 +98,16 @@ impl Fleet {
         })
     }
 
+    /// The figure in which a node most outruns its twins, with its speed. It may be the only one that is set up well.
+    pub fn lead_of(&self, node: usize) -> Option<(f64, &Standings)> {
+        let speeds =
+            self.figures.iter().filter_map(|figure| Some((figure.readings.get(&node)?.speed, figure)));
+        speeds.filter(|(speed, figure)| speed * figure.least_speed > 1.0).max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
     /// `beside` are all the machines with results on its side.
     fn new(machines: &[Machine], nodes: Vec<usize>, beside: &[&Machine], least_effect: f64) -> Self {
-        let figures = figures::of(machines, &nodes, least_effect);
+        let figures = standings::of(machines, &nodes, least_effect);
         let expected = Expectations::of(nodes.iter().map(|&node| &machines[node]).collect());
         let mut bad: Vec<_> =
             nodes.iter().filter_map(|&node| examine(node, &machines[node], &figures, &expected)).collect();

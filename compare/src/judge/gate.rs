@@ -1,27 +1,23 @@
 //! `--fail-slower`: it passes only where it looked, and could have seen a slowdown.
 
 use crate::judge::analysis::{Analysis, Matchup, Mean, Row};
+use crate::judge::decision::{ALLOW_MISSING, Decision};
 use crate::judge::losses;
-use crate::model::machine::Machine;
 use crate::statistics::estimate::Ratio;
-use crate::statistics::limit::{Finding, Limit};
+use crate::statistics::limit::{Assessment, Limit};
 use anyhow::{Result, bail};
 use common::base::error::BadInput;
 use common::base::text::{count, printable};
-use common::output::console;
-use common::program::exit;
-use common::results::record::Status;
+use common::results::outcome::Status;
 use common::results::stats;
 use std::collections::BTreeSet;
 
-const ALLOW_MISSING: &str = "if what is missing was left out on purpose, add --allow-missing";
-const MOST_LISTED_DOUBTS: usize = 10;
 /// So many rows of one round show how far processes scatter, and a slowdown must be so many deviations past it.
 const ROWS_FOR_SCATTER: usize = 10;
 const DEVIATIONS_PAST_SCATTER: f64 = 6.0;
 
 #[derive(Default)]
-struct Findings {
+struct Tally {
     regressions: Vec<String>,
     /// These leave any gate undecided, and the next only a strict one.
     suspects: Vec<String>,
@@ -68,20 +64,20 @@ fn cure(row: &Row, ratio: Ratio, limit: Limit) -> String {
     let rounds = row.other.map_or(1, |cell| cell.rounds.len()) as f64;
     let needed = (rounds * narrowing * narrowing).ceil().max(rounds + 2.0);
     match (row.pairs.is_some(), needed <= 50.0) {
-        (false, true) => format!("up to {needed} rounds a side, or clmark ab, would decide it"),
-        (false, false) => "clmark ab, or a wider limit, would decide it".into(),
-        (true, true) => format!("up to {needed} pairs would decide it, so raise --time-limit"),
-        (true, false) => "it is too near the limit, and only a wider one would decide it".into(),
+        (false, true) => format!("to be sure, run up to {needed} rounds a side, or use clmark ab"),
+        (false, false) => "more rounds will not decide, so use clmark ab or raise --fail-slower".into(),
+        (true, true) => format!("to be sure, raise --time-limit to allow up to {needed} pairs"),
+        (true, false) => "that is about the same as the limit, so more runs will not decide. Raise --fail-slower, or treat it as slower".into(),
     }
 }
 
-impl Findings {
+impl Tally {
     /// Returns the rows whose ratios can be taken at their word.
     fn of_rows<'a>(&mut self, matchup: &'a Matchup, limit: Limit) -> Vec<&'a Row<'a>> {
         let rows: Vec<_> = matchup.rows.iter().filter(|row| row.passed_on_both_sides()).collect();
         let is_unchecked_edit = |row: &&Row| {
             row.base.zip(row.other).is_some_and(|(base, other)| {
-                other.status == Status::Unverified && base.sources != other.sources
+                other.status() == Status::Unverified && base.sources != other.sources
             })
         };
         let unchecked = |row: &Row| {
@@ -96,27 +92,27 @@ impl Findings {
                 self.suspects.extend(blindness(row).map(named));
                 continue;
             };
-            // Short cases escape the flag, so it counts for all where most have it. Turns share the contention.
+            // Short rows escape the flag, so it counts for all where most have it. Turns share the contention.
             let is_contended = row.pairs.is_none()
                 && (2 * contended > rows.len() || row.other.is_some_and(|cell| cell.is_contended()));
-            let paired = row.pairs.as_ref().and_then(|pairs| pairs.finding(limit, rows.len()));
+            let paired = row.pairs.as_ref().and_then(|pairs| pairs.assess(limit, rows.len()));
             let takes = format!("takes {:.2} times as long ({})", ratio.ratio, interval(ratio));
-            let (list, text) = match paired.unwrap_or_else(|| limit.finding(ratio)) {
-                Finding::Suspect if row.has_same_rounds() => (&mut self.unsure, takes),
-                Finding::Slower if is_contended => (
+            let (list, text) = match paired.unwrap_or_else(|| limit.assess(ratio)) {
+                Assessment::Suspect if row.has_same_rounds() => (&mut self.unsure, takes),
+                Assessment::Slower if is_contended => (
                     &mut self.suspects,
                     format!("{takes}, but was contended; stop other work and run it again"),
                 ),
-                Finding::Slower if row.has_lone_round() && ratio.ratio < limit.allowed * scatter => (
+                Assessment::Slower if row.has_lone_round() && ratio.ratio < limit.allowed * scatter => (
                     &mut self.suspects,
                     format!(
-                        "{takes}, but other rows scatter too; 3 rounds a side, or clmark ab, would decide it"
+                        "{takes}, but other rows scatter too; to be sure, run 3 rounds a side, or use clmark ab"
                     ),
                 ),
-                Finding::Slower => (&mut self.regressions, takes),
-                Finding::Suspect => (&mut self.suspects, format!("{takes}; {}", cure(row, ratio, limit))),
-                Finding::Unsure => (&mut self.unsure, format!("{takes}; {}", cure(row, ratio, limit))),
-                Finding::Cleared => (&mut Vec::new(), takes),
+                Assessment::Slower => (&mut self.regressions, takes),
+                Assessment::Suspect => (&mut self.suspects, format!("{takes}; {}", cure(row, ratio, limit))),
+                Assessment::Unsure => (&mut self.unsure, format!("{takes}; {}", cure(row, ratio, limit))),
+                Assessment::Cleared => (&mut Vec::new(), takes),
             };
             list.push(named(&text));
             self.highs.push(ratio.high);
@@ -145,120 +141,70 @@ impl Findings {
             if ratio.low > limit.allowed {
                 self.regressions.push(takes);
             } else if ratio.ratio > limit.allowed {
-                self.suspects.push(format!("{takes}; more rounds, or clmark ab, would decide it"));
+                self.suspects.push(format!("{takes}; to be sure, run more rounds, or use clmark ab"));
             }
         }
     }
 
     /// What a gate that passes has ruled out, and what it has not.
-    fn assurance(&self, analysis: &Analysis, matchups: &[Matchup], limit: Limit) -> String {
-        let rows = || matchups.iter().flat_map(|matchup| &matchup.rows);
-        let mut text = format!(
-            "a slowdown past {}% is ruled out in {} of {}",
-            limit.percent(),
-            self.highs.len() - self.unsure.len(),
-            count(self.highs.len(), "row")
-        );
-        if !self.unsure.is_empty() {
-            let worst = (100.0 * (stats::quantile(&self.highs, 1.0) - 1.0)).ceil();
-            text += &format!(", and one past {worst}% in the rest (--strict allows no such rest)");
-            if let Some(high) =
-                matchups.iter().filter_map(|matchup| Some(matchup.overall()?.ratio.high)).reduce(f64::max)
-            {
-                text += &format!(". On average they take at most {high:.2} times as long");
+    fn assurance(&self, analysis: &Analysis, matchups: &[Matchup], limit: Limit) -> Vec<String> {
+        let (rows, percent) = (|| matchups.iter().flat_map(|matchup| &matchup.rows), limit.percent());
+        let mut lines = vec![match (self.highs.len(), self.unsure.len()) {
+            (all, 0) => format!("no row is more than {percent}% slower ({} judged)", count(all, "row")),
+            (all, unsure) => {
+                let worst = (100.0 * (stats::quantile(&self.highs, 1.0) - 1.0)).ceil();
+                format!(
+                    "no slowdown past {percent}% was found, but {unsure} of {} may be up to {worst}% slower. To be sure, \
+                     measure for longer; --strict does not pass such rows",
+                    count(all, "row")
+                )
             }
-        }
+        }];
+        let high = matchups.iter().filter_map(|matchup| Some(matchup.overall()?.ratio.high)).reduce(f64::max);
+        let high = high.filter(|_| !self.unsure.is_empty() && self.highs.len() > 1);
+        lines.extend(high.map(|high| format!("on average the rows take at most {high:.2} times as long")));
         let without_partner =
             analysis.matchups.missing.iter().map(|&index| analysis.machines[index].cells.len());
         let unseen = rows().filter(|row| row.is_missing()).count() + without_partner.sum::<usize>();
-        if unseen > 0 {
-            text += &format!(". The new side lacks {} of the base's", count(unseen, "row"));
-        }
+        lines.extend(
+            (unseen > 0).then(|| format!("the new side lacks {} of the base's", count(unseen, "row"))),
+        );
         let share = 100.0 * rows().filter_map(Row::could_miss).fold(0.0, f64::max);
-        text + &format!(". One that strikes under {share:.0}% of processes could have gone unseen")
+        lines.push(format!("a slowdown that strikes fewer than {share:.0}% of runs could have gone unseen"));
+        lines
     }
 }
 
-/// Prints a line of a gate's verdict.
-pub fn print(kind: &str, text: &str) {
-    console::to_stderr(format_args!("{kind}: {}", printable(text)));
-}
-
-/// `--fail-outliers`.
-pub fn enforce_on_fleets(analysis: &Analysis, allows_missing: bool) -> u8 {
-    let nodes: usize = analysis.fleets.iter().map(|fleet| fleet.nodes.len()).sum();
-    let bad = analysis.fleets.iter().flat_map(|fleet| &fleet.bad);
-    let bad: Vec<_> =
-        bad.filter(|bad| !(allows_missing && bad.only_lacks_cases(&analysis.machines[bad.node]))).collect();
-    let short: Vec<_> = analysis
-        .fleets
-        .iter()
-        .filter(|_| !allows_missing)
-        .flat_map(|fleet| fleet.shortages(&analysis.machines))
-        .collect();
-    let fault = |machine: &Machine| {
-        let is_wrong = machine.cells.values().any(|cell| cell.status == Status::Fail);
-        Some(format!(
-            "{} {}",
-            machine.name,
-            is_wrong.then(|| "has wrong results".into()).or(machine.new_errors(None))?
-        ))
-    };
-    if !bad.is_empty() || !short.is_empty() {
-        short.iter().for_each(|shortage| print("failed", shortage));
-        if !bad.is_empty() {
-            print(
-                "failed",
-                &format!("{} of {nodes} nodes {} bad", bad.len(), if bad.len() == 1 { "is" } else { "are" }),
-            );
-        }
-        if bad.iter().all(|bad| bad.only_lacks_cases(&analysis.machines[bad.node])) {
-            print("note", ALLOW_MISSING);
-        }
-    } else if let Some(fault) = analysis.machines.iter().find_map(fault) {
-        print("failed", &fault);
-    } else if nodes < analysis.machines.len() {
-        let unjudged = count(analysis.machines.len() - nodes, "machine");
-        print("undecided", &format!("{unjudged} could not be judged, for want of others of the same model"));
-        return exit::UNDECIDED;
-    } else {
-        print("passed", &format!("all {nodes} nodes are sound"));
-        return exit::PASSED;
-    }
-    exit::WRONG_RESULT
-}
-
-/// Prints the findings, and gives the exit status.
-pub fn enforce(analysis: &Analysis, limit: Limit, strict: bool, allows_missing: bool) -> Result<u8> {
+pub fn decide(analysis: &Analysis, limit: Limit, strict: bool, allows_missing: bool) -> Result<Decision> {
     let matchups = analysis.matchups();
-    let mut findings =
-        Findings { regressions: losses::all(analysis, &matchups, allows_missing), ..Findings::default() };
+    let mut tally =
+        Tally { regressions: losses::all(analysis, &matchups, allows_missing), ..Tally::default() };
     for matchup in &matchups {
-        let trusted = findings.of_rows(matchup, limit);
-        findings.of_means(matchup, &trusted, limit);
+        let trusted = tally.of_rows(matchup, limit);
+        tally.of_means(matchup, &trusted, limit);
     }
-    if !findings.regressions.is_empty() {
-        findings.regressions.iter().for_each(|text| print("regression", text));
-        if findings.regressions.iter().any(|text| text.ends_with(losses::MISSING)) {
-            print("note", ALLOW_MISSING);
-        }
-        return Ok(exit::WRONG_RESULT);
+    if !tally.regressions.is_empty() {
+        let cure =
+            tally.regressions.iter().any(|text| text.ends_with(losses::MISSING)).then_some(ALLOW_MISSING);
+        return Ok(Decision::Regressed { regressions: tally.regressions, cure });
     }
-    let doubts: Vec<_> = findings.suspects.iter().chain(findings.unsure.iter().filter(|_| strict)).collect();
+    let doubts: Vec<_> =
+        tally.suspects.iter().chain(tally.unsure.iter().filter(|_| strict)).cloned().collect();
     if !doubts.is_empty() {
-        doubts.iter().take(MOST_LISTED_DOUBTS).for_each(|text| print("undecided", text));
-        let (percent, places) = (limit.percent(), count(doubts.len(), "place"));
-        print("undecided", &format!("a slowdown past {percent}% is neither shown nor ruled out in {places}"));
-        return Ok(exit::UNDECIDED);
+        let lead = format!(
+            "not sure whether anything is more than {}% slower, for {}",
+            limit.percent(),
+            count(doubts.len(), "reason")
+        );
+        return Ok(Decision::Undecided([vec![lead], doubts].concat()));
     }
     let unjudged = |matchup: &&Matchup| !matchup.rows.iter().any(Row::passed_on_both_sides);
     let blank = matchups.iter().filter(|matchup| !matchup.base.cells.is_empty()).find(unjudged);
-    if blank.is_some() || findings.highs.is_empty() {
+    if blank.is_some() || tally.highs.is_empty() {
         bail!(BadInput(printable(&format!(
             "no row of {} could be judged, since none passed on both sides; see the rows' notes and run again",
             blank.map_or("these results", |matchup| &matchup.other.name)
         ))));
     }
-    print("passed", &findings.assurance(analysis, &matchups, limit));
-    Ok(exit::PASSED)
+    Ok(Decision::Passed(tally.assurance(analysis, &matchups, limit)))
 }

@@ -1,6 +1,6 @@
 //! What changed on one machine, and when.
 
-use crate::judge::findings::{self, Finding, Kind};
+use crate::judge::events::{self, Event, Kind};
 use crate::judge::trend::{self, Trend};
 use crate::model::setup::{Difference, KERNEL};
 use crate::model::timeline::Timeline;
@@ -15,7 +15,7 @@ pub struct History {
     pub timeline: Timeline,
     /// One for each series.
     pub trends: Vec<Option<Trend>>,
-    pub findings: Vec<Finding>,
+    pub events: Vec<Event>,
     pub spikes: Spikes,
 }
 
@@ -39,8 +39,8 @@ fn spikes(timeline: &Timeline, trends: &[Option<Trend>]) -> Spikes {
 impl History {
     pub fn new(timeline: Timeline, machines: usize, least_effect: f64) -> Self {
         let trends = trend::of(&timeline, machines);
-        let findings = findings::all(&timeline, &trends, least_effect);
-        Self { spikes: spikes(&timeline, &trends), timeline, trends, findings }
+        let events = events::all(&timeline, &trends, least_effect);
+        Self { spikes: spikes(&timeline, &trends), timeline, trends, events }
     }
 
     /// The least slowdown of the last three nights that the typical row would show, as a ratio.
@@ -50,15 +50,15 @@ impl History {
     }
 
     /// The changes of setup on a step's night, less the kernels of benchmarks that did not move.
-    pub fn suspects(&self, finding: &Finding) -> Vec<&Difference> {
+    pub fn suspects(&self, event: &Event) -> Vec<&Difference> {
         let has_moved = |file: &str| {
-            finding.changes.iter().any(|change| {
+            event.changes.iter().any(|change| {
                 file.starts_with(&format!("{}/", self.timeline.series[change.row].key.benchmark))
             })
         };
-        let all = self.timeline.nights[*finding.nights.start()].setup_changes.iter();
+        let all = self.timeline.nights[*event.nights.start()].setup_changes.iter();
         all.filter(|change| {
-            finding.kind == Kind::Step && change.what.strip_prefix(KERNEL).is_none_or(has_moved)
+            event.kind == Kind::Step && change.what.strip_prefix(KERNEL).is_none_or(has_moved)
         })
         .collect()
     }

@@ -5,7 +5,7 @@ use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::{Death, Machine, Run};
 use crate::model::setup;
-use common::results::record::Status;
+use common::results::outcome::Status;
 use std::collections::BTreeSet;
 
 /// How the line of a row or a machine that has vanished ends.
@@ -13,8 +13,8 @@ pub const MISSING: &str = "is now missing";
 
 /// A wrong result always counts. An error does unless the base had it too.
 fn is_broken(cell: &Cell, base: Option<&Cell>) -> bool {
-    cell.status == Status::Fail
-        || (cell.status == Status::Error && base.is_none_or(|base| base.status != Status::Error))
+    cell.status() == Status::Fail
+        || (cell.status() == Status::Error && base.is_none_or(|base| base.status() != Status::Error))
 }
 
 fn of_row(matchup: &Matchup, row: &Row, allows_missing: bool) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Which machine is set against which.
+//! Which machine is compared with which.
 
 use crate::model::machine::Machine;
 use crate::model::setup::{differences, hardware};
@@ -6,7 +6,7 @@ use crate::model::setup::{differences, hardware};
 /// Machines are named by their positions.
 #[derive(Default)]
 pub struct Matchups {
-    /// A base, and a machine that is set against it.
+    /// A base, and a machine that is compared with it.
     pub pairs: Vec<(usize, usize)>,
     /// Those of the first argument that some later argument lacks.
     pub missing: Vec<usize>,

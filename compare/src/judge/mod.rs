@@ -1,18 +1,22 @@
-//! What the rows say.
+//! What the rows say. Every verdict is decided here, and `report` only lays it out.
 
+mod absences;
 pub mod analysis;
-pub mod figures;
-pub mod findings;
+pub mod decision;
+pub mod events;
+mod expectations;
 pub mod fleet;
+pub mod fleet_gate;
 pub mod gate;
+pub mod health;
 pub mod history;
+pub mod hosts;
+mod losses;
 pub mod matchup;
 pub mod nightly_gate;
 pub mod scorecard;
+pub mod soak;
+pub mod standings;
+pub mod summary;
 pub mod trend;
-
-mod absences;
-mod expectations;
-pub mod hosts;
-mod losses;
 pub mod units;

@@ -1,15 +1,13 @@
 //! `history --fail-slower`: does a slowdown, a failure or a loss still stand at the last night?
 
 use crate::judge::absences;
-use crate::judge::findings::Change;
-use crate::judge::gate::print;
+use crate::judge::decision::Decision;
+use crate::judge::events::Change;
 use crate::judge::history::History;
 use crate::model::machine::new_errors;
 use crate::model::timeline::{Failure, Night};
 use crate::statistics::limit::GROSS;
 use crate::statistics::segments::SHORTEST_SERIES;
-use common::base::text::count;
-use common::program::exit;
 use jiff::Timestamp;
 use std::collections::BTreeMap;
 
@@ -17,7 +15,6 @@ use std::collections::BTreeMap;
 const LONGEST_ABSENCE: usize = 3;
 /// Noise only slows a run, so one night that is so many deviations quick shows that a slowdown is over.
 const RECOVERY: f64 = 3.5;
-const MOST_LISTED: usize = 20;
 
 /// The logarithm of the ratio that a row's changes have left, from whichever of them makes it worst, and that one's night.
 fn standing(history: &History, row: usize, changes: &[&Change], first_night: usize) -> Option<(f64, usize)> {
@@ -39,8 +36,8 @@ fn standing(history: &History, row: usize, changes: &[&Change], first_night: usi
 
 fn slowdowns(history: &History, allowed: f64, first_night: usize) -> Vec<String> {
     let mut rows = BTreeMap::<usize, Vec<_>>::new();
-    for finding in &history.findings {
-        finding.changes.iter().for_each(|change| rows.entry(change.row).or_default().push(change));
+    for event in &history.events {
+        event.changes.iter().for_each(|change| rows.entry(change.row).or_default().push(change));
     }
     let timeline = &history.timeline;
     let slowdown = |(row, mut changes): (usize, Vec<&Change>)| {
@@ -87,8 +84,8 @@ fn blindness(history: &History) -> Option<String> {
     }
 }
 
-/// Prints the findings, and gives the exit status. `allowed` is the largest ratio that passes.
-pub fn enforce(histories: &[History], allowed: f64, since: Option<Timestamp>) -> u8 {
+/// `allowed` is the largest ratio that passes.
+pub fn decide(histories: &[History], allowed: f64, since: Option<Timestamp>) -> Decision {
     let (mut regressions, mut doubts, mut has_losses) = (Vec::new(), Vec::new(), false);
     for history in histories {
         let (nights, named) = (&history.timeline.nights, |text| format!("{}: {text}", history.timeline.name));
@@ -103,32 +100,20 @@ pub fn enforce(histories: &[History], allowed: f64, since: Option<Timestamp>) ->
         regressions.extend(faults.chain(losses).chain(slowdowns(history, allowed, first_night)).map(named));
         doubts.extend(blindness(history).map(named));
     }
-    for (kind, texts, status) in
-        [("regression", regressions, exit::WRONG_RESULT), ("undecided", doubts, exit::UNDECIDED)]
-    {
-        texts.iter().take(MOST_LISTED).for_each(|text| print(kind, text));
-        if texts.len() > MOST_LISTED {
-            print(kind, &format!("and {}", count(texts.len() - MOST_LISTED, "other")));
-        }
-        if has_losses {
-            print(
-                "note",
-                "if what is missing was left out on purpose, accept that with --since and a later date than the one named",
-            );
-        }
-        if !texts.is_empty() {
-            return status;
-        }
+    if !regressions.is_empty() {
+        let cure = "if what is missing was left out on purpose, accept that with --since and a later date than the one named";
+        return Decision::Regressed { regressions, cure: has_losses.then_some(cure) };
+    }
+    if !doubts.is_empty() {
+        return Decision::Undecided(doubts);
     }
     let sensitivity = histories.iter().filter_map(History::sensitivity).fold(1.0, f64::max);
     let percent = |ratio: f64| (100.0 * (ratio - 1.0)) as f32;
-    print(
-        "passed",
-        &format!(
-            "no slowdown past {}% stands. A new one needs three nights to show, and by then {:.0}% in the typical row",
-            percent(allowed),
+    Decision::Passed(vec![
+        format!("no row has become more than {}% slower", percent(allowed)),
+        format!(
+            "a new slowdown shows after three nights, if it is {:.0}% or more in the typical row",
             percent(sensitivity).ceil()
         ),
-    );
-    exit::PASSED
+    ])
 }

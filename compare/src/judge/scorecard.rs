@@ -2,6 +2,7 @@
 
 use crate::judge::units;
 use crate::model::cell::Cell;
+use crate::model::figure::{Figure, Identity};
 use crate::model::key::Key;
 use crate::model::machine::Machine;
 use crate::statistics::estimate::{Ratio, Timing};
@@ -18,18 +19,6 @@ const USUAL_LAUNCH_S: f64 = 5e-6;
 const RISE: f64 = 1.05;
 const LEVEL: f64 = 1.02;
 const NOISE: f64 = 1.15;
-/// From the widest. Any other comes after these.
-const FORMATS: [&str; 7] = ["f64", "f32", "tf32", "bf16", "f16", "fp8", "int8"];
-
-/// The sections of the scorecard, in its order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Section {
-    Compute,
-    Memory,
-    Latency,
-    Link,
-    Applications,
-}
 
 /// Why a figure may not be the best that the device can do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,7 +44,7 @@ pub struct Share<'a> {
 /// The best result for one figure.
 #[derive(Clone)]
 pub struct Score<'a> {
-    pub figure: &'a str,
+    pub figure: Figure<'a>,
     pub key: &'a Key,
     pub cell: &'a Cell,
     pub rate: f64,
@@ -102,12 +91,12 @@ fn best(mut rivals: Vec<Score>) -> Option<Score> {
 
 /// The best of each figure among some of a machine's rows.
 fn bests(machine: &Machine, counts: fn(&Key) -> bool) -> Vec<Score<'_>> {
-    let mut rivals = BTreeMap::<(&str, &str), Vec<Score>>::new();
+    let mut rivals = BTreeMap::<(&str, Identity), Vec<Score>>::new();
     for (key, cell, rate, unit) in machine.rates().filter(|(key, ..)| counts(key)) {
-        if let Some((figure, timing)) = cell.role.figure.as_deref().zip(cell.timing) {
+        if let Some((figure, timing)) = Figure::of(&cell.role).zip(cell.timing) {
             let score =
                 Score { figure, key, cell, rate, unit, timing, share: None, limit: None, doubts: Vec::new() };
-            rivals.entry((&key.benchmark, figure)).or_default().push(score);
+            rivals.entry((&key.benchmark, figure.identity)).or_default().push(score);
         }
     }
     rivals.into_values().filter_map(best).collect()
@@ -122,8 +111,8 @@ pub fn headlines(machine: &Machine) -> Vec<Score<'_>> {
 fn share<'a>(score: &Score<'a>, bests: &[Score<'a>], machine: &Machine) -> Option<Share<'a>> {
     // A CPU works on the host's memory in place.
     let applies = |figure: &&String| machine.device.kind != "cpu" || *figure != LINK;
-    let shares = score.cell.role.ceilings.iter().filter(applies).map(|figure| {
-        let limit = find(bests, figure)?;
+    let shares = score.cell.role.ceilings.iter().filter(applies).map(|name| {
+        let limit = bests.iter().find(|best| best.figure.name() == name)?;
         let ceiling = &limit.cell.role;
         Some(Share { value: score.cell.rate_of(ceiling.quantity?)? / limit.rate, ceiling })
     });
@@ -136,7 +125,7 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
     let launches = bests.iter().filter(|score| score.cell.role.is_in(Group::Launch));
     let launch_s = launches.map(|launch| launch.timing.seconds()).reduce(f64::min).unwrap_or(USUAL_LAUNCH_S);
     let mut scores = bests.clone();
-    scores.sort_by_key(Score::rank);
+    scores.sort_by_key(|score| score.figure.rank());
     for score in &mut scores {
         let role = &score.cell.role;
         let is_one_step = role.is_in(Group::Launch) || role.is_in(Group::Latency);
@@ -169,9 +158,9 @@ pub fn best_rates(machines: [&Machine; 2]) -> [Vec<Score<'_>>; 2] {
         let mut scores: Vec<_> = scores(machine).into_iter().filter(Score::fills_device).collect();
         for score in scores.iter_mut().filter(|score| score.cell.role.is_in(Group::Product) && is_fair(score))
         {
-            score.figure = score.cell.role.format.as_deref().unwrap_or(score.figure);
+            score.figure = score.figure.on_any_units();
         }
-        scores.sort_by(|a, b| a.figure.cmp(b.figure).then(b.rate.total_cmp(&a.rate)));
+        scores.sort_by(|a, b| a.figure.identity.cmp(&b.figure.identity).then(b.rate.total_cmp(&a.rate)));
         scores.dedup_by_key(|score| score.figure);
         scores
     })
@@ -184,46 +173,11 @@ pub fn counterpart<'s, 'a>(scores: &'s [Score<'a>], own: &Score) -> Option<&'s S
     find(scores, own.figure).filter(|other| own.key.has_same_cache(other.key) || are_full(other))
 }
 
-pub fn find<'s, 'a>(scores: &'s [Score<'a>], figure: &str) -> Option<&'s Score<'a>> {
-    scores.iter().find(|score| score.figure == figure)
+pub fn find<'s, 'a>(scores: &'s [Score<'a>], figure: Figure) -> Option<&'s Score<'a>> {
+    scores.iter().find(|score| score.figure.identity == figure.identity)
 }
 
-impl Section {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Compute => "Compute",
-            Self::Memory => "Memory",
-            Self::Latency => "Latency",
-            Self::Link => "Link and launches",
-            Self::Applications => "Applications",
-        }
-    }
-}
-
-impl<'a> Score<'a> {
-    pub fn title(&self) -> &'a str {
-        self.cell.role.title.as_deref().unwrap_or(self.figure)
-    }
-
-    pub fn section(&self) -> Section {
-        match self.cell.role.group {
-            Some(Group::Peak | Group::Product) => Section::Compute,
-            Some(Group::Stream) => Section::Memory,
-            Some(Group::Latency) => Section::Latency,
-            Some(Group::Transfer | Group::Launch) => Section::Link,
-            _ => Section::Applications,
-        }
-    }
-
-    /// Arithmetic goes by format with its peaks first, and the memory by level.
-    pub fn rank(&self) -> impl Ord + use<'a> {
-        let (role, section) = (&self.cell.role, self.section());
-        let format = FORMATS.iter().position(|&name| role.format.as_deref() == Some(name));
-        let format = (section == Section::Compute).then(|| format.unwrap_or(FORMATS.len()));
-        let comes_later = matches!(role.group, Some(Group::Product | Group::Launch));
-        (section, format, comes_later, role.level.is_none(), self.title(), self.figure)
-    }
-
+impl Score<'_> {
     /// Whether its rate rises with its size until the device is full.
     pub fn fills_device(&self) -> bool {
         size(self).is_some()

@@ -6,7 +6,7 @@ use crate::statistics::segments::Fit;
 use common::results::stats;
 use rayon::prelude::*;
 
-/// The chances of a false finding in a whole history: from any row, and from what the rows share.
+/// The chances of a false event in a whole history: from any row, and from what the rows share.
 const FALSE_IN_ROWS: f64 = 0.004;
 const FALSE_IN_SHARED: f64 = 0.002;
 /// The median of fewer rows is mostly their own noise.
@@ -69,7 +69,7 @@ impl Trend {
     }
 }
 
-/// One for each series, or `None` where it is too short. `machines` share the chance of a false finding.
+/// One for each series, or `None` where it is too short. `machines` share the chance of a false event.
 pub fn of(timeline: &Timeline, machines: usize) -> Vec<Option<Trend>> {
     let tail = FALSE_IN_ROWS / (machines * timeline.series.len()) as f64;
     let all = |levels: Vec<Vec<f64>>, persistence| -> Vec<_> {

@@ -1,9 +1,11 @@
 //! Matrix units that a device has and its results did not use. That gap is clmark's, so no verdict may rest on it.
 
+use crate::judge::analysis::Analysis;
 use crate::model::cell::Cell;
 use crate::model::machine::Machine;
+use crate::model::setup::hardware;
 use common::results::matrix_units::{self, Presence};
-use common::results::record::Status;
+use common::results::outcome::Status;
 use common::results::role::Group;
 use common::results::sensors::Resource;
 
@@ -14,7 +16,7 @@ pub fn is_on_matrix_units(cell: &Cell) -> bool {
 /// `Absent` also where they were used, or no product was measured at all.
 pub fn unused(machine: &Machine) -> Presence {
     let passed =
-        || machine.cells.values().filter(|cell| cell.status == Status::Pass && cell.role.figure.is_some());
+        || machine.cells.values().filter(|cell| cell.status() == Status::Pass && cell.role.figure.is_some());
     match matrix_units::presence(&machine.device, &machine.host) {
         _ if passed().any(is_on_matrix_units) || !passed().any(|cell| cell.role.is_in(Group::Product)) => {
             Presence::Absent
@@ -29,4 +31,16 @@ pub fn were_all_tried(machine: &Machine, format: Option<&str>) -> bool {
     let is_try = |cell: &Cell| is_on_matrix_units(cell) && cell.role.format.as_deref() == format;
     matrix_units::presence(&machine.device, &machine.host) == Presence::Absent
         || (unused(machine) == Presence::Absent && machine.cells.values().any(is_try))
+}
+
+/// The machines whose unused units must be named before any verdict: where devices differ, or where one alone refused them.
+pub fn to_be_named(analysis: &Analysis) -> Vec<(&Machine, Presence)> {
+    let machines = analysis.representatives();
+    let are_different = machines.iter().any(|machine| hardware(machine) != hardware(machines[0]));
+    let was_refused = machines.len() == 1 && machines[0].cells.values().any(is_on_matrix_units);
+    let named = machines
+        .into_iter()
+        .filter(|_| are_different || was_refused)
+        .map(|machine| (machine, unused(machine)));
+    named.filter(|(_, presence)| *presence != Presence::Absent).collect()
 }

@@ -1,4 +1,4 @@
-//! A case on one machine, over all of its rounds.
+//! A row on one machine, over all of its rounds.
 
 use crate::model::amount::Amount;
 use crate::statistics::estimate::Timing;
@@ -6,7 +6,8 @@ use crate::statistics::pairs::Pairs;
 use common::output::table;
 use common::results::ceiling::{self, Ceiling};
 use common::results::flag::Flag;
-use common::results::record::{Drift, Fields, Pairing, Record, Status, Work};
+use common::results::outcome::{Drift, Outcome, Status};
+use common::results::record::{Fields, Pairing, Record, Work};
 use common::results::role::{Group, Quantity, Role};
 use common::results::sensors::Sensors;
 use common::results::soak::Soak;
@@ -29,8 +30,7 @@ pub struct Cell {
     /// When the process of its first round started.
     pub started: String,
     /// The worst of any round.
-    pub status: Status,
-    pub reason: Option<String>,
+    pub outcome: Outcome,
     pub emulated: bool,
     pub flags: BTreeSet<String>,
     pub work: Work,
@@ -65,8 +65,7 @@ impl Cell {
         Self {
             started: started.into(),
             params: record.params.clone(),
-            status: record.status,
-            reason: record.reason.clone(),
+            outcome: record.outcome.clone(),
             emulated: false,
             flags: BTreeSet::new(),
             work: record.work,
@@ -86,9 +85,7 @@ impl Cell {
     pub fn add(&mut self, record: Record) {
         let (too_noisy, contended) = (record.has(Flag::TooNoisy), record.has(Flag::Contended));
         self.settings = self.settings.take().or_else(|| settings(&record));
-        if record.status > self.status {
-            (self.status, self.reason) = (record.status, record.reason);
-        }
+        self.outcome.worsen(record.outcome.clone());
         self.role.quantity = self.role.quantity.or(record.role.and_then(|role| role.quantity));
         record.sensors.iter().for_each(|sensors| self.sensors.merge(sensors));
         self.power_limit_w = self.power_limit_w.or(record.limits.and_then(|limits| limits.power_w));
@@ -97,10 +94,10 @@ impl Cell {
         self.emulated |= record.emulated;
         self.flags.extend(record.flags);
         // A copy of a file is no second opinion.
-        if record.status == Status::Pass
+        if let Outcome::Pass { rate, .. } = record.outcome
             && !self.rounds.iter().any(|round| round.samples_s == record.samples_s)
         {
-            self.unit = record.rate.map(|rate| rate.unit).or(self.unit.take());
+            self.unit = rate.map(|rate| rate.unit).or(self.unit.take());
             self.rounds.push(Round {
                 samples_s: record.samples_s,
                 pairing: record.pairing,
@@ -115,7 +112,7 @@ impl Cell {
         // Noise that both sides of a turn share cancels in their ratio.
         let is_usable = |round: &Round| !round.too_noisy || round.pairing.is_some();
         let usable = self.rounds.iter().filter(|round| is_usable(round)).count();
-        if self.status != Status::Pass || 2 * usable < self.rounds.len() {
+        if self.status() != Status::Pass || 2 * usable < self.rounds.len() {
             return;
         }
         self.rounds.retain(is_usable);
@@ -126,19 +123,18 @@ impl Cell {
         let samples: Vec<_> = self.rounds.iter().map(|round| &round.samples_s[..]).collect();
         let timing = Timing::from_rounds(&samples, typical_spread);
         match ceiling::objection(ceilings, &self.role.ceilings, self.work.flops as f64 / timing.seconds()) {
-            Some(reason) => (self.status, self.reason) = (Status::Unverified, Some(reason)),
+            Some(reason) => self.outcome = Outcome::Unverified { reason },
             None => self.timing = Some(timing),
         }
     }
 
-    /// The first line of the reason.
-    pub fn brief_reason(&self) -> Option<&str> {
-        self.reason.as_deref()?.lines().next()
+    pub fn status(&self) -> Status {
+        self.outcome.status()
     }
 
     pub fn status_and_reason(&self) -> String {
-        let reason = self.brief_reason();
-        self.status.name().to_owned() + &reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
+        let reason = self.outcome.brief_reason();
+        self.status().name().to_owned() + &reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
     }
 
     /// Whether other work took a share of the CPUs in half of the rounds or more.
@@ -211,7 +207,7 @@ impl Cell {
         self.amount_at(self.timing?.seconds())
     }
 
-    /// What an iteration of so many seconds comes to. A case that did not pass has none.
+    /// What an iteration of so many seconds comes to. A row that did not pass has none.
     pub fn amount_at(&self, seconds: f64) -> Option<Amount> {
         let quantity = self.timing.and(self.role.quantity)?;
         Some(Amount::of_rate(self.work.rate(quantity, seconds)?, quantity, self.unit.as_deref()?))

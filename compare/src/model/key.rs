@@ -1,9 +1,9 @@
-//! The identity of a case.
+//! The identity of a row.
 
 use common::results::record::Record;
 use common::results::role::{CACHE, HEADLINE, Role, SOAK};
 
-/// What identifies a case across machines.
+/// What identifies a row across machines.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub benchmark: String,
@@ -11,6 +11,7 @@ pub struct Key {
     params: Vec<(String, Option<u64>, String)>,
     pub name: String,
     pub variant: String,
+    short_name: Option<String>,
 }
 
 impl Key {
@@ -23,6 +24,7 @@ impl Key {
             params,
             name: record.name.clone(),
             variant: record.matched_variant().into(),
+            short_name: record.role.as_ref().and_then(|role| role.short_name.clone()),
         }
     }
 
@@ -39,9 +41,8 @@ impl Key {
         pairs.collect::<Vec<_>>().join(" ")
     }
 
-    /// The name, less what blocked-transform's repeats from its parameters.
     pub fn short_name(&self) -> &str {
-        if self.name.starts_with("Runtime_BlockedTransform_") { "transform" } else { &self.name }
+        self.short_name.as_ref().unwrap_or(&self.name)
     }
 
     pub fn title(&self) -> String {

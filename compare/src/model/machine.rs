@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-/// The cases that one process recorded on a machine.
+/// The rows that one process recorded on a machine.
 pub struct Run {
     pub benchmark: String,
     pub keys: BTreeSet<Key>,
@@ -98,7 +98,7 @@ impl Machine {
         }
     }
 
-    /// The cases that passed, with their rates.
+    /// The rows that passed, with their rates.
     pub fn rates(&self) -> impl Iterator<Item = (&Key, &Cell, f64, &str)> {
         self.cells.iter().filter_map(|(key, cell)| cell.rate().map(|(rate, unit)| (key, cell, rate, unit)))
     }
@@ -143,6 +143,10 @@ impl Machine {
         let parent = self.source.parent().and_then(Path::file_name);
         self.source.ends_with(self.device.compute_units.to_string())
             && parent.is_none_or(|name| name.to_string_lossy().ends_with("threads"))
+    }
+
+    pub fn unfinished_runs(&self) -> usize {
+        self.deaths.len().max(self.runs.iter().filter(|run| !run.complete).count())
     }
 
     /// Whether a run of this benchmark died or was cut short.

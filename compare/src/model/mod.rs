@@ -2,6 +2,7 @@
 
 pub mod amount;
 pub mod cell;
+pub mod figure;
 pub mod key;
 pub mod machine;
 pub mod naming;

@@ -139,7 +139,7 @@ pub fn snapshot(machine: &Machine) -> BTreeMap<String, String> {
     facts.chain(environment).chain(kernels).filter(|_| !machine.cells.is_empty()).collect()
 }
 
-/// The first pair of values of each setting that differs in a case that both ran.
+/// The first pair of values of each setting that differs in a row that both ran.
 fn differing_settings(base: &Machine, own: &Machine) -> BTreeMap<String, [String; 2]> {
     let text = |value: Option<&Value>| value.map_or(UNSET.into(), |value| value.to_string().replace('"', ""));
     let mut differing = BTreeMap::new();

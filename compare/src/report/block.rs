@@ -1,6 +1,5 @@
 //! The parts of a report, in plain text, which each format escapes in its own way.
 
-use common::results::record::BABELSTREAM_LABEL;
 use std::collections::BTreeSet;
 
 pub enum Block {
@@ -59,9 +58,5 @@ pub fn table(header: &[&'static str], mut rows: Vec<Vec<String>>, most: usize) -
 }
 
 pub fn attributions<'a>(texts: impl Iterator<Item = &'a String>) -> impl Iterator<Item = Block> {
-    let sentence = |text: &String| match text.as_str() {
-        BABELSTREAM_LABEL => format!("The babelstream results are {text}."),
-        _ => text.clone(),
-    };
-    texts.collect::<BTreeSet<_>>().into_iter().map(sentence).map(Block::Sentence)
+    texts.collect::<BTreeSet<_>>().into_iter().cloned().map(Block::Sentence)
 }

@@ -1,14 +1,15 @@
 //! The scorecard: one machine's best rates, or those of a few side by side.
 
-use crate::judge::scorecard::{self, Doubt, Score, Section, counterpart, find};
+use crate::judge::scorecard::{self, Doubt, Score, counterpart, find};
+use crate::judge::summary::Speed;
 use crate::model::amount::Amount;
+use crate::model::figure::{Figure, Section, Size};
 use crate::model::machine::Machine;
 use crate::report::block::{Block, Entry, Grid};
-use crate::report::health;
-use crate::report::words::{direction, factor, listed};
-use crate::statistics::estimate::Change;
-use common::results::record::Status;
-use common::results::role::{Group, Quantity};
+use crate::report::words::factor;
+use common::base::text::listed;
+use common::results::outcome::Status;
+use common::results::role::Group;
 use common::results::stats;
 use std::collections::BTreeSet;
 
@@ -25,7 +26,7 @@ struct Card<'a> {
 
 fn footnote(doubt: Doubt) -> &'static str {
     match doubt {
-        Doubt::LaunchBound => "So small a job mostly times its launch.",
+        Doubt::LaunchBound => "So small a problem mostly times its launch.",
         Doubt::InCache => "The data fitted in a cache, so main memory may be slower.",
         Doubt::Rising => "The rate was still rising at the largest size tried.",
         Doubt::OneSize => "Only one size was tried, and a larger one may be faster.",
@@ -49,22 +50,26 @@ fn rough_bytes(bytes: u64) -> String {
 }
 
 fn size(score: &Score) -> Option<String> {
-    let (role, cell) = (&score.cell.role, score.cell);
-    if role.is_in(Group::Product) {
-        let [m, k, n] = ["m", "k", "n"].map(|side| score.key.number(side));
-        let (m, k, n) = (m?, k?, n?);
-        Some(if m == k && k == n { format!("{m} square") } else { format!("{m}\u{d7}{k}\u{d7}{n}") })
-    } else if let Some(percent) = score.key.text("percent").filter(|_| score.key.benchmark == "babelstream") {
-        Some(format!("{}% of it", percent.trim_end_matches(".0")))
-    } else if role.quantity == Some(Quantity::Bytes)
-        || role.is_in(Group::Latency)
-        || score.section() == Section::Applications
-    {
-        let bytes = Some(cell.footprint().unwrap_or(cell.work.bytes)).filter(|&bytes| bytes > 0)?;
-        Some(rough_bytes(bytes))
-    } else {
-        None
-    }
+    Some(match score.figure.size(score.key, score.cell)? {
+        Size::Product { m, k, n } if m == k && k == n => format!("{m} square"),
+        Size::Product { m, k, n } => format!("{m}\u{d7}{k}\u{d7}{n}"),
+        Size::PercentOfMemory(percent) => format!("{percent}% of it"),
+        Size::Bytes(bytes) => rough_bytes(bytes),
+    })
+}
+
+/// Explains the scorecard's column.
+fn limits(machine: &Machine) -> String {
+    let limits = &machine.limits;
+    let facts = [
+        limits
+            .clock_mhz
+            .map(|clock| format!("its units at {clock:.0} MHz"))
+            .filter(|_| !limits.vector_units.is_empty()),
+        limits.memory_gb_per_s.map(|rate| format!("{rate:.0} GB/s of memory")),
+        limits.link.map(|link| link.to_string()),
+    ];
+    format!("Limit is the share of what the hardware reports: {}.", listed(facts.into_iter().flatten(), 3))
 }
 
 fn share(score: &Score) -> Option<String> {
@@ -87,11 +92,11 @@ impl<'a> Card<'a> {
     /// Each figure that any machine has, by section, as the first of them has it.
     fn sections(&self) -> Vec<(Section, Vec<&Score<'a>>)> {
         let mut all: Vec<_> = self.scores.iter().flatten().collect();
-        all.sort_by_key(|score| score.rank());
+        all.sort_by_key(|score| score.figure.rank());
         let mut seen = BTreeSet::new();
-        all.retain(|score| seen.insert(score.figure));
-        all.chunk_by(|a, b| a.section() == b.section())
-            .map(|scores| (scores[0].section(), scores.to_vec()))
+        all.retain(|score| seen.insert(score.figure.identity));
+        all.chunk_by(|a, b| a.figure.section() == b.figure.section())
+            .map(|scores| (scores[0].figure.section(), scores.to_vec()))
             .collect()
     }
 
@@ -103,13 +108,11 @@ impl<'a> Card<'a> {
     }
 
     /// A machine's rate in one figure, or why it has none.
-    fn entry(&self, machine: usize, figure: &str, text: impl Fn(Amount) -> String) -> Entry {
+    fn entry(&self, machine: usize, figure: Figure, text: impl Fn(Amount) -> String) -> Entry {
         let Some(score) = find(&self.scores[machine], figure) else {
-            let cells = self.machines[machine]
-                .cells
-                .values()
-                .filter(|cell| cell.role.figure.as_deref() == Some(figure));
-            let why = match cells.map(|cell| cell.status).max() {
+            let cells =
+                self.machines[machine].cells.values().filter(|cell| Figure::of(&cell.role) == Some(figure));
+            let why = match cells.map(|cell| cell.status()).max() {
                 Some(Status::Fail) => "wrong",
                 Some(Status::Error) => "failed",
                 _ => "\u{2013}",
@@ -123,7 +126,7 @@ impl<'a> Card<'a> {
         }
     }
 
-    fn speed(&self, machine: usize, figure: &str) -> Entry {
+    fn speed(&self, machine: usize, figure: Figure) -> Entry {
         let own = find(&self.scores[machine], figure).filter(|_| machine > 0);
         own.and_then(|own| Some(factor(own.rate / counterpart(&self.scores[0], own)?.rate)))
             .unwrap_or_default()
@@ -142,7 +145,13 @@ impl<'a> Card<'a> {
             let rest =
                 [error, size(score), share(score), of_limit].map(|text| text.unwrap_or_default().into());
             let rate = self.entry(0, score.figure, |amount| amount.to_string());
-            vec![[score.title().to_owned().into(), rate].into_iter().chain(rest).take(columns).collect()]
+            vec![
+                [score.figure.title().to_owned().into(), rate]
+                    .into_iter()
+                    .chain(rest)
+                    .take(columns)
+                    .collect(),
+            ]
         };
         self.grid(
             ["", "Best rate", "Error", "Size", "Share", "Limit"].map(String::from)[..columns].into(),
@@ -164,7 +173,7 @@ impl<'a> Card<'a> {
             };
             let entries = (0..self.machines.len())
                 .flat_map(|machine| both(machine).into_iter().take(1 + machine.min(1)));
-            vec![std::iter::once(score.title().to_owned().into()).chain(entries).collect()]
+            vec![std::iter::once(score.figure.title().to_owned().into()).chain(entries).collect()]
         };
         self.grid(std::iter::once(String::new()).chain(names).collect(), row)
     }
@@ -179,7 +188,7 @@ impl<'a> Card<'a> {
                 .map(|machine| self.entry(machine, score.figure, |amount| amount.in_unit_of(&middle)));
             let speeds = machines().map(|machine| self.speed(machine, score.figure));
             vec![
-                std::iter::once(score.title().to_owned().into()).chain(rates).collect(),
+                std::iter::once(score.figure.title().to_owned().into()).chain(rates).collect(),
                 std::iter::once(format!("  {}", middle.scaled_unit()).into()).chain(speeds).collect(),
             ]
         };
@@ -188,14 +197,14 @@ impl<'a> Card<'a> {
     }
 
     fn clause(&self, machine: usize, section: Section, least_effect: f64) -> Option<String> {
-        let (ratio, each) =
-            scorecard::ratio(&self.scores[0], &self.scores[machine], |score| score.section() == section)?;
-        let verdict = match ratio.verdict(least_effect) {
-            Change::Same => "is as fast".into(),
-            _ if ratio.low > 1.0 || ratio.high < 1.0 => {
-                format!("is {} {}", factor(ratio.ratio.max(ratio.ratio.recip())), direction(ratio.ratio))
-            }
-            _ => "is too close to call".into(),
+        let (ratio, each) = scorecard::ratio(&self.scores[0], &self.scores[machine], |score| {
+            score.figure.section() == section
+        })?;
+        let verdict = match Speed::of(ratio, least_effect) {
+            Speed::Same => "is as fast".into(),
+            Speed::Faster => format!("is {} faster", factor(ratio.ratio.recip())),
+            Speed::Slower => format!("is {} slower", factor(ratio.ratio)),
+            Speed::TooClose => "is too close to call".into(),
         };
         let [best, worst] = [0.0, 1.0].map(|share| stats::quantile(&each, share).recip());
         let range = (best > WIDE_RANGE * worst)
@@ -208,7 +217,7 @@ impl<'a> Card<'a> {
             .filter_map(|machine| self.clause(machine, section, least_effect))
             .collect();
         let text = format!(
-            "{}, against {}: {}.",
+            "{}, compared with {}: {}.",
             section.title(),
             self.machines[0].name,
             listed(&clauses, clauses.len())
@@ -229,7 +238,7 @@ pub fn blocks(machines: &[&Machine], least_effect: f64) -> Vec<Block> {
         _ => blocks.push(Block::Card(card.wide(), Some(card.compact()))),
     }
     let footnotes = card.doubts.iter().zip(MARKS).map(|(&doubt, mark)| format!("{mark} {}", footnote(doubt)));
-    let limits = card.has_limits().then(|| health::limits(machines[0]));
+    let limits = card.has_limits().then(|| limits(machines[0]));
     let notes: Vec<_> = footnotes.chain(limits).collect();
     blocks.extend((!notes.is_empty()).then_some(Block::Notes(notes)));
     blocks

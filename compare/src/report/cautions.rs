@@ -1,13 +1,12 @@
 //! What a reader must know before believing any figure.
 
 use crate::judge::analysis::{Analysis, Matchup};
+use crate::judge::health;
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference, KERNEL};
-use crate::report::words::listed;
-use crate::report::{fleet, health};
-use common::base::text::count;
+use common::base::text::{count, listed};
 use common::results::flag::Flag;
-use common::results::record::Status;
+use common::results::outcome::Status;
 
 /// More kernel files than this are told of together.
 const MOST_KERNELS: usize = 2;
@@ -72,7 +71,7 @@ pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
         }
     }
     // A node of a fleet is told of once, among the bad ones.
-    let fleets: Vec<_> = fleet::reported(analysis).collect();
+    let fleets: Vec<_> = analysis.notable_fleets().collect();
     let is_told = |index| {
         fleets.iter().any(|fleet| {
             fleet.nodes.contains(&index)
@@ -91,7 +90,7 @@ pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
     for (_, machine) in analysis.machines.iter().enumerate().filter(|&(index, _)| !is_told(index)) {
         let (name, cells) = (&machine.name, machine.cells.values());
         sentences.extend(machine.deaths.iter().map(|death| format!("{name}: {death}")));
-        let wrong = cells.clone().filter(|cell| cell.status >= Status::Error).count();
+        let wrong = cells.clone().filter(|cell| cell.status() >= Status::Error).count();
         let drifting = cells.clone().filter(|cell| cell.drift_note().is_some()).count();
         let contended = cells.filter(|cell| cell.flags.contains(Flag::Contended.name())).count();
         for (number, what) in [
@@ -101,7 +100,7 @@ pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
         ] {
             sentences.extend(
                 (number > 0)
-                    .then(|| format!("{name}: {number} of {} {what}", count(machine.cells.len(), "case"))),
+                    .then(|| format!("{name}: {number} of {} {what}", count(machine.cells.len(), "row"))),
             );
         }
     }

@@ -2,12 +2,13 @@
 
 use crate::judge::analysis::{Analysis, Matchup};
 use crate::judge::fleet::{BadNode, Fleet};
+use crate::judge::health;
 use crate::judge::scorecard::{self, Score};
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference};
-use crate::report::answer::answers;
+use crate::report::answer::{answers, unused_units};
+use crate::report::fleet;
 use crate::report::lines::Lines;
-use crate::report::{fleet, health};
 use anyhow::Result;
 use common::output::json::pretty;
 use serde::Serialize;
@@ -22,7 +23,7 @@ struct Document<'a> {
 
 fn score(score: &Score) -> Value {
     json!({
-        "figure": score.figure, "title": score.title(), "section": score.section().title(), "rate": score.cell.stated_rate().map(|rate| rate.0),
+        "figure": score.figure.name(), "title": score.figure.title(), "section": score.figure.section().title(), "rate": score.cell.stated_rate().map(|rate| rate.0),
         "unit": score.unit, "error": score.error(), "variant": score.key.variant, "params": score.cell.params,
         "share": score.share.map(|share| share.value), "ceiling": score.share.map(|share| &share.ceiling.figure),
         "limit": score.limit, "share_of_limit": score.share_of_limit(), "notes": score.notes(),
@@ -36,8 +37,18 @@ fn outlier(analysis: &Analysis, fleet: &Fleet, bad: &BadNode) -> Value {
     json!({
         "machine": analysis.machines[bad.node].name, "benchmark": bad.benchmark, "ratio": bad.speed.map(f64::recip),
         "like_machines": fleet.nodes.len(), "figures": figures.collect::<Value>(),
-        "wrong": bad.wrong, "failed": bad.failed, "missing": bad.missing,
+        "wrong": bad.wrong, "failed": bad.failed, "missing": bad.missing, "errors": bad.errors,
         "differences": bad.differences.iter().map(Difference::sentence).collect::<Value>(),
+    })
+}
+
+/// A host that lacks some of its devices has the fields of a bad node.
+fn short_hosts(analysis: &Analysis, fleet: &Fleet) -> impl Iterator<Item = Value> {
+    fleet.short_hosts.iter().zip(fleet.shortages(&analysis.machines)).map(|(host, shortage)| {
+        json!({
+            "machine": host.name, "benchmark": "", "ratio": null, "like_machines": fleet.nodes.len(), "figures": [],
+            "wrong": [], "failed": [], "missing": [shortage], "errors": null, "differences": [],
+        })
     })
 }
 
@@ -70,10 +81,12 @@ pub fn json(analysis: &Analysis) -> Result<String> {
     } else {
         answers(analysis, &matchups).into_iter().map(|answer| answer.lead).collect()
     };
-    let outliers =
-        analysis.fleets.iter().flat_map(|fleet| fleet.bad.iter().map(|bad| outlier(analysis, fleet, bad)));
+    let outliers = analysis.fleets.iter().flat_map(|fleet| {
+        fleet.bad.iter().map(|bad| outlier(analysis, fleet, bad)).chain(short_hosts(analysis, fleet))
+    });
     let summary = json!({
         "answers": answers,
+        "unused_matrix_units": unused_units(analysis),
         "base": analysis.machines[analysis.base].name,
         "least_effect": analysis.least_effect,
         "one_round": matchups.iter().any(Matchup::has_lone_rounds),

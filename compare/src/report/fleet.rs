@@ -1,29 +1,20 @@
 //! The bad nodes of a fleet, each told once.
 
 use crate::judge::analysis::Analysis;
-use crate::judge::figures::Figure;
 use crate::judge::fleet::{BadNode, Fleet};
+use crate::judge::standings::Standings;
 use crate::model::setup;
 use crate::report::block::{self, Block};
-use crate::report::words::{is_or_are, listed, listing};
-use common::base::text::count;
+use crate::report::words::listing;
+use common::base::text::{count, is_or_are, listed};
 use common::results::flag::Flag;
 
 /// How many nodes the first sentence names, and how many are told before the rest fold away.
 const MOST_NAMED: usize = 5;
 const MOST_TOLD: usize = 20;
-/// How many cases, and how many figures, a node's lines name.
-const MOST_CASES: usize = 2;
+/// How many rows, and how many figures, a node's lines name.
+const MOST_ROWS: usize = 2;
 const MOST_FIGURES: usize = 4;
-
-/// The fleets that a report tells of. One label in several arguments is one host before and after a change.
-pub fn reported(analysis: &Analysis) -> impl Iterator<Item = &Fleet> {
-    let label = |node: usize| &analysis.machines[node].host.label;
-    let has_bad_host = move |fleet: &Fleet| {
-        !fleet.short_hosts.is_empty() || fleet.bad.iter().any(|bad| label(bad.node) != label(fleet.typical))
-    };
-    analysis.fleets.iter().filter(move |fleet| analysis.is_survey() || has_bad_host(fleet))
-}
 
 pub fn answer(analysis: &Analysis, fleet: &Fleet) -> String {
     let (nodes, model) = (fleet.nodes.len(), setup::hardware(&analysis.machines[fleet.typical]));
@@ -38,7 +29,7 @@ pub fn answer(analysis: &Analysis, fleet: &Fleet) -> String {
     }
 }
 
-fn shortfall(figure: &Figure, node: usize) -> String {
+fn shortfall(figure: &Standings, node: usize) -> String {
     let reading = &figure.readings[&node];
     format!(
         "{}: {}, {:.0}% of the usual {}",
@@ -55,14 +46,14 @@ fn bad_node(analysis: &Analysis, fleet: &Fleet, bad: &BadNode) -> [Block; 2] {
     let (mut faults, mut notes) = (Vec::new(), Vec::new());
     faults.extend(machine.cells.is_empty().then(|| "has no results".to_owned()));
     faults.extend(bad.errors.clone());
-    for (cases, [verb, noun], kind) in [
+    for (rows, [verb, noun], kind) in [
         (&bad.wrong[..], ["gives", "wrong result"], "Wrong"),
-        (&bad.failed, ["fails", "case"], "Failed"),
-        (missing, ["lacks", "case"], "Missing"),
+        (&bad.failed, ["fails", "row"], "Failed"),
+        (missing, ["lacks", "row"], "Missing"),
     ] {
-        if !cases.is_empty() {
-            faults.push(format!("{verb} {}", count(cases.len(), noun)));
-            notes.extend(cases.iter().take(MOST_CASES).map(|case| format!("{kind}: {case}")));
+        if !rows.is_empty() {
+            faults.push(format!("{verb} {}", count(rows.len(), noun)));
+            notes.extend(rows.iter().take(MOST_ROWS).map(|row| format!("{kind}: {row}")));
         }
     }
     if !bad.slow.is_empty() {
@@ -81,14 +72,9 @@ fn bad_node(analysis: &Analysis, fleet: &Fleet, bad: &BadNode) -> [Block; 2] {
     [Block::Finding(format!("{} {}.", machine.name, listed(&faults, faults.len()))), Block::Notes(notes)]
 }
 
-/// A node that outruns its twins may be the only one that is set up well.
 fn too_fast(analysis: &Analysis, fleet: &Fleet) -> Option<Block> {
     let lead = |node: &usize| {
-        let leads = fleet.figures.iter().filter_map(|figure| {
-            Some((figure.readings.get(node)?.speed, figure))
-                .filter(|(speed, _)| speed * figure.least_speed > 1.0)
-        });
-        let (speed, figure) = leads.max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let (speed, figure) = fleet.lead_of(*node)?;
         Some(format!("{} ({}, at {:.0}%)", analysis.machines[*node].name, figure.title, 100.0 * speed))
     };
     listing("Faster than the usual node:", fleet.nodes.iter().filter_map(lead), MOST_NAMED)
@@ -119,11 +105,11 @@ pub fn loners(analysis: &Analysis) -> Option<Block> {
     let named = alone
         .map(|node| &analysis.machines[node])
         .map(|machine| format!("{} ({})", machine.name, setup::hardware(machine)));
-    listing("Not judged, for want of two more of their model:", named, MOST_TOLD).map(Block::Caution)
+    listing("Not judged, because that takes three nodes of one model:", named, MOST_TOLD).map(Block::Caution)
 }
 
 pub fn figures(analysis: &Analysis, fleet: &Fleet, is_folded: bool) -> Option<Block> {
-    let row = |figure: &Figure| {
+    let row = |figure: &Standings| {
         let by_speed =
             figure.readings.iter().map(|(&node, reading)| (reading, &analysis.machines[node].name));
         let (slowest, name) = by_speed.min_by(|a, b| a.0.speed.total_cmp(&b.0.speed).then(a.1.cmp(b.1)))?;

@@ -49,7 +49,10 @@ pub static OF_COMPARISON: [Format<Analysis>; 6] = [
     Format {
         flag: "--markdown",
         render: |analysis, brief| Ok(text::markdown(&outline::whole(analysis, brief))),
-        is_own: |text| starts(text, "**") && text.contains("\n| Machine | Device | Driver |"),
+        is_own: |text| {
+            (starts(text, "**") || text.contains(" matrix units that "))
+                && text.contains("\n| Machine | Device | Driver |")
+        },
     },
     Format {
         flag: "--html",

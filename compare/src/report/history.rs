@@ -1,14 +1,14 @@
 //! A history in sentences and tables, and as JSON.
 
-use crate::judge::findings::{Change, Finding, Kind};
+use crate::judge::events::{Change, Event, Kind};
 use crate::judge::history::History;
 use crate::model::key::Key;
 use crate::model::timeline::{Point, Timeline};
 use crate::report::block::{self, Block};
-use crate::report::words::{direction, extent, is_or_are, listed, listing};
+use crate::report::words::{direction, extent, listing};
 use crate::statistics::segments::SHORTEST_SERIES;
 use anyhow::Result;
-use common::base::text::count;
+use common::base::text::{count, is_or_are, listed};
 use common::output::json::pretty;
 use common::results::stats;
 use serde_json::{Value, json};
@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 const MOST_KERNELS: usize = 4;
 const MOST_NAMED: usize = 3;
 /// What fits a ticket.
-pub const MOST_FINDINGS: usize = 12;
+pub const MOST_EVENTS: usize = 12;
 const MOST_ROWS: usize = 8;
 /// Rows whose changes differ by more than this are given as a range.
 const ALIKE: f64 = 1.6;
@@ -80,16 +80,16 @@ fn clause(changes: &[&Change], kind: Kind, timeline: &Timeline) -> Option<String
 }
 
 /// What else happened on a step's night.
-fn circumstances(history: &History, finding: &Finding) -> Vec<String> {
+fn circumstances(history: &History, event: &Event) -> Vec<String> {
     let most_have = |test: fn(&Point, &Point) -> bool| {
-        let have = finding.changes.iter().filter(|change| {
+        let have = event.changes.iter().filter(|change| {
             let points = &history.timeline.series[change.row].points;
-            finding.kind == Kind::Step && test(&points[change.points.start - 1], &points[change.points.start])
+            event.kind == Kind::Step && test(&points[change.points.start - 1], &points[change.points.start])
         });
-        2 * have.count() > finding.changes.len()
+        2 * have.count() > event.changes.len()
     };
     let mut changed: Vec<_> =
-        history.suspects(finding).iter().map(|change| format!("the {}", change.what)).collect();
+        history.suspects(event).iter().map(|change| format!("the {}", change.what)).collect();
     if changed.is_empty() && most_have(|before, after| before.settings != after.settings) {
         changed.push("the kernels' settings".into());
     }
@@ -99,40 +99,39 @@ fn circumstances(history: &History, finding: &Finding) -> Vec<String> {
     changed.into_iter().chain(contended.then(|| "other work shared the CPUs".into())).collect()
 }
 
-fn sentence(history: &History, finding: &Finding) -> String {
+fn sentence(history: &History, event: &Event) -> String {
     let timeline = &history.timeline;
-    let (slower, faster): (Vec<_>, Vec<_>) = finding.changes.iter().partition(|change| change.ratio > 1.0);
+    let (slower, faster): (Vec<_>, Vec<_>) = event.changes.iter().partition(|change| change.ratio > 1.0);
     let clauses: Vec<_> =
-        [slower, faster].iter().filter_map(|changes| clause(changes, finding.kind, timeline)).collect();
-    let until =
-        (finding.kind == Kind::Drift).then(|| format!(" to {}", timeline.date(*finding.nights.end())));
+        [slower, faster].iter().filter_map(|changes| clause(changes, event.kind, timeline)).collect();
+    let until = (event.kind == Kind::Drift).then(|| format!(" to {}", timeline.date(*event.nights.end())));
     let told = format!(
         "From {}{}, {}",
-        timeline.date(*finding.nights.start()),
+        timeline.date(*event.nights.start()),
         until.unwrap_or_default(),
         clauses.join(", and ")
     );
-    circumstances(history, finding).into_iter().fold(told, |told, more| told + "; " + &more) + "."
+    circumstances(history, event).into_iter().fold(told, |told, more| told + "; " + &more) + "."
 }
 
 /// The sentence, and the changes of setup in full.
-pub fn lead(history: &History, finding: &Finding) -> Vec<Block> {
-    let suspects = history.suspects(finding).into_iter();
+pub fn lead(history: &History, event: &Event) -> Vec<Block> {
+    let suspects = history.suspects(event).into_iter();
     let notes: Vec<_> =
         suspects.map(|change| format!("{}: {}, after {}", change.what, change.own, change.base)).collect();
     let notes = (!notes.is_empty()).then_some(Block::Notes(notes));
-    std::iter::once(Block::Finding(sentence(history, finding))).chain(notes).collect()
+    std::iter::once(Block::Finding(sentence(history, event))).chain(notes).collect()
 }
 
-pub fn rows(history: &History, finding: &Finding, most: usize) -> Vec<Block> {
+pub fn rows(history: &History, event: &Event, most: usize) -> Vec<Block> {
     let row = |change: &Change| {
         let key = &history.timeline.series[change.row].key;
         vec![key.title(), format!("{} {}", extent(change.ratio), direction(change.ratio))]
     };
-    block::table(&["Row", "Change"], finding.changes.iter().map(row).collect(), most)
+    block::table(&["Row", "Change"], event.changes.iter().map(row).collect(), most)
 }
 
-pub fn answer(History { timeline, trends, findings, .. }: &History) -> String {
+pub fn answer(History { timeline, trends, events, .. }: &History) -> String {
     let last = timeline.nights.len() - 1;
     let dates = if last == 0 {
         format!("on {}", timeline.date(0))
@@ -140,7 +139,7 @@ pub fn answer(History { timeline, trends, findings, .. }: &History) -> String {
         format!("from {} to {}", timeline.date(0), timeline.date(last))
     };
     let span = format!("{}, {dates}", count(last + 1, "night"));
-    let verdict = match findings.len() {
+    let verdict = match events.len() {
         _ if trends.iter().all(Option::is_none) => {
             format!("too few nights to judge, since a row needs {SHORTEST_SERIES}. It has")
         }
@@ -150,7 +149,7 @@ pub fn answer(History { timeline, trends, findings, .. }: &History) -> String {
     format!("{}: {verdict} {span}.", timeline.name)
 }
 
-/// What the last night shows that cannot be a finding.
+/// What the last night shows that cannot be an event.
 pub fn warnings(history: &History) -> Vec<Block> {
     let (timeline, mut texts) = (&history.timeline, Vec::new());
     let last = timeline.nights.len() - 1;
@@ -180,7 +179,7 @@ pub fn warnings(history: &History) -> Vec<Block> {
     texts.into_iter().map(Block::Caution).collect()
 }
 
-/// What was seen and is no finding, and what could not have been seen.
+/// What was seen and is no event, and what could not have been seen.
 pub fn asides(history: &History) -> Option<Block> {
     let (timeline, mut texts) = (&history.timeline, Vec::new());
     let mut spikes: Vec<_> = history.spikes.range(..timeline.nights.len() - 1).collect();
@@ -190,7 +189,7 @@ pub fn asides(history: &History) -> Option<Block> {
         .map(|&(&night, rows)| format!("{} ({})", timeline.date(night), count(rows.len(), "row")));
     texts.extend(listing("Slow nights that did not last:", spikes, MOST_NAMED));
     let is_explained = |night: usize| {
-        history.findings.iter().any(|finding| finding.kind == Kind::Step && finding.nights.contains(&night))
+        history.events.iter().any(|event| event.kind == Kind::Step && event.nights.contains(&night))
     };
     let idle = timeline
         .nights
@@ -228,15 +227,11 @@ pub fn whole(histories: &[History], brief: bool) -> Vec<Block> {
     for history in histories {
         blocks.push(Block::Answer(answer(history)));
         blocks.extend(warnings(history));
-        let (latest, older) = history.findings.split_at(history.findings.len().min(if brief {
-            MOST_FINDINGS
-        } else {
-            usize::MAX
-        }));
-        for finding in latest {
-            blocks.extend(lead(history, finding));
-            blocks
-                .extend(rows(history, finding, MOST_ROWS).into_iter().filter(|_| finding.changes.len() > 1));
+        let (latest, older) =
+            history.events.split_at(history.events.len().min(if brief { MOST_EVENTS } else { usize::MAX }));
+        for event in latest {
+            blocks.extend(lead(history, event));
+            blocks.extend(rows(history, event, MOST_ROWS).into_iter().filter(|_| event.changes.len() > 1));
         }
         blocks.extend((!older.is_empty()).then(|| {
             Block::Sentence(format!(
@@ -251,7 +246,7 @@ pub fn whole(histories: &[History], brief: bool) -> Vec<Block> {
 }
 
 pub fn json(histories: &[History]) -> Result<String> {
-    let (mut machines, mut changes, mut findings, mut spikes) =
+    let (mut machines, mut changes, mut events, mut spikes) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for history in histories {
         let timeline = &history.timeline;
@@ -262,16 +257,16 @@ pub fn json(histories: &[History]) -> Result<String> {
                 "params": series.params, "started": series.points[point].started, "ratio": ratio,
             })
         };
-        for finding in history.findings.iter().rev() {
-            for Change { row, points, ratio } in &finding.changes {
+        for event in history.events.iter().rev() {
+            for Change { row, points, ratio } in &event.changes {
                 let mut change = described(*row, points.start, *ratio);
-                (change["kind"], change["finding"]) = (finding.kind.name().into(), findings.len().into());
-                change["ended"] = (finding.kind == Kind::Drift)
+                (change["kind"], change["finding"]) = (event.kind.name().into(), events.len().into());
+                change["ended"] = (event.kind == Kind::Drift)
                     .then(|| &*timeline.series[*row].points[points.end - 1].started)
                     .into();
                 changes.push(change);
             }
-            findings.push(json!({"machine": timeline.name, "kind": finding.kind.name(), "sentence": sentence(history, finding)}));
+            events.push(json!({"machine": timeline.name, "kind": event.kind.name(), "sentence": sentence(history, event)}));
         }
         for (&night, rows) in &history.spikes {
             spikes.extend(
@@ -288,5 +283,5 @@ pub fn json(histories: &[History]) -> Result<String> {
             "sensitivity": history.sensitivity(), "setup_changes": setup_changes.collect::<Value>(),
         }));
     }
-    Ok(pretty(&json!({"changes": changes, "findings": findings, "machines": machines, "spikes": spikes}))?)
+    Ok(pretty(&json!({"changes": changes, "findings": events, "machines": machines, "spikes": spikes}))?)
 }

@@ -1,4 +1,4 @@
-//! The rows as tidy data: one line for each case on each machine, with one typed value in each column.
+//! The rows as tidy data: one line for each row on each machine, with one typed value in each column.
 
 use crate::judge::analysis::{Analysis, Row};
 use crate::model::cell::Cell;
@@ -79,7 +79,9 @@ fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
     let ((rate, unit), known) = (row.other.and_then(Cell::stated_rate).unzip(), row.other.or(row.base));
     let notes = match base {
         Some(_) => Some(row.notes()),
-        None => row.other.and_then(|cell| cell.reason.clone().or_else(|| cell.drift_note())),
+        None => {
+            row.other.and_then(|cell| cell.outcome.reason().map(str::to_owned).or_else(|| cell.drift_note()))
+        }
     };
     let format = known.and_then(|cell| cell.role.format.as_deref());
     let date =
@@ -87,7 +89,7 @@ fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
     let mut line = common::fields! {
         "machine" => machine.name, "benchmark" => row.key.benchmark, "name" => row.key.name, "variant" => row.key.variant,
         "params" => known.map(|cell| &cell.params),
-        "status" => row.other.map_or("missing", |cell| cell.status.name()),
+        "status" => row.other.map_or("missing", |cell| cell.status().name()),
         "rounds" => row.other.map_or(0, |cell| cell.rounds.len()),
         "time_s" => time(row.other), "rate" => rate, "unit" => unit,
         "emulated" => row.other.is_some_and(|cell| cell.emulated),

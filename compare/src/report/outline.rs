@@ -1,6 +1,7 @@
 //! What a comparison's report holds, and in what order.
 
 use crate::judge::analysis::{Analysis, MOST_SIDE_BY_SIDE, Matchup, Row};
+use crate::judge::health;
 use crate::judge::scorecard::{find, scores};
 use crate::model::amount::rounded;
 use crate::model::cell::Cell;
@@ -10,12 +11,11 @@ use crate::model::setup;
 use crate::report::answer::{MOST_TOLD, answers, unused_units};
 use crate::report::block::{self, Block, section, table};
 use crate::report::cautions::cautions;
-use crate::report::words::listed;
-use crate::report::{card, fleet, health, soak};
+use crate::report::{card, fleet, soak};
 use crate::statistics::estimate::{Change, Ratio};
-use common::base::text::seconds;
-use common::results::record::Status;
-use std::collections::{BTreeMap, BTreeSet};
+use common::base::text::{listed, seconds};
+use common::results::outcome::Status;
+use std::collections::BTreeMap;
 
 /// How many changed rows a brief report lists.
 const MOST_IN_BRIEF: usize = 10;
@@ -45,19 +45,19 @@ pub fn machines(analysis: &Analysis) -> Option<Block> {
 /// Too many different machines to stand side by side get a line for each figure.
 fn crowd_card(machines: &[&Machine]) -> Option<Block> {
     let cards: Vec<_> = machines.iter().map(|machine| (&machine.name, scores(machine))).collect();
-    let figures: BTreeSet<_> =
-        cards.iter().flat_map(|card| &card.1).map(|score| (score.rank(), score.figure)).collect();
-    let row = |(_, figure): (_, &str)| {
+    let figures: BTreeMap<_, _> =
+        cards.iter().flat_map(|card| &card.1).map(|score| (score.figure.rank(), score.figure)).collect();
+    let row = |figure| {
         let mut own: Vec<_> =
             cards.iter().filter_map(|(name, scores)| Some((*name, find(scores, figure)?))).collect();
         own.sort_by(|a, b| b.1.rate.total_cmp(&a.1.rate));
         let [best, worst] = [0, own.len() - 1].map(|rank| rate(own[rank].1.cell));
-        vec![own[0].1.title().to_owned(), best, own[0].0.clone(), worst]
+        vec![own[0].1.figure.title().to_owned(), best, own[0].0.clone(), worst]
     };
     section(
         "Best rates".into(),
         false,
-        table(&["Figure", "Best", "Machine", "Worst"], figures.into_iter().map(row).collect(), ALL),
+        table(&["Figure", "Best", "Machine", "Worst"], figures.into_values().map(row).collect(), ALL),
     )
 }
 
@@ -93,11 +93,11 @@ fn summary_table(cells: Vec<(&Key, &Cell)>) -> Vec<Block> {
             .map(String::as_str)
             .chain(drift.as_deref())
             .chain(cell.emulated.then_some("emulated"))
-            .chain(cell.brief_reason())
+            .chain(cell.outcome.brief_reason())
             .collect();
-        vec![key.title(), time(Some(cell)), rate(cell), cell.status.name().into(), notes.join("; ")]
+        vec![key.title(), time(Some(cell)), rate(cell), cell.status().name().into(), notes.join("; ")]
     };
-    table(&["Case", "Time", "Rate", "Status", "Notes"], cells.into_iter().map(row).collect(), ALL)
+    table(&["Row", "Time", "Rate", "Status", "Notes"], cells.into_iter().map(row).collect(), ALL)
 }
 
 fn compared_table(rows: &[&Row], most: usize) -> Vec<Block> {
@@ -107,28 +107,20 @@ fn compared_table(rows: &[&Row], most: usize) -> Vec<Block> {
         let verdict = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("; ");
         vec![row.key.title(), time(row.base), time(row.other), ratio, interval, verdict]
     };
-    table(&["Case", "Base", "Time", "Ratio", "98% interval", "Verdict"], rows.iter().map(row).collect(), most)
-}
-
-/// How bad a row's change is, if it has changed.
-fn badness(row: &Row) -> Option<f64> {
-    match row.judged {
-        Some((ratio, Change::Slower | Change::Faster)) => Some(ratio.ratio),
-        _ => row.stopped_passing().then_some(f64::INFINITY),
-    }
+    table(&["Row", "Base", "Time", "Ratio", "98% interval", "Verdict"], rows.iter().map(row).collect(), most)
 }
 
 fn against(matchup: &Matchup) -> String {
-    format!("{} against {}", matchup.other.name, matchup.base.name)
+    format!("{} compared with {}", matchup.other.name, matchup.base.name)
 }
 
 /// Between different devices every row differs, which is no news.
 fn changes(matchup: &Matchup, brief: bool) -> Option<Block> {
-    let mut rows: Vec<_> = matchup.rows.iter().filter_map(|row| Some((badness(row)?, row))).collect();
+    let mut rows: Vec<_> = matchup.rows.iter().filter_map(|row| Some((row.severity()?, row))).collect();
     rows.sort_by(|a, b| b.0.total_cmp(&a.0));
     let rows: Vec<_> = rows.into_iter().map(|row| row.1).collect();
     let is_news = setup::hardware(matchup.base) == setup::hardware(matchup.other)
-        || rows.iter().any(|row| row.other.is_some_and(|cell| cell.status >= Status::Error));
+        || rows.iter().any(|row| row.other.is_some_and(|cell| cell.status() >= Status::Error));
     let title = format!("Changed rows, worst first: {}", against(matchup));
     section(title, !is_news, compared_table(&rows, if brief { MOST_IN_BRIEF } else { ALL }))
         .filter(|_| is_news || !brief)
@@ -155,13 +147,13 @@ pub fn opening(analysis: &Analysis, matchups: &[Matchup], brief: bool) -> Vec<Bl
             .into_iter()
             .chain(fleet::bad_nodes(analysis, own, brief))
     };
-    blocks.extend(fleet::reported(analysis).flat_map(of_fleet));
+    blocks.extend(analysis.notable_fleets().flat_map(of_fleet));
     blocks.extend(analysis.is_survey().then(|| fleet::loners(analysis)).flatten());
     blocks.extend(scorecard(analysis).into_iter().chain(lines));
     blocks.extend(cautions(analysis, matchups).into_iter().map(Block::Caution));
     if let [machine] = &analysis.machines[..] {
-        let wrong = machine.cells.iter().filter(|(_, cell)| cell.status >= Status::Error);
-        blocks.extend(section("Failed cases".into(), false, summary_table(wrong.collect())));
+        let wrong = machine.cells.iter().filter(|(_, cell)| cell.status() >= Status::Error);
+        blocks.extend(section("Failed rows".into(), false, summary_table(wrong.collect())));
     }
     blocks
 }
@@ -173,7 +165,8 @@ pub fn details(analysis: &Analysis, matchups: &[Matchup], with_changed: bool) ->
         return section(title, true, summary_table(machine.cells.iter().collect())).into_iter().collect();
     }
     let table = |matchup: &Matchup| {
-        let rows: Vec<_> = matchup.rows.iter().filter(|row| with_changed || badness(row).is_none()).collect();
+        let rows: Vec<_> =
+            matchup.rows.iter().filter(|row| with_changed || row.severity().is_none()).collect();
         let title = format!("{} rows: {}", if with_changed { "All" } else { "Other" }, against(matchup));
         section(title, true, compared_table(&rows, ALL))
     };

@@ -1,13 +1,13 @@
 //! A soak's verdict, in words.
 
+use crate::judge::soak::{self, Soundness};
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
 use crate::model::setup;
 use crate::report::block::Block;
-use crate::report::words::listed;
-use common::base::text::{count, stopwatch};
-use common::results::record::Status;
+use common::base::text::{count, listed, stopwatch};
+use common::results::outcome::Status;
 use common::results::soak::{Soak, Span};
 use common::results::stats;
 
@@ -90,27 +90,23 @@ fn lines(cell: &Cell) -> Vec<String> {
             shared.map(|when| format!("It was contended {when}: other work took a share of the CPUs.")),
         );
     }
-    if cell.status != Status::Pass && cell.soak.as_ref().is_none_or(|soak| soak.faults.is_empty()) {
+    if cell.status() != Status::Pass && cell.soak.as_ref().is_none_or(|soak| soak.faults.is_empty()) {
         lines.push(format!("Its status is {}.", cell.status_and_reason()));
     }
     lines
 }
 
 fn answer(machine: &Machine) -> String {
-    let wholes: Vec<_> = loads(machine).map(|(.., soak)| Span::joined(&soak.spans)).collect();
-    let (length_s, busy_s) = wholes
+    let (length_s, busy_s) = soak::totals(machine)
         .iter()
         .fold((0.0, 0.0), |(end_s, busy_s), whole| (whole.end_s.max(end_s), busy_s + whole.busy_s));
-    let has = |status| machine.cells.values().any(|cell| cell.status == status);
-    let has_new_errors =
-        wholes.iter().any(|whole| whole.sensors.ecc.is_some_and(|ecc| ecc.new_uncorrected > 0));
-    let verdict = match () {
-        _ if has(Status::Fail) => "gave wrong results",
-        _ if has_new_errors => "had a new uncorrectable ECC error",
-        _ if has(Status::Error) => "stopped working",
-        _ if wholes.is_empty() => return format!("{} ran no load.", machine.name),
-        _ if has(Status::Unverified) => "gave results that could not all be verified",
-        _ => "gave only right results",
+    let verdict = match soak::soundness(machine) {
+        Soundness::WrongResults => "gave wrong results",
+        Soundness::MemoryErrors => "had a new uncorrectable ECC error",
+        Soundness::Stopped => "stopped working",
+        Soundness::NoLoad => return format!("{} ran no load.", machine.name),
+        Soundness::Unverified => "gave results that could not all be verified",
+        Soundness::Sound => "gave only right results",
     };
     let busy = (length_s > 0.0)
         .then(|| format!(", and was busy for {:.0}% of it", (100.0 * busy_s / length_s).floor()));

@@ -28,7 +28,7 @@ fn of_machine(machine: &Machine) -> Vec<Series<'_>> {
     };
     let fixed = machine.cells.iter().filter(|(key, cell)| !key.is_headline() && cell.timing.is_some());
     let headlines = scorecard::headlines(machine).into_iter().map(|score| Series {
-        name: format!("{}/headline/{}/per billion", score.key.benchmark, score.figure),
+        name: format!("{}/headline/{}/per billion", score.key.benchmark, score.figure.name()),
         cell: score.cell,
         scale: score.per_unit(),
     });

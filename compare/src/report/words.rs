@@ -1,5 +1,7 @@
 //! Ratios and lists, as a sentence has them.
 
+use common::base::text::listed;
+
 pub fn factor(value: f64) -> String {
     match value {
         1e6.. => format!("{value:.0e}\u{d7}"),
@@ -20,23 +22,6 @@ pub fn extent(ratio: f64) -> String {
 /// For a ratio of times.
 pub fn direction(ratio: f64) -> &'static str {
     if ratio < 1.0 { "faster" } else { "slower" }
-}
-
-/// "a, b and c", or with a count of those past `most`.
-pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > most + 1 {
-        let rest = items.drain(most..).count();
-        items.push(format!("{rest} more"));
-    }
-    match items.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => items.concat(),
-    }
-}
-
-pub fn is_or_are(number: usize) -> &'static str {
-    if number == 1 { "is" } else { "are" }
 }
 
 /// A sentence that ends in a list, or nothing if the list is empty.

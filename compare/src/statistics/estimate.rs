@@ -1,4 +1,4 @@
-//! A case's time with its uncertainty, and the verdict on two of them. All work is on logarithms.
+//! A row's time with its uncertainty, and the verdict on two of them. All work is on logarithms.
 //! `docs/comparing.md` gives the reasoning.
 
 use crate::statistics::robust;

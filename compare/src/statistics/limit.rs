@@ -13,7 +13,7 @@ pub struct Limit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Finding {
+pub enum Assessment {
     /// A slowdown past the limit is ruled out.
     Cleared,
     /// One is neither shown nor likely, and a gross one is ruled out.
@@ -24,14 +24,14 @@ pub enum Finding {
 }
 
 impl Limit {
-    pub fn finding(self, ratio: Ratio) -> Finding {
+    pub fn assess(self, ratio: Ratio) -> Assessment {
         let is_likely = ratio.verdict(self.least_effect) == Change::Slower
             && ratio.ratio > self.allowed * (1.0 + self.least_effect);
         match ratio {
-            Ratio { low, .. } if low > self.allowed => Finding::Slower,
-            Ratio { high, .. } if high <= self.allowed => Finding::Cleared,
-            Ratio { high, .. } if high >= GROSS || is_likely => Finding::Suspect,
-            _ => Finding::Unsure,
+            Ratio { low, .. } if low > self.allowed => Assessment::Slower,
+            Ratio { high, .. } if high <= self.allowed => Assessment::Cleared,
+            Ratio { high, .. } if high >= GROSS || is_likely => Assessment::Suspect,
+            _ => Assessment::Unsure,
         }
     }
 

@@ -1,7 +1,7 @@
 //! The ratios of one row in an A/B test. `clmark ab` stops on what the report will say of them.
 
 use crate::statistics::estimate::{Change, Ratio, Uncertainty};
-use crate::statistics::limit::{Finding, Limit};
+use crate::statistics::limit::{Assessment, Limit};
 use common::results::stats;
 
 /// Fewer say too little about how much processes differ.
@@ -22,8 +22,8 @@ pub enum Question {
     Gate,
 }
 
-/// The interval is looked at after every pair, and each look is another chance of an error. This spends 1%
-/// over all the looks, most of it early, where Student's interval is widest. The constant was found by simulation.
+/// The interval is looked at after every pair, and each look is another chance of an error. This is alpha spending
+/// (Lan and DeMets, 1983): 1% over all the looks, most of it early, where Student's interval is widest. The constant was found by simulation.
 fn tail(pairs: f64) -> f64 {
     0.007 / pairs.max(LEAST_PAIRS as f64)
 }
@@ -63,10 +63,12 @@ impl Pairs {
     }
 
     /// What a gate over so many rows makes of this one. Among many, one will look slower by chance.
-    pub fn finding(&self, limit: Limit, rows: usize) -> Option<Finding> {
-        Some(match limit.finding(self.ratio()?) {
-            Finding::Slower if limit.finding(self.ratio_among(rows)?) != Finding::Slower => Finding::Suspect,
-            finding => finding,
+    pub fn assess(&self, limit: Limit, rows: usize) -> Option<Assessment> {
+        Some(match limit.assess(self.ratio()?) {
+            Assessment::Slower if limit.assess(self.ratio_among(rows)?) != Assessment::Slower => {
+                Assessment::Suspect
+            }
+            assessment => assessment,
         })
     }
 
@@ -75,9 +77,9 @@ impl Pairs {
         let Some(ratio) = self.ratio().filter(|_| self.count() >= LEAST_PAIRS) else {
             return Some(Question::Verdict);
         };
-        match limit.and_then(|limit| self.finding(limit, rows)) {
-            Some(Finding::Suspect) => Some(Question::Gate),
-            Some(Finding::Unsure) => Some(Question::Limit),
+        match limit.and_then(|limit| self.assess(limit, rows)) {
+            Some(Assessment::Suspect) => Some(Question::Gate),
+            Some(Assessment::Unsure) => Some(Question::Limit),
             _ => (ratio.verdict(least_effect) == Change::Inconclusive).then_some(Question::Verdict),
         }
     }

@@ -1,4 +1,4 @@
-//! Single bad nights in a series, and its noise without them.
+//! Single bad nights in a series, found by a Hampel filter: a value is replaced if it is far from the running median.
 
 use crate::statistics::robust;
 use common::results::stats;

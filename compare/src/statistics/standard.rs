@@ -5,7 +5,7 @@ use crate::statistics::robust;
 use common::results::stats;
 use std::collections::BTreeMap;
 
-/// The chance that a fleet of sound nodes has one named.
+/// The chance that a fleet of sound nodes has one named. Bonferroni's correction shares it among all nodes and figures.
 const FALSE_ALARM: f64 = 0.01;
 /// A gap of this many deviations parts the fastest nodes from the rest.
 const GAP: f64 = 4.0;
@@ -30,7 +30,7 @@ pub struct Standard {
     pub reach: f64,
 }
 
-/// The least deviation of any half of the values that lie next to each other, so that it holds however many are slow.
+/// The length of the shortest half (Rousseeuw and Leroy, 1988), which holds however many nodes are slow.
 fn deviation_within_cluster(mut speeds: Vec<f64>) -> f64 {
     speeds.sort_by(f64::total_cmp);
     let half = speeds.len().div_ceil(2).max(2);

@@ -208,3 +208,37 @@ fn a_crash_is_told_where_like_sides_are_not_reported_as_a_fleet() {
     let text = bench.run("before after later").stdout;
     assert!(text.contains("later: babelstream crashed") && !text.contains("nodes"), "{text}");
 }
+
+/// Five hosts with four devices each.
+fn hosts() -> Vec<Value> {
+    let device = |number: usize| {
+        let mut run = node(&format!("n{}", number / 4), &[1.0 + 0.001 * (number % 3) as f64]);
+        run["results"][0]["device"]["index"] = (number % 4).into();
+        run
+    };
+    (0..20).map(device).collect()
+}
+
+#[test]
+fn a_host_that_lacks_a_device_fails_unless_that_is_allowed() {
+    let (bench, mut runs) = (Bench::new(), hosts());
+    rack(&bench, runs.clone());
+    assert_eq!(bench.run("rack --fail-outliers").code, 0);
+    runs.remove(13);
+    rack(&bench, runs);
+    let output = bench.run("rack --fail-outliers");
+    assert!(output.code == 1 && output.stderr.contains("n3 has 3 of chip"), "{}", output.stderr);
+    assert_eq!(named(&bench.json("rack")), ["n3"]);
+    assert_eq!(bench.run("rack --fail-outliers --allow-missing").code, 0);
+}
+
+#[test]
+fn new_uncorrectable_errors_fail_a_node_and_old_ones_do_not() {
+    for (new, status) in [(2, 1), (0, 0)] {
+        let (bench, mut runs) = (Bench::new(), hosts());
+        runs[6]["results"][0]["sensors"] = json!({"ecc": {"uncorrected": 2, "new_uncorrected": new}});
+        rack(&bench, runs);
+        let output = bench.run("rack --fail-outliers --allow-missing");
+        assert!(output.code == status && output.stderr.contains("n1") == (new > 0), "{}", output.stderr);
+    }
+}

@@ -87,7 +87,7 @@ fn ladders_may_end_apart_and_machines_meet_at_their_best_rates() {
         output.stderr
     );
     assert!(
-        text.contains("2.0\u{d7} faster than a overall") && text.contains("on the 1 case that both ran"),
+        text.contains("2.0\u{d7} faster than a overall") && text.contains("on the 1 row that both ran"),
         "{text}"
     );
     assert!(bench.run("a b --html").stdout.contains("Scaling with threads"));
@@ -167,7 +167,7 @@ fn up_to_six_machines_stand_side_by_side_in_80_columns() {
             "{text}"
         );
         assert!(run("--markdown").contains("| 2.00 Gkeys/s\\* | 4.00 Gkeys/s\\* | 2.0\u{d7} |"));
-        let sentence = format!("Applications, against {}: {} is 2.0\u{d7} faster", names[0], names[1]);
+        let sentence = format!("Applications, compared with {}: {} is 2.0\u{d7} faster", names[0], names[1]);
         assert!(text.replace('\n', " ").contains(&sentence) && run("--html").contains(&sentence), "{text}");
     }
 }
@@ -180,5 +180,40 @@ fn best_rates_count_matrix_units_and_latency_does_not_dilute_bandwidth() {
     let text = bench.run("samples/pocl samples/h200 --filter gemm.*bf16|latency").stdout;
     assert!(text.starts_with("h200 is 12"), "{text}");
     let text = bench.run("samples/pocl samples/h200").stdout;
-    assert!(text.contains("Memory, against pocl: h200 is 55\u{d7} faster"), "{text}");
+    assert!(text.contains("Memory, compared with pocl: h200 is 55\u{d7} faster"), "{text}");
+}
+
+#[test]
+fn units_that_were_not_used_are_named_first_and_left_out_of_the_verdict() {
+    let bench = Bench::new();
+    bench.copy_samples();
+    for entry in bench.path("samples/h200/round-1").read_dir().unwrap().map(Result::unwrap) {
+        let name = format!("gfx942/{}", entry.file_name().display());
+        bench.write(&name, std::fs::read(entry.path()).unwrap());
+        bench.edit(&name, |file| {
+            file["host"]["label"] = "gfx942".into();
+            let rows = file["results"].as_array_mut().unwrap();
+            rows.retain(|row| row["variant"] != "tensor");
+            for row in rows {
+                (row["device"]["name"], row["limits"]) = ("gfx942".into(), Value::Null);
+                row["samples_s"] = row["samples_s"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|time| time.as_f64().unwrap() / 2.0)
+                    .collect();
+            }
+        });
+    }
+    let text = bench.run("samples/h200 gfx942").stdout.replace('\n', " ");
+    let order = [
+        "has matrix units that clmark did not use",
+        "gfx942 is 2.0\u{d7} faster than h200 at the best rates",
+    ];
+    assert!(
+        order.map(|words| text.find(words).expect(&text)).is_sorted() && !text.contains("slower"),
+        "{text}"
+    );
+    assert_eq!(bench.json("samples/h200 gfx942")["unused_matrix_units"].as_array().unwrap().len(), 1);
+    assert_eq!([0, 0], [0, 1].map(|_| bench.run("samples/h200 gfx942 --markdown page.md").code));
 }

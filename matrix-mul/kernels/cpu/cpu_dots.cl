@@ -1,4 +1,4 @@
-// Product for CPUs where B has too few columns to fill a vector; follows cpu_parts.cl. Each element of C is
+// Product for CPUs where B has too few columns to fill a vector; follows cpu_tasks.cl. Each element of C is
 // a dot product in vectors along k, so A is read once, as it lies. TASK_K is a multiple of WIDTH.
 //
 // For each block of k a task transposes B, and passes a band of ROWS rows of A at a time along it.
@@ -36,8 +36,8 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(OPERANDS) {
     local vector columns[TASK_K / WIDTH][N];
     const size_t first_row = get_group_id(0) * TASK_M, end_row = M - first_row < TASK_M ? M : first_row + TASK_M;
-    const size_t start_k = start_of_part(PART), end_k = start_of_part(PART + 1);
-    c += PART * M * N;
+    const size_t start_k = start_of_split(SPLIT), end_k = start_of_split(SPLIT + 1);
+    c += SPLIT * M * N;
 
     for (size_t first_k = start_k; first_k < end_k; first_k += TASK_K) {
         const size_t depth = depth_of_block(first_k, end_k), steps = depth / WIDTH, rest = depth % WIDTH;
@@ -63,8 +63,8 @@ void gemm(OPERANDS) {
             UNROLLED (int e = 0; e < ROWS * N; e++) sum[e / N][e % N] = 0.0f;
 #define STEP(first, step)                                                                             \
     UNROLLED (size_t r = 0; r < ROWS; r++) {                                                          \
-        const vector part = load_a(band, r * K + (first));                                           \
-        UNROLLED (int j = 0; j < N; j++) sum[r][j] = FMA(part, columns[step][j], sum[r][j]);          \
+        const vector of_a = load_a(band, r * K + (first));                                           \
+        UNROLLED (int j = 0; j < N; j++) sum[r][j] = FMA(of_a, columns[step][j], sum[r][j]);          \
     }
             for (size_t step = 0; step < steps; step++) {
                 // Near the end of these rows, it is the next ones that are wanted.

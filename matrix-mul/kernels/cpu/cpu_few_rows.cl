@@ -1,4 +1,4 @@
-// Product for CPUs where A has few rows; follows cpu_parts.cl. B is read once, along its rows, while the
+// Product for CPUs where A has few rows; follows cpu_tasks.cl. B is read once, along its rows, while the
 // sums wait in the cache. A task owns all rows, and TASK_N is a multiple of STRIP.
 //
 // It takes a block of B's rows at a time, a strip after another, and passes each strip by all of A's bands of ROWS rows.
@@ -25,17 +25,17 @@ INLINE void multiply_band(MATRICES, local Sums sums, Block *block, const size_t 
     UNROLLED (int e = 0; e < ROWS * VECTORS; e++) sum[e / VECTORS][e % VECTORS] = 0.0f;
 #pragma unroll 2
     for (size_t i = 0; i < block->depth; i++) {
-        vector part[VECTORS];
+        vector of_b[VECTORS];
         UNROLLED (int v = 0; v < VECTORS; v++) {
-            part[v] = v >= vectors ? 0.0f : is_copied ? block->b[i][v] : load_b(b, first + i * N + v * WIDTH, columns - v * WIDTH);
-            if (!is_copied && BANDS > 1) block->b[i][v] = part[v];
+            of_b[v] = v >= vectors ? 0.0f : is_copied ? block->b[i][v] : load_b(b, first + i * N + v * WIDTH, columns - v * WIDTH);
+            if (!is_copied && BANDS > 1) block->b[i][v] = of_b[v];
         }
         // Each band fetches its share of the rows.
         if (i % BANDS == 0)
             UNROLLED (int line = 0; line < STRIP; line += LINE) FETCH_AHEAD(ahead + (band + i) * N + line, 2);
         UNROLLED (size_t row = 0; row < ROWS; row++) {
             const vector entry = row >= rows ? 0.0f : BANDS > 1 ? block->a[band * ROWS + row][i] : a[row * K + i];
-            UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = FMA(entry, part[v], sum[row][v]);
+            UNROLLED (int v = 0; v < VECTORS; v++) sum[row][v] = FMA(entry, of_b[v], sum[row][v]);
         }
     }
 #define EACH_SUM(BODY)                                 \
@@ -59,8 +59,8 @@ void gemm(OPERANDS) {
     local Sums sums[K > TASK_K ? TASK_N / STRIP : 1];
     Block block;
     const size_t first_column = get_group_id(0) * TASK_N, columns = N - first_column < TASK_N ? N - first_column : TASK_N;
-    const size_t start_k = start_of_part(PART), end_k = start_of_part(PART + 1), whole = columns / STRIP;
-    c += PART * M * N + first_column;
+    const size_t start_k = start_of_split(SPLIT), end_k = start_of_split(SPLIT + 1), whole = columns / STRIP;
+    c += SPLIT * M * N + first_column;
     for (size_t first_k = start_k; first_k < end_k; first_k += TASK_K) {
         block.depth = depth_of_block(first_k, end_k);
         block.is_first = first_k == start_k, block.is_last = first_k + TASK_K >= end_k;

@@ -1,4 +1,4 @@
-// Deals out a CPU's work as its cores become free. PoCL gives each core an equal share at the start, so one that wakes
+// A work queue, from which a CPU's cores take work as they become free. PoCL gives each core an equal share at the start, so one that wakes
 // late or shares its core would keep all the others waiting.
 //
 // The work is `panels` of `chunks` each, and there is a work-group for each core. Starting on a panel costs its

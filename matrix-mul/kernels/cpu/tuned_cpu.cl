@@ -1,4 +1,4 @@
-// Plain product for CPUs, in either precision; follows cpu_parts.cl.
+// Plain product for CPUs, in either precision; follows cpu_tasks.cl.
 //
 // For each block of k a task packs its columns of B into strips, which stay in the L2 cache. Then a band of
 // ROWS rows of A at a time passes along the strips while ROWS x VECTORS vectors of C add up in registers.
@@ -91,9 +91,9 @@ INLINE void do_task(MATRICES, local vector *strips, const bool same_columns, con
                     const size_t first_column) {
     REAL packed[PACK_A ? ROWS * ROW_PITCH : 1] __attribute__((aligned(64)));
     const size_t columns = N - first_column < TASK_N ? N - first_column : TASK_N, whole = columns / STRIP;
-    const size_t start_k = start_of_part(PART), end_k = start_of_part(PART + 1);
+    const size_t start_k = start_of_split(SPLIT), end_k = start_of_split(SPLIT + 1);
     const bool has_last = LAST_COLUMNS > 0 && columns % STRIP > 0;
-    c += PART * M * N + first_column;
+    c += SPLIT * M * N + first_column;
     for (size_t first_k = start_k; first_k < end_k; first_k += TASK_K) {
         const size_t depth = depth_of_block(first_k, end_k);
         // Where k is one block, the strips of the task before serve again.
@@ -131,7 +131,7 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void gemm(OPERANDS, global uint *taken) {
     local vector strips[TASK_N / STRIP * STRIP_PITCH];
     uint last_across = TASKS_N;
-    for (Queue queue = open_queue(taken + 2 * PART, 1, WAVES * WAVE_TASKS, 1); take_chunk(&queue);) {
+    for (Queue queue = open_queue(taken + 2 * SPLIT, 1, WAVES * WAVE_TASKS, 1); take_chunk(&queue);) {
         const uint wave = queue.chunk / WAVE_TASKS, down = queue.chunk % WAVE_TASKS / TASKS_N, across = queue.chunk % TASKS_N;
         do_task(a, b, c, strips, across == last_across, row_of_task(wave, down), row_of_task(wave, down + 1), across * (size_t)TASK_N);
         last_across = across;

@@ -1,4 +1,5 @@
-// The micro-kernel on vector instructions; follows cpu_words.cl.
+// The micro-kernel on vector instructions; follows cpu_words.cl. ROWS x VECTORS vectors of sums stay in registers. For
+// each word of k it loads VECTORS vectors of the strip, and broadcasts one word of each of the band's rows.
 
 #define BEGIN_TASK()
 #define END_TASK()

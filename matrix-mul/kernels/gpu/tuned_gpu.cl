@@ -1,21 +1,21 @@
 // Plain-f32 product for GPUs. A work-group owns TILE_M x TILE_N of C, a work-item ITEM_M x ITEM_N of
-// that, and tiles of A and B pass through a ring of STAGES buffers in local memory.
+// that, and tiles of A and B pass through a pipeline of STAGES stages in local memory.
 //
 // TILE_M, TILE_N   multiples of the warp tile: (32 / LANES_N * ITEM_M) x (LANES_N * ITEM_N)
 // TILE_K           a multiple of 4 and of 2 * SLICES
 // ITEM_M, ITEM_N   multiples of 4
-// SLICES           teams within a group, each taking a share of every tile's k
+// SLICES           sliced-k: so many slices of a group each take a share of every tile's k
 // PACK_A           A was transposed by `transpose_a`
 // A_QUADS, B_QUADS the matrix's rows are 16-byte aligned
 // WHOLE_K          k is a multiple of TILE_K
 
 #define LANES_M (32 / LANES_N)
-#define TEAM ((TILE_M / ITEM_M) * (TILE_N / ITEM_N))
-#define GROUP (TEAM * SLICES)
+#define SLICE_ITEMS ((TILE_M / ITEM_M) * (TILE_N / ITEM_N))
+#define GROUP (SLICE_ITEMS * SLICES)
 #define WARPS_N (TILE_N / ITEM_N / LANES_N)
 #define QUADS_M (ITEM_M / 4)
 #define QUADS_N (ITEM_N / 4)
-#define TEAM_K (TILE_K / SLICES)
+#define SLICE_K (TILE_K / SLICES)
 // The padding spreads the transposing stores over the banks.
 #define A_PITCH (TILE_M + (PACK_A ? 0 : 4))
 #define A_FLOATS (TILE_K * A_PITCH)
@@ -121,22 +121,22 @@ INLINE void write_quad(global float *c, const uint m, const uint n, const uint r
 
 #define SUM_QUAD(i, q) (float4)(sum[i][4 * (q)], sum[i][4 * (q) + 1], sum[i][4 * (q) + 2], sum[i][4 * (q) + 3])
 
-// Dimension 2 splits k into parts of `part_k`; each part writes a matrix of its own for `add_parts`.
+// Dimension 2 splits k, in depths of `split_depth`; each split writes a matrix of its own for `reduce_splits`.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(global const float *restrict a, global const float *restrict b, global float *restrict c,
-          const uint m, const uint k, const uint n, const uint part_k) {
+          const uint m, const uint k, const uint n, const uint split_depth) {
     local float4 storage[LOCAL_FLOATS / 4];
-    local float *ring = (local float *)storage;
+    local float *pipeline = (local float *)storage;
 
     const uint id = get_local_id(0) % GROUP;
-    const uint team = id / TEAM, member = id % TEAM;
+    const uint own_slice = id / SLICE_ITEMS, member = id % SLICE_ITEMS;
     const uint warp = member / 32, lane = member % 32;
     const uint item_row = warp / WARPS_N * (LANES_M * ITEM_M) + lane / LANES_N * 4;
     const uint item_column = warp % WARPS_N * (LANES_N * ITEM_N) + lane % LANES_N * 4;
     const uint tiles_n = (n + TILE_N - 1) / TILE_N;
     const uint tile_row = (uint)get_group_id(0) / tiles_n * TILE_M;
     const uint tile_column = (uint)get_group_id(0) % tiles_n * TILE_N;
-    const uint first_k = get_group_id(2) * part_k;
+    const uint first_k = get_group_id(2) * split_depth;
     const uint packed_m = (m + 3) / 4 * 4;
     const size_t a_stride = PACK_A ? packed_m : 1;
     c += get_group_id(2) * (size_t)m * n;
@@ -151,41 +151,41 @@ void gemm(global const float *restrict a, global const float *restrict b, global
         loader.b[i] = b + (size_t)(first_k + B_DEPTH(i)) * n + min(tile_column + B_COLUMN(i), n - B_UNIT);
 
     // The short tile goes first, so that the loop has no edge to test for.
-    const int depth = min(part_k, k - first_k), first_length = WHOLE_K ? TILE_K : (depth - 1) % TILE_K + 1;
+    const int depth = min(split_depth, k - first_k), first_length = WHOLE_K ? TILE_K : (depth - 1) % TILE_K + 1;
     UNROLLED (int s = 0; s < STAGES - 1; s++) {
         fetch(&loader, id, s * TILE_K < depth, s ? TILE_K : first_length, a_stride, n);
-        stash(&loader, ring + s * STAGE_FLOATS, id, s * TILE_K < depth);
+        stash(&loader, pipeline + s * STAGE_FLOATS, id, s * TILE_K < depth);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    float sum[ITEM_M][ITEM_N], a_part[2][ITEM_M], b_part[2][ITEM_N];
+    float sum[ITEM_M][ITEM_N], a_fragment[2][ITEM_M], b_fragment[2][ITEM_N];
     UNROLLED (int i = 0; i < ITEM_M; i++)
         UNROLLED (int j = 0; j < ITEM_N; j++) sum[i][j] = 0.0f;
-    local const float *a_read = ring + team * TEAM_K * A_PITCH + item_row;
-    local const float *b_read = ring + A_FLOATS + team * TEAM_K * TILE_N + item_column;
-    read_quads(a_part[0], a_read, QUADS_M, LANES_M);
-    read_quads(b_part[0], b_read, QUADS_N, LANES_N);
+    local const float *a_read = pipeline + own_slice * SLICE_K * A_PITCH + item_row;
+    local const float *b_read = pipeline + A_FLOATS + own_slice * SLICE_K * TILE_N + item_column;
+    read_quads(a_fragment[0], a_read, QUADS_M, LANES_M);
+    read_quads(b_fragment[0], b_read, QUADS_N, LANES_N);
 
     uint reading = 0, filling = (STAGES - 1) * STAGE_FLOATS;
     _Pragma("unroll 1") for (int left = depth; left > 0; left -= TILE_K) {
         const bool wanted = left > (STAGES - 1) * TILE_K;
         fetch(&loader, id, wanted, TILE_K, a_stride, n);
-        UNROLLED (int step = 0; step < TEAM_K; step++) {
+        UNROLLED (int step = 0; step < SLICE_K; step++) {
             // Changing stage before the last step lets its arithmetic hide the next tile's first reads.
-            if (step == TEAM_K - 1) {
-                stash(&loader, ring + filling, id, wanted);
+            if (step == SLICE_K - 1) {
+                stash(&loader, pipeline + filling, id, wanted);
                 barrier(CLK_LOCAL_MEM_FENCE);
                 filling = reading;
                 reading = reading == (STAGES - 1) * STAGE_FLOATS ? 0 : reading + STAGE_FLOATS;
             }
-            const int next = (step + 1) % TEAM_K;
-            read_quads(a_part[next % 2], a_read + reading + next * A_PITCH, QUADS_M, LANES_M);
-            read_quads(b_part[next % 2], b_read + reading + next * TILE_N, QUADS_N, LANES_N);
+            const int next = (step + 1) % SLICE_K;
+            read_quads(a_fragment[next % 2], a_read + reading + next * A_PITCH, QUADS_M, LANES_M);
+            read_quads(b_fragment[next % 2], b_read + reading + next * TILE_N, QUADS_N, LANES_N);
             // Turning back at the end of each row reuses an operand, which spares a register read.
             UNROLLED (int i = 0; i < ITEM_M; i++)
                 UNROLLED (int turn = 0; turn < ITEM_N; turn++) {
                     const int j = i % 2 ? ITEM_N - 1 - turn : turn;
-                    sum[i][j] = FMA(a_part[step % 2][i], b_part[step % 2][j], sum[i][j]);
+                    sum[i][j] = FMA(a_fragment[step % 2][i], b_fragment[step % 2][j], sum[i][j]);
                 }
         }
     }
@@ -201,21 +201,21 @@ void gemm(global const float *restrict a, global const float *restrict b, global
         UNROLLED (int e = 0; e < 4 * QUADS_N; e++)
             storage[e * GROUP + id] = SUM_QUAD(4 * band + e / QUADS_N, e % QUADS_N);
         barrier(CLK_LOCAL_MEM_FENCE);
-        for (uint e = team; e < 4 * QUADS_N; e += SLICES) {
+        for (uint e = own_slice; e < 4 * QUADS_N; e += SLICES) {
             float4 total = 0.0f;
-            UNROLLED (int s = 0; s < SLICES; s++) total += storage[e * GROUP + s * TEAM + member];
+            UNROLLED (int s = 0; s < SLICES; s++) total += storage[e * GROUP + s * SLICE_ITEMS + member];
             write_quad(c, m, n, row + band * LANES_M * 4 + e / QUADS_N, column + e % QUADS_N * LANES_N * 4, total);
         }
 #endif
     }
 }
 
-kernel void add_parts(global const float *restrict parts, global float *restrict c, const ulong elements,
-                      const uint part_count) {
+kernel void reduce_splits(global const float *restrict workspace, global float *restrict c, const ulong elements,
+                      const uint split_count) {
     const size_t i = get_group_id(0) * get_local_size(0) + get_local_id(0);
     if (i >= elements) return;
     float total = 0.0f;
-    for (uint part = 0; part < part_count; part++) total += parts[part * elements + i];
+    for (uint split = 0; split < split_count; split++) total += workspace[split * elements + i];
     c[i] = total;
 }
 

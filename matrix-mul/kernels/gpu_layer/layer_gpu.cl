@@ -4,7 +4,7 @@
 //
 // TILE_K        the words of k in a stage
 // WHOLE_QUADS   k is a multiple of a quad, so that rows are aligned
-// SPLITS        dimension 1 splits k into parts, each of which leaves its sums for `add_parts`
+// SPLIT_K       dimension 1 splits k, and each split leaves its sums for `reduce_splits`
 
 #define ITEMS_M (TILE_M / ITEM_M)
 #define ITEMS_N (TILE_N / ITEM_N)
@@ -12,7 +12,7 @@
 #define ACROSS (TILE_K / 4)
 #define LOADS(rows) (((rows) * ACROSS + GROUP - 1) / GROUP)
 #define HAS(rows, quad) ((rows) * ACROSS % GROUP == 0 || (quad) < (rows) * ACROSS)
-// A's words come first in each line of a stage. The padding spreads the transposing stores over the banks.
+// A's words come first in each row of a stage. The padding spreads the transposing stores over the banks.
 #define PITCH (TILE_M + TILE_N + 4)
 #define STAGE_WORDS (TILE_K * PITCH)
 #define STAGE_ENTRIES (ACROSS * QUAD_ENTRIES)
@@ -41,11 +41,11 @@ INLINE Quad read_quad(global const Input *row, const uint first, const uint k) {
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(global const Input *restrict a, global const Input *restrict b, global Output *restrict c,
-          global Sum *restrict parts, const uint m, const uint k, const uint n, const uint part_k) {
+          global Sum *restrict workspace, const uint m, const uint k, const uint n, const uint split_depth) {
     local uint4 storage[2 * STAGE_WORDS / 4];
     const uint id = get_local_id(0) % GROUP, tiles_n = (n + TILE_N - 1) / TILE_N;
     const uint first_row = (uint)get_group_id(0) / tiles_n * TILE_M, first_column = (uint)get_group_id(0) % tiles_n * TILE_N;
-    const uint first_k = get_group_id(1) * part_k, end_k = min(k, first_k + part_k);
+    const uint first_k = get_group_id(1) * split_depth, end_k = min(k, first_k + split_depth);
     // A warp covers 4 x 8 items where it can, so that more of its reads are of the same place.
     const uint lanes_n = ITEMS_N < 8 ? ITEMS_N : 8;
     const uint item_row = id / lanes_n % ITEMS_M, item_column = id / (lanes_n * ITEMS_M) * lanes_n + id % lanes_n;
@@ -55,7 +55,7 @@ void gemm(global const Input *restrict a, global const Input *restrict b, global
     Quad held_a[LOADS(TILE_M)], held_b[LOADS(TILE_N)];
     FETCH(held_a, a, first_row, m, TILE_M, first_k);
     FETCH(held_b, b, first_column, n, TILE_N, first_k);
-    // No part is empty. Saying so leaves no branch around the loop's barrier, which PoCL 5.0 miscompiles.
+    // No split is empty. Saying so leaves no branch around the loop's barrier, which PoCL 5.0 miscompiles.
     _Pragma("unroll 1") for (uint depth = first_k, stage = 0; depth == first_k || depth < end_k; depth += STAGE_ENTRIES) {
         STASH(held_a, (local uint *)storage + stage, TILE_M)
         STASH(held_b, (local uint *)storage + stage + TILE_M, TILE_N)
@@ -84,22 +84,22 @@ void gemm(global const Input *restrict a, global const Input *restrict b, global
             const size_t at = (size_t)row * n + column;
             const Sum *four = sums[i] + j;
             if (row >= m || column >= n) continue;
-            if (!SPLITS && n % 4 == 0) {
+            if (!SPLIT_K && n % 4 == 0) {
                 *(global JOIN(OUTPUT, 4) *)(c + at) = (JOIN(OUTPUT, 4))(narrow(four[0]), narrow(four[1]), narrow(four[2]), narrow(four[3]));
                 continue;
             }
             UNROLLED (int e = 0; e < 4; e++) {
                 if (column + e >= n) continue;
-                if (SPLITS) parts[get_group_id(1) * m * n + at + e] = four[e];
+                if (SPLIT_K) workspace[get_group_id(1) * m * n + at + e] = four[e];
                 else c[at + e] = narrow(four[e]);
             }
         }
 }
 
-kernel void add_parts(global const Sum *restrict parts, global Output *restrict c, const ulong elements, const uint part_count) {
+kernel void reduce_splits(global const Sum *restrict workspace, global Output *restrict c, const ulong elements, const uint split_count) {
     const size_t i = get_group_id(0) * get_local_size(0) + get_local_id(0);
     if (i >= elements) return;
     Sum total = 0;
-    for (uint part = 0; part < part_count; part++) total += parts[part * elements + i];
+    for (uint split = 0; split < split_count; split++) total += workspace[split * elements + i];
     c[i] = narrow(total);
 }

@@ -1,28 +1,29 @@
-// A layer on Hopper; follows wgmma.cl. Work-groups stay, and take one job after another. One thread feeds a ring of
-// STAGES buffers with tensor copies, which fill with zeros what lies past k. It runs ahead into the next job while TEAMS
-// warpgroups write the last one's C.
+// A layer on Hopper, as a persistent kernel with specialised warps; follows wgmma.cl. Each work-group takes one TILE_M x
+// TILE_N tile of C after another. One producer thread fills a pipeline of STAGES stages by TMA, with zeros for what lies past
+// k. WARPGROUPS consumers multiply them, and each stage has an mbarrier for full and one for empty. The producer runs
+// ahead into the next tile while the consumers write the last one.
 //
-// LINES            the lines of k in a stage
+// K_TILES          the k-tiles in a stage
 // A_ROWS           the rows of A that a stage has room for. Others multiply stray bytes, and are never written
-// STAGED_C         C goes through local memory and out by tensor copies
-// PARTIALS         in fp8, 2 where the registers let one piece multiply while the last one's sums move
+// STAGED_C         C goes through local memory and out by TMA
+// PARTIALS         in fp8, 2 where the registers let one batch multiply while the last one's sums move
 // STREAMS_B        each entry of B is read once, so the L2 cache should drop it first
-// MOVES_REGISTERS  the feeding warp has a whole warpgroup, which gives its registers to the others
+// MOVES_REGISTERS  the producer has a whole warpgroup, which gives its registers to the consumers
 
-#define BLOCKS (TILE_M / 64 / TEAMS)
-// A piece is one line of k for one block of 64 rows.
-#define PIECES (LINES * BLOCKS)
-#define A_BYTES (A_ROWS * LINE)
-#define B_BYTES (TILE_N * LINE)
-#define GROUP (128 * TEAMS + (MOVES_REGISTERS ? 128 : 32))
-// A box is 16 rows of a line each, and each warp has two.
-#define BOX_BYTES (16 * LINE)
-#define BOX_N (LINE / (int)sizeof(Output))
-#define A_AT(stage, line) (base + ((stage) * LINES + (line)) * A_BYTES)
-#define B_AT(stage, line) (A_AT(STAGES, 0) + ((stage) * LINES + (line)) * B_BYTES)
+#define BLOCKS (TILE_M / 64 / WARPGROUPS)
+// A batch is one k-tile for one block of 64 rows.
+#define BATCHES (K_TILES * BLOCKS)
+#define A_BYTES (A_ROWS * K_TILE_BYTES)
+#define B_BYTES (TILE_N * K_TILE_BYTES)
+#define GROUP (128 * WARPGROUPS + (MOVES_REGISTERS ? 128 : 32))
+// A box is 16 rows of 128 bytes, and each warp has two.
+#define BOX_BYTES (16 * K_TILE_BYTES)
+#define BOX_N (K_TILE_BYTES / (int)sizeof(Output))
+#define A_AT(stage, k_tile) (base + ((stage) * K_TILES + (k_tile)) * A_BYTES)
+#define B_AT(stage, k_tile) (A_AT(STAGES, 0) + ((stage) * K_TILES + (k_tile)) * B_BYTES)
 #define BOXES B_AT(STAGES, 0)
-#define FILLED(stage) (BOXES + STAGED_C * TEAMS * 8 * BOX_BYTES + 16 * (stage))
-#define DRAINED(stage) (FILLED(stage) + 8)
+#define FULL(stage) (BOXES + STAGED_C * WARPGROUPS * 8 * BOX_BYTES + 16 * (stage))
+#define EMPTY(stage) (FULL(stage) + 8)
 // `shared` starts with the tensor maps of A, B and C, and goes on with the counters of split strips.
 #define MAP_WORDS 32
 
@@ -34,7 +35,7 @@ INLINE void describe_matrix(global uint *map, global const void *first, const ui
     REPLACE("global_dim.global.b1024.b32 [%0], 0, %1;", "r"((uint)pitch));
     REPLACE("global_dim.global.b1024.b32 [%0], 1, %1;", "r"(rows));
     REPLACE("global_stride.global.b1024.b64 [%0], 0, %1;", "l"(pitch));
-    REPLACE("box_dim.global.b1024.b32 [%0], 0, %1;", "n"(LINE));
+    REPLACE("box_dim.global.b1024.b32 [%0], 0, %1;", "n"(K_TILE_BYTES));
     REPLACE("box_dim.global.b1024.b32 [%0], 1, %1;", "r"(box_rows));
     REPLACE("element_stride.global.b1024.b32 [%0], 0, %1;", "n"(1));
     REPLACE("element_stride.global.b1024.b32 [%0], 1, %1;", "n"(1));
@@ -53,52 +54,52 @@ kernel void describe(global const Input *a, global const Input *b, global Output
     if (STAGED_C) describe_matrix(shared + 2 * MAP_WORDS, c, m, (ulong)n * sizeof(Output), 16);
 }
 
-INLINE void await_phase(const uint gate, const uint phase) {
+INLINE void await_phase(const uint mbarrier, const uint phase) {
     uint done;
     do {
         asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(gate), "r"(phase) : "memory");
+                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(mbarrier), "r"(phase) : "memory");
     } while (!done);
 }
 
 #define COPY_BOX "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
 
-INLINE void copy_box(const uint to, global const uint *map, const uint byte, const uint row, const uint gate, const bool streams) {
+INLINE void copy_box(const uint to, global const uint *map, const uint byte, const uint row, const uint mbarrier, const bool streams) {
     if (streams)
         asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy; " COPY_BOX
-                     ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], policy; }" ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(gate) : "memory");
-    else asm volatile(COPY_BOX " [%0], [%1, {%2, %3}], [%4];" ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(gate) : "memory");
+                     ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], policy; }" ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(mbarrier) : "memory");
+    else asm volatile(COPY_BOX " [%0], [%1, {%2, %3}], [%4];" ::"r"(to), "l"(map), "r"(byte), "r"(row), "r"(mbarrier) : "memory");
 }
 
 // A copy of rows that lie outside the matrix is slow, so the last tiles move back. Where they overlap, both write the same.
-INLINE Job locate_inside(const uint number, const uint m, const uint n, const uint steps, const uint parts) {
-    Job job = locate(number, m, n, steps, parts);
-    job.row = min(job.row, m - min(m, (uint)TILE_M)), job.column = min(job.column, n - min(n, (uint)TILE_N));
-    return job;
+INLINE WorkTile locate_inside(const uint number, const uint m, const uint n, const uint steps, const uint splits) {
+    WorkTile work = locate(number, m, n, steps, splits);
+    work.row = min(work.row, m - min(m, (uint)TILE_M)), work.column = min(work.column, n - min(n, (uint)TILE_N));
+    return work;
 }
 
 #define ADVANCE(stage, phase) if (++stage == STAGES) stage = 0, phase ^= 1
 
-INLINE void feed(const uint base, global const uint *maps, const uint m, const uint n, const uint steps, const uint parts) {
+INLINE void produce(const uint base, global const uint *maps, const uint m, const uint n, const uint steps, const uint splits) {
     uint stage = 0, phase = 0;
-    for (uint number = get_group_id(0); number < job_count(m, n, parts); number += get_num_groups(0)) {
-        const Job job = locate_inside(number, m, n, steps, parts);
-        _Pragma("unroll 1") for (uint step = job.first_step; step < job.first_step + job.steps; step++) {
-            await_phase(DRAINED(stage), phase ^ 1);
+    for (uint number = get_group_id(0); number < work_tile_count(m, n, splits); number += get_num_groups(0)) {
+        const WorkTile work = locate_inside(number, m, n, steps, splits);
+        _Pragma("unroll 1") for (uint step = work.first_step; step < work.first_step + work.steps; step++) {
+            await_phase(EMPTY(stage), phase ^ 1);
             asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                         ::"r"(FILLED(stage)), "r"(LINES * LINE * (min(m, (uint)TILE_M) + min(n, (uint)TILE_N))) : "memory");
-            UNROLLED (int line = 0; line < LINES; line++) {
-                copy_box(B_AT(stage, line), maps + MAP_WORDS, (step * LINES + line) * LINE, job.column, FILLED(stage), STREAMS_B);
-                copy_box(A_AT(stage, line), maps, (step * LINES + line) * LINE, job.row, FILLED(stage), false);
+                         ::"r"(FULL(stage)), "r"(K_TILES * K_TILE_BYTES * (min(m, (uint)TILE_M) + min(n, (uint)TILE_N))) : "memory");
+            UNROLLED (int k_tile = 0; k_tile < K_TILES; k_tile++) {
+                copy_box(B_AT(stage, k_tile), maps + MAP_WORDS, (step * K_TILES + k_tile) * K_TILE_BYTES, work.column, FULL(stage), STREAMS_B);
+                copy_box(A_AT(stage, k_tile), maps, (step * K_TILES + k_tile) * K_TILE_BYTES, work.row, FULL(stage), false);
             }
             ADVANCE(stage, phase);
         }
     }
 }
 
-INLINE void release(const uint gate) {
+INLINE void release(const uint mbarrier) {
     asm volatile("{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }"
-                 ::"r"(gate), "r"(LANE) : "memory");
+                 ::"r"(mbarrier), "r"(LANE) : "memory");
 }
 
 // Each warp has boxes of its own, so that none waits for another. `sent` counts those that it has used.
@@ -112,14 +113,14 @@ INLINE void send_strip(global const uint *map, const Sum *sums, const uint boxes
         join_warp();
         UNROLLED (int j = 0; j < 4; j++) {
 #if FORMAT == INT8 || FORMAT == TF32
-            const uint to = box + LANE / 4 * LINE + ((2 * j + LANE % 4 / 2) ^ LANE / 4) * 16 + LANE % 2 * 8;
+            const uint to = box + LANE / 4 * K_TILE_BYTES + ((2 * j + LANE % 4 / 2) ^ LANE / 4) * 16 + LANE % 2 * 8;
             UNROLLED (int lower = 0; lower < 2; lower++)
-                asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(to + lower * 8 * LINE), "r"(as_uint(own[4 * j + 2 * lower])),
+                asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(to + lower * 8 * K_TILE_BYTES), "r"(as_uint(own[4 * j + 2 * lower])),
                              "r"(as_uint(own[4 * j + 2 * lower + 1])) : "memory");
 #else
             const Sum *eight = own + 8 * j;
             asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
-                         ::"r"(box + LANE % 16 * LINE + ((2 * j + LANE / 16) ^ LANE % 8) * 16),
+                         ::"r"(box + LANE % 16 * K_TILE_BYTES + ((2 * j + LANE / 16) ^ LANE % 8) * 16),
                          "r"(narrow_pair(eight[0], eight[1])), "r"(narrow_pair(eight[2], eight[3])),
                          "r"(narrow_pair(eight[4], eight[5])), "r"(narrow_pair(eight[6], eight[7])) : "memory");
 #endif
@@ -132,33 +133,33 @@ INLINE void send_strip(global const uint *map, const Sum *sums, const uint boxes
     }
 }
 
-INLINE void start_line(Sum *partial, const uint a, const uint b) {
+INLINE void start_k_tile(Sum *partial, const uint a, const uint b) {
     pin(partial);
     OPEN_BATCH();
-    UNROLLED (int byte = 0; byte < LINE; byte += 32) start_product(partial, a + byte, b + byte, byte);
+    UNROLLED (int byte = 0; byte < K_TILE_BYTES; byte += 32) start_product(partial, a + byte, b + byte, byte);
     CLOSE_BATCH();
 }
 
-INLINE void multiply(const uint base, const uint warp, global Output *c, global uint4 *scratch, global uint *shared,
-                     const uint m, const uint n, const uint steps, const uint parts) {
+INLINE void consume(const uint base, const uint warp, global Output *c, global uint4 *scratch, global uint *shared,
+                     const uint m, const uint n, const uint steps, const uint splits) {
     const uint own_rows = warp / 4 * BLOCKS * 64;
     uint stage = 0, phase = 0, sent = 0;
     Sum sums[BLOCKS][STRIP_SUMS], partial[PARTIALS][STRIP_SUMS];
-    for (uint number = get_group_id(0); number < job_count(m, n, parts); number += get_num_groups(0)) {
-        const Job job = locate_inside(number, m, n, steps, parts);
+    for (uint number = get_group_id(0); number < work_tile_count(m, n, splits); number += get_num_groups(0)) {
+        const WorkTile work = locate_inside(number, m, n, steps, splits);
 #if PROMOTES
         UNROLLED (int i = 0; i < BLOCKS * STRIP_SUMS; i++) sums[i / STRIP_SUMS][i % STRIP_SUMS] = 0;
-        _Pragma("unroll 1") for (uint step = 0; step < job.steps; step++) {
-            await_phase(FILLED(stage), phase);
-            UNROLLED (int piece = 0; piece < PIECES + PARTIALS - 1; piece++) {
-                const int line = piece / BLOCKS, done = piece - (PARTIALS - 1);
-                if (piece < PIECES)
-                    start_line(partial[piece % PARTIALS], A_AT(stage, line) + (own_rows + piece % BLOCKS * 64) * LINE, B_AT(stage, line));
+        _Pragma("unroll 1") for (uint step = 0; step < work.steps; step++) {
+            await_phase(FULL(stage), phase);
+            UNROLLED (int batch = 0; batch < BATCHES + PARTIALS - 1; batch++) {
+                const int k_tile = batch / BLOCKS, done = batch - (PARTIALS - 1);
+                if (batch < BATCHES)
+                    start_k_tile(partial[batch % PARTIALS], A_AT(stage, k_tile) + (own_rows + batch % BLOCKS * 64) * K_TILE_BYTES, B_AT(stage, k_tile));
                 if (done < 0) continue;
-                if (done < piece && piece < PIECES) AWAIT_BATCHES(1);
+                if (done < batch && batch < BATCHES) AWAIT_BATCHES(1);
                 else AWAIT_BATCHES(0);
                 pin(partial[done % PARTIALS]);
-                if (done == PIECES - 1) release(DRAINED(stage));
+                if (done == BATCHES - 1) release(EMPTY(stage));
                 UNROLLED (int i = 0; i < STRIP_SUMS; i++) sums[done % BLOCKS][i] += partial[done % PARTIALS][i];
             }
             ADVANCE(stage, phase);
@@ -166,29 +167,29 @@ INLINE void multiply(const uint base, const uint warp, global Output *c, global 
 #else
         uint previous = 0;
         UNROLLED (int block = 0; block < BLOCKS; block++) pin(sums[block]);
-        _Pragma("unroll 1") for (uint step = 0; step < job.steps; step++) {
-            await_phase(FILLED(stage), phase);
+        _Pragma("unroll 1") for (uint step = 0; step < work.steps; step++) {
+            await_phase(FULL(stage), phase);
             OPEN_BATCH();
-            UNROLLED (int byte = 0; byte < LINES * LINE; byte += 32)
+            UNROLLED (int byte = 0; byte < K_TILES * K_TILE_BYTES; byte += 32)
                 UNROLLED (int block = 0; block < BLOCKS; block++)
-                    start_product(sums[block], A_AT(stage, byte / LINE) + (own_rows + block * 64) * LINE + byte % LINE,
-                                  B_AT(stage, byte / LINE) + byte % LINE, byte > 0 || step > 0);
+                    start_product(sums[block], A_AT(stage, byte / K_TILE_BYTES) + (own_rows + block * 64) * K_TILE_BYTES + byte % K_TILE_BYTES,
+                                  B_AT(stage, byte / K_TILE_BYTES) + byte % K_TILE_BYTES, byte > 0 || step > 0);
             CLOSE_BATCH();
             // One batch always stays in flight.
             AWAIT_BATCHES(1);
-            if (step > 0) release(DRAINED(previous));
+            if (step > 0) release(EMPTY(previous));
             previous = stage;
             ADVANCE(stage, phase);
         }
         AWAIT_BATCHES(0);
         UNROLLED (int block = 0; block < BLOCKS; block++) pin(sums[block]);
-        release(DRAINED(previous));
+        release(EMPTY(previous));
 #endif
         UNROLLED (int block = 0; block < BLOCKS; block++) {
-            const uint row = own_rows + block * 64 + warp % 4 * 16, top = job.row + row;
-            if (top >= m || !add_parts_if_last(sums[block], scratch, shared + 3 * MAP_WORDS, job, row / 16, parts)) continue;
-            if (STAGED_C) send_strip(shared + 2 * MAP_WORDS, sums[block], BOXES + warp * 2 * BOX_BYTES, &sent, top, job.column);
-            else write_strip(c, sums[block], m, n, top, job.column);
+            const uint row = own_rows + block * 64 + warp % 4 * 16, top = work.row + row;
+            if (top >= m || !reduce_splits_if_last(sums[block], scratch, shared + 3 * MAP_WORDS, work, row / 16, splits)) continue;
+            if (STAGED_C) send_strip(shared + 2 * MAP_WORDS, sums[block], BOXES + warp * 2 * BOX_BYTES, &sent, top, work.column);
+            else write_strip(c, sums[block], m, n, top, work.column);
         }
     }
     if (STAGED_C && LANE == 0) asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
@@ -198,26 +199,26 @@ INLINE void multiply(const uint base, const uint warp, global Output *c, global 
 // time of a launch, so only a split k has `scratch`.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(global const Input *a, global const Input *b, global Output *c, global uint *shared, const uint m, const uint n,
-#if SPLITS
-          const uint steps, const uint parts, global uint4 *scratch) {
+#if SPLIT_K
+          const uint steps, const uint splits, global uint4 *scratch) {
 #else
           const uint steps) {
-    const uint parts = 1;
+    const uint splits = 1;
     global uint4 *scratch = 0;
 #endif
     local uint4 storage[LOCAL_BYTES / 16] __attribute__((aligned(1024)));
     const uint base = (uint)(size_t)storage, warp = warp_number();
-    if (warp == 4 * TEAMS && LANE < 2 + STAGED_C) asm volatile("prefetch.tensormap [%0];" ::"l"(shared + LANE * MAP_WORDS));
+    if (warp == 4 * WARPGROUPS && LANE < 2 + STAGED_C) asm volatile("prefetch.tensormap [%0];" ::"l"(shared + LANE * MAP_WORDS));
     if (warp == 0 && LANE < STAGES) {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2; fence.proxy.async.shared::cta;"
-                     ::"r"(FILLED(LANE)), "r"(DRAINED(LANE)), "n"(4 * TEAMS) : "memory");
+                     ::"r"(FULL(LANE)), "r"(EMPTY(LANE)), "n"(4 * WARPGROUPS) : "memory");
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (warp >= 4 * TEAMS) {
-        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.dec.sync.aligned.u32 %0;\n" ::"n"(TEAMS == 2 ? 40 : 32));
-        if (warp == 4 * TEAMS && LANE == 0) feed(base, shared, m, n, steps, parts);
+    if (warp >= 4 * WARPGROUPS) {
+        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.dec.sync.aligned.u32 %0;\n" ::"n"(WARPGROUPS == 2 ? 40 : 32));
+        if (warp == 4 * WARPGROUPS && LANE == 0) produce(base, shared, m, n, steps, splits);
     } else {
-        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.inc.sync.aligned.u32 %0;\n" ::"n"(TEAMS == 2 ? 232 : 160));
-        multiply(base, warp, c, scratch, shared, m, n, steps, parts);
+        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.inc.sync.aligned.u32 %0;\n" ::"n"(WARPGROUPS == 2 ? 232 : 160));
+        consume(base, warp, c, scratch, shared, m, n, steps, splits);
     }
 }

@@ -1,14 +1,14 @@
-// Hopper's wgmma on 64 rows of A and TILE_N of B, which lie in local memory in lines of 128 bytes with its 128-byte
+// Hopper's wgmma on 64 rows of A and TILE_N of B, which lie in local memory in k-tiles whose rows have 128 bytes with its 128-byte
 // swizzle; follows layer_tiles.cl.
 //
 // The compiler rejects Hopper's own instructions under its target, so those lines are PTX comments, which the host
 // uncomments in the compiled text.
 
 #define HOPPER "//sm_90a "
-#define LINE 128
+#define K_TILE_BYTES 128
 #define TEXT(word) #word
 #define QUOTED(word) TEXT(word)
-// fp8's sums keep only about 14 bits, so they move to ordinary registers after every line.
+// fp8's sums keep only about 14 bits, so they move to ordinary registers after every k-tile.
 #define PROMOTES (FORMAT == FP8)
 
 #if FORMAT == BF16
@@ -52,7 +52,7 @@
 
 // Starts adding the product of 32 bytes of k to `sums`, or putting it there unless `adds`.
 INLINE void start_product(Sum *sums, const uint a, const uint b, int adds) {
-    // The high word asks for the swizzle, and says that each eight lines take 1024 bytes.
+    // The high word asks for the swizzle, and says that each eight rows take 1024 bytes.
     ulong of_a = upsample(0x40000040u, a / 16), of_b = upsample(0x40000040u, b / 16);
     asm volatile(HOPPER "{ .reg .pred adds; setp.ne.b32 adds, %2, 0; wgmma.mma_async.sync.aligned.m64n" QUOTED(TILE_N) TYPES
                  " {" EACH_SUM(FIRST_NAME, NEXT_NAME) "}, %0, %1, adds" SIGNS_AND_ORDER "; }\n"

@@ -1,16 +1,16 @@
 // What the layer's two kernels on tensor cores share; follows formats.cl. Both see a row of A or B as bytes, of which
-// one instruction takes 32. A job is one of the `parts` of k for one TILE_M x TILE_N tile of C.
+// one instruction takes 32. A work tile is one split of k for one TILE_M x TILE_N tile of C.
 //
 // A warp holds strips of 16 x STRIP_N sums. Each eight columns give a lane four: two neighbours in row lane / 4, and
 // the two that lie eight rows below.
 //
-// SPLITS   k may have several parts
+// SPLIT_K  k may have several splits
 // EVEN_N   n is even, so that neighbours in C can be written together
-// BAND     jobs go down so many rows of tiles before they go across, so that those in flight share their operands
+// BAND     work tiles go down so many rows of tiles before they go across, so that those in flight share their operands
 
 #define STRIP_SUMS (STRIP_N / 2)
 #define STRIPS (TILE_M / 16 * (TILE_N / STRIP_N))
-#define PARTS_AT_ONCE (STRIP_N <= 32 ? 4 : STRIP_N <= 64 ? 2 : 1)
+#define SPLITS_AT_ONCE (STRIP_N <= 32 ? 4 : STRIP_N <= 64 ? 2 : 1)
 #define LANE ((uint)get_local_id(0) % 32)
 
 #if FORMAT == INT8
@@ -20,26 +20,26 @@
 #endif
 
 typedef struct {
-    uint tile, part, row, column, first_step, steps;
-} Job;
+    uint tile, split, row, column, first_step, steps;
+} WorkTile;
 
-INLINE uint job_count(const uint m, const uint n, const uint parts) {
-    return (m + TILE_M - 1) / TILE_M * ((n + TILE_N - 1) / TILE_N) * parts;
+INLINE uint work_tile_count(const uint m, const uint n, const uint splits) {
+    return (m + TILE_M - 1) / TILE_M * ((n + TILE_N - 1) / TILE_N) * splits;
 }
 
 // A step is as much of k as one stage holds, and a row has `steps` of them.
-INLINE Job locate(const uint number, const uint m, const uint n, const uint steps, const uint parts) {
+INLINE WorkTile locate(const uint number, const uint m, const uint n, const uint steps, const uint splits) {
     const uint tiles_m = (m + TILE_M - 1) / TILE_M, tiles_n = (n + TILE_N - 1) / TILE_N;
-    Job job = {number, 0, 0, 0, 0, steps};
-#if SPLITS
-    const uint even_steps = (steps + parts - 1) / parts;
-    job.tile = number / parts, job.part = number % parts;
-    job.first_step = job.part * even_steps, job.steps = min(even_steps, steps - job.first_step);
+    WorkTile work = {number, 0, 0, 0, 0, steps};
+#if SPLIT_K
+    const uint even_steps = (steps + splits - 1) / splits;
+    work.tile = number / splits, work.split = number % splits;
+    work.first_step = work.split * even_steps, work.steps = min(even_steps, steps - work.first_step);
 #endif
-    const uint first = job.tile / (BAND * tiles_n) * BAND, within = job.tile % (BAND * tiles_n);
+    const uint first = work.tile / (BAND * tiles_n) * BAND, within = work.tile % (BAND * tiles_n);
     const uint height = min((uint)BAND, tiles_m - first);
-    job.row = (first + within % height) * TILE_M, job.column = within / height * TILE_N;
-    return job;
+    work.row = (first + within % height) * TILE_M, work.column = within / height * TILE_N;
+    return work;
 }
 
 INLINE void join_warp(void) { asm volatile("bar.warp.sync -1;" ::: "memory"); }
@@ -78,29 +78,29 @@ INLINE void write_strip(global Output *c, const Sum *sums, const uint m, const u
     }
 }
 
-// Leaves this part of a strip for the warp that finishes it last, and says whether that is this one. If so, `sums`
-// becomes the total, added in the order of the parts so that every product is the same. `arrivals` is left at zero.
-INLINE bool add_parts_if_last(Sum *sums, global uint4 *scratch, global uint *arrivals, const Job job, const uint strip,
-                              const uint parts) {
-#if SPLITS
-    const uint number = job.tile * STRIPS + strip;
-    global uint4 *first = scratch + (size_t)number * parts * (8 * STRIP_SUMS) + LANE;
+// Leaves this split of a strip for the warp that finishes it last, and says whether that is this one. If so, `sums`
+// becomes the total, added in the order of the splits so that every product is the same. `arrivals` is left at zero.
+INLINE bool reduce_splits_if_last(Sum *sums, global uint4 *scratch, global uint *arrivals, const WorkTile work, const uint strip,
+                              const uint splits) {
+#if SPLIT_K
+    const uint number = work.tile * STRIPS + strip;
+    global uint4 *first = scratch + (size_t)number * splits * (8 * STRIP_SUMS) + LANE;
     UNROLLED (int i = 0; i < STRIP_SUMS; i += 4)
-        first[job.part * (8 * STRIP_SUMS) + 8 * i] =
+        first[work.split * (8 * STRIP_SUMS) + 8 * i] =
             (uint4)(as_uint(sums[i]), as_uint(sums[i + 1]), as_uint(sums[i + 2]), as_uint(sums[i + 3]));
     join_warp();
     uint earlier = 0;
     if (LANE == 0)
-        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(arrivals + number), "r"(parts - 1) : "memory");
+        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(arrivals + number), "r"(splits - 1) : "memory");
     join_warp();
     asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(earlier));
-    if (earlier != parts - 1) return false;
+    if (earlier != splits - 1) return false;
     UNROLLED (int i = 0; i < STRIP_SUMS; i++) sums[i] = 0;
-    UNROLLED_BY(PARTS_AT_ONCE) for (uint part = 0; part < parts; part++)
+    UNROLLED_BY(SPLITS_AT_ONCE) for (uint split = 0; split < splits; split++)
         UNROLLED (int i = 0; i < STRIP_SUMS; i += 4) {
             uint term[4];
             asm volatile("ld.global.cg.v4.b32 {%0,%1,%2,%3}, [%4];" : "=r"(term[0]), "=r"(term[1]), "=r"(term[2]), "=r"(term[3])
-                         : "l"(first + part * (8 * STRIP_SUMS) + 8 * i));
+                         : "l"(first + split * (8 * STRIP_SUMS) + 8 * i));
             UNROLLED (int e = 0; e < 4; e++) sums[i + e] += JOIN(as_, SUM)(term[e]);
         }
 #endif

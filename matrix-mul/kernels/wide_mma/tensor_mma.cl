@@ -18,9 +18,9 @@ INLINE void read_fragments(uint *to, const uint address) {
                  : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(address) : "memory");
 }
 
-INLINE void fill_stage(const uint ring, global const uint4 *a, global const uint4 *b, const uint block,
+INLINE void fill_stage(const uint pipeline, global const uint4 *a, global const uint4 *b, const uint block,
                        const uint block_count) {
-    const uint id = get_local_id(0), to = ring + block % STAGES * STAGE_BYTES + id * 16;
+    const uint id = get_local_id(0), to = pipeline + block % STAGES * STAGE_BYTES + id * 16;
     if (block < block_count)
         UNROLLED (int i = 0; i < 8; i++)
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to + i * 256 * 16),
@@ -28,7 +28,7 @@ INLINE void fill_stage(const uint ring, global const uint4 *a, global const uint
     asm volatile("cp.async.commit_group;" ::: "memory");
 }
 
-INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const float *scales, global float *c,
+INLINE void multiply_tile(const uint pipeline, global const uint4 *packed, global const float *scales, global float *c,
                           const uint m, const uint k, const uint n, const bool tf32) {
     const uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32;
     const uint first_block = own_blocks(k, tf32).x, block_count = own_blocks(k, tf32).y;
@@ -41,20 +41,20 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
 
     float sum[4][4][4];
     UNROLLED (int e = 0; e < 64; e++) sum[e / 16][e / 4 % 4][e % 4] = 0.0f;
-    UNROLLED (int block = 0; block < STAGES - 1; block++) fill_stage(ring, a_panel, b_panel, block, block_count);
+    UNROLLED (int block = 0; block < STAGES - 1; block++) fill_stage(pipeline, a_panel, b_panel, block, block_count);
     _Pragma("unroll 1") for (uint block = 0; block < block_count; block++) {
 #if STAGES == 1
         // All that 48 KiB holds. Only the unit's other work-groups hide the wait.
         barrier(CLK_LOCAL_MEM_FENCE);
-        fill_stage(ring, a_panel, b_panel, block, block_count);
+        fill_stage(pipeline, a_panel, b_panel, block, block_count);
         asm volatile("cp.async.wait_group 0;" ::: "memory");
         barrier(CLK_LOCAL_MEM_FENCE);
 #else
         asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         barrier(CLK_LOCAL_MEM_FENCE);
-        fill_stage(ring, a_panel, b_panel, block + STAGES - 1, block_count);
+        fill_stage(pipeline, a_panel, b_panel, block + STAGES - 1, block_count);
 #endif
-        const uint stage = ring + block % STAGES * STAGE_BYTES;
+        const uint stage = pipeline + block % STAGES * STAGE_BYTES;
         const float scale = scale_of(scales, tile.x, first_block + block, k, tf32) *
                             scale_of(scales, panels(m) + tile.y, first_block + block, k, tf32);
         uint b[4][2][4];
@@ -89,7 +89,7 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1)))
 void gemm(global const uint4 *restrict packed, global const float *restrict scales, global Format *format,
           global float *restrict c, const uint m, const uint k, const uint n) {
     local uint4 storage[STAGES * STAGE_BYTES / 16];
-    const uint ring = (uint)(size_t)storage;
-    if (uses_tf32(format)) multiply_tile(ring, packed, scales, c, m, k, n, true);
-    else multiply_tile(ring, packed, scales, c, m, k, n, false);
+    const uint pipeline = (uint)(size_t)storage;
+    if (uses_tf32(format)) multiply_tile(pipeline, packed, scales, c, m, k, n, true);
+    else multiply_tile(pipeline, packed, scales, c, m, k, n, false);
 }

@@ -2,22 +2,22 @@
 // high = round(x) and low = round(x - high). The product is then high*high + high*low + low*high.
 //
 // Words
-//   line    a row of A or a column of B
-//   panel   128 lines
+//   row     a row of A, or of B transposed
+//   panel   128 rows
 //   span    128 values of k
-//   piece   one span of one panel, which one work-group splits
-//   block   64 bytes of each line in a panel, packed as [high, low][4 chunks][128 lines][16 bytes].
-//           Eight lines of a chunk are the 128 adjacent bytes that ldmatrix and wgmma read as a unit.
+//   tile    one span of one panel, which one work-group splits
+//   block   64 bytes of each row in a panel, packed as [high, low][4 chunks][128 rows][16 bytes].
+//           Eight rows of a chunk are the 128 adjacent bytes that ldmatrix and wgmma read as a unit.
 //
-// A C of few tiles has its k split into PARTS, each of PART_SPANS spans. Each then has a C of its own, and `add_parts` runs last.
+// A C of few tiles has SPLITS splits of k, each of SPLIT_SPANS spans. Each then has a C of its own, and `reduce_splits` runs last.
 //
 // Format
-//   The parts are f16 or tf32. f16 runs twice as fast but has a small range, so each piece is scaled by
+//   The parts are f16 or tf32. f16 runs twice as fast but has a small range, so each tile is scaled by
 //   a power of two, and its tiny entries still lose bits. An entry is "small" if it is under 2^-7 of its
-//   piece's largest. If over a quarter of any line in any piece is small, the whole product uses tf32.
+//   tile's largest. If over a quarter of any row in any tile is small, the whole product uses tf32.
 //
 // Why that is enough
-//   Let a and b be the largest entries of two pieces. The bits lost from a term are worth under
+//   Let a and b be the largest entries of two tiles. The bits lost from a term are worth under
 //   2^-39 ab for each factor. At least half of the terms have no small factor, and so exceed 2^-14 ab.
 //   The loss is therefore a few times 2^-25 of |A|.|B|, which is no more than f32's own rounding.
 
@@ -34,7 +34,7 @@ typedef struct {
 } Format;
 
 // A's panels come first in `packed` and `scales`, then B's.
-INLINE uint panels(const uint lines) { return (lines + PANEL - 1) / PANEL; }
+INLINE uint panels(const uint rows) { return (rows + PANEL - 1) / PANEL; }
 INLINE uint spans(const uint k) { return (k + SPAN - 1) / SPAN; }
 INLINE uint blocks(const uint k, const bool tf32) { return tf32 ? (k + 15) / 16 : (k + 31) / 32; }
 INLINE float power_of_two(const int exponent) { return as_float((127 + exponent) << 23); }
@@ -42,20 +42,20 @@ INLINE float power_of_two(const int exponent) { return as_float((127 + exponent)
 typedef struct {
     global const float *first;
     size_t stride;
-    uint panel, line, chunk, first_k;
+    uint panel, row, chunk, first_k;
     bool exists, quads;
 } Cursor;
 
-// Gives each of 512 work-items a line and a chunk, so that neighbours read adjacent memory.
-INLINE Cursor locate(const uint piece, global const float *a, global const float *b, const uint m, const uint k, const uint n) {
+// Gives each of 512 work-items a row and a chunk, so that neighbours read adjacent memory.
+INLINE Cursor locate(const uint tile, global const float *a, global const float *b, const uint m, const uint k, const uint n) {
     const uint id = get_local_id(0);
     Cursor at;
-    at.panel = piece / spans(k);
-    at.first_k = piece % spans(k) * SPAN;
+    at.panel = tile / spans(k);
+    at.first_k = tile % spans(k) * SPAN;
     const bool in_a = at.panel < panels(m);
-    at.line = in_a ? id / 32 * 8 + id % 8 : id % PANEL;
+    at.row = in_a ? id / 32 * 8 + id % 8 : id % PANEL;
     at.chunk = in_a ? id / 8 % 4 : id / PANEL;
-    const uint index = (in_a ? at.panel : at.panel - panels(m)) * PANEL + at.line;
+    const uint index = (in_a ? at.panel : at.panel - panels(m)) * PANEL + at.row;
     at.exists = index < (in_a ? m : n);
     at.first = in_a ? a + (size_t)index * k : b + index;
     at.stride = in_a ? 1 : n;
@@ -72,7 +72,7 @@ INLINE float4 read_four(const Cursor at, const uint depth, const uint k) {
 }
 
 INLINE global uint4 *chunk_slot(global uint4 *packed, const Cursor at, const uint block, const uint block_count) {
-    return packed + ((size_t)at.panel * block_count + block) * BLOCK_CHUNKS + at.chunk * PANEL + at.line;
+    return packed + ((size_t)at.panel * block_count + block) * BLOCK_CHUNKS + at.chunk * PANEL + at.row;
 }
 
 INLINE float8 read_eight(const Cursor at, const uint depth, const uint k) {
@@ -142,27 +142,27 @@ void split_f16(global const float *restrict a, global const float *restrict b, g
     }
     _Pragma("unroll 1") for (uint back = borrowed; back; back -= 32)
         small += count_below(read_eight(at, first - back, k), largest * 0x1p-7f);
-    small_by_chunk[at.chunk][at.line] = small;
+    small_by_chunk[at.chunk][at.row] = small;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (get_local_id(0) == 0) scales[get_group_id(0)] = power_of_two(-exponent);
     if (!at.exists || at.chunk) return;
-    UNROLLED (int chunk = 1; chunk < 4; chunk++) small += small_by_chunk[chunk][at.line];
+    UNROLLED (int chunk = 1; chunk < 4; chunk++) small += small_by_chunk[chunk][at.row];
     // The zeros past the end of k were counted too.
     if (wanted != exponent || small - (SPAN - length) > (length + borrowed) / 4) format->f16_is_unfit = 1;
 }
 
 INLINE float4 round_to_tf32(const float4 value) { return as_float4((as_uint4(value) + 0x1000u) & 0xffffe000u); }
 
-// Its groups share out the pieces, so that there are few to start when f16 will do.
+// Its groups share out the tiles, so that there are few to start when f16 will do.
 kernel __attribute__((reqd_work_group_size(512, 1, 1)))
 void split_tf32(global const float *restrict a, global const float *restrict b, global uint4 *restrict packed,
                 global Format *format, const uint m, const uint k, const uint n) {
     const uint is_needed = format->f16_is_unfit;
     if (get_global_id(0) == 0) format->uses_tf32 = is_needed;
     if (!is_needed) return;
-    for (uint piece = get_group_id(0); piece < (panels(m) + panels(n)) * spans(k); piece += get_num_groups(0)) {
-        const Cursor at = locate(piece, a, b, m, k, n);
+    for (uint tile = get_group_id(0); tile < (panels(m) + panels(n)) * spans(k); tile += get_num_groups(0)) {
+        const Cursor at = locate(tile, a, b, m, k, n);
         UNROLLED (int i = 0; i < SPAN / 16; i++) {
             const uint block = at.first_k / 16 + i;
             if (block >= blocks(k, true)) break;
@@ -185,10 +185,10 @@ INLINE float scale_of(global const float *scales, const uint panel, const uint b
     return tf32 ? 1.0f : scales[panel * spans(k) + block / (SPAN / 32)];
 }
 
-// The blocks of this group's part of k: the first in x, and how many in y.
+// The blocks of this group's split of k: the first in x, and how many in y.
 INLINE uint2 own_blocks(const uint k, const bool tf32) {
-    if (PARTS == 1) return (uint2)(0, blocks(k, tf32));
-    const uint each = blocks(PART_SPANS * SPAN, tf32), first = get_group_id(1) * each;
+    if (SPLITS == 1) return (uint2)(0, blocks(k, tf32));
+    const uint each = blocks(SPLIT_SPANS * SPAN, tf32), first = get_group_id(1) * each;
     return (uint2)(first, min(each, blocks(k, tf32) - first));
 }
 
@@ -202,7 +202,7 @@ INLINE uint2 tile_position(const uint tiles_m, const uint tiles_n) {
 // Writes two neighbours in a row of C.
 INLINE void write_pair(global float *c, const uint m, const uint n, const uint row, const uint column, const float2 pair) {
     if (row >= m || column >= n) return;
-    global float *to = c + ((size_t)(PARTS > 1 ? get_group_id(1) * m : 0) + row) * n + column;
+    global float *to = c + ((size_t)(SPLITS > 1 ? get_group_id(1) * m : 0) + row) * n + column;
     if (n % 2 == 0) {
         *(global float2 *)to = pair;
     } else {
@@ -211,10 +211,10 @@ INLINE void write_pair(global float *c, const uint m, const uint n, const uint r
     }
 }
 
-kernel void add_parts(global float *restrict c, global const float *restrict parts, const ulong elements) {
+kernel void reduce_splits(global float *restrict c, global const float *restrict workspace, const ulong elements) {
     const size_t element = get_global_id(0);
     if (element >= elements) return;
     float total = 0.0f;
-    UNROLLED_BY(16) for (uint part = 0; part < PARTS; part++) total += parts[part * elements + element];
+    UNROLLED_BY(16) for (uint split = 0; split < SPLITS; split++) total += workspace[split * elements + element];
     c[element] = total;
 }

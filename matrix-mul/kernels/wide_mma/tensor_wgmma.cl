@@ -21,7 +21,7 @@
                  "%62,%63}, %64, %65, keep, 1, 1" tail "; }\n"                                      \
                  : ALL(partial) : "l"(describe(a)), "l"(describe(b)), "r"(keep))
 
-// An unswizzled operand: the next chunk along k is 2048 bytes on, and the next eight lines 128.
+// An unswizzled operand: the next chunk along k is 2048 bytes on, and the next eight rows 128.
 INLINE ulong describe(const uint address) { return upsample(128u / 16, (PANEL << 16) | (address / 16)); }
 
 INLINE void multiply_add(float *partial, const uint a, const uint b, const int keep, const bool tf32) {
@@ -29,38 +29,38 @@ INLINE void multiply_add(float *partial, const uint a, const uint b, const int k
     else WGMMA("m64n128k16.f32.f16.f16", ", 0, 0");
 }
 
-INLINE void await_phase(const uint gate, const uint phase) {
+INLINE void await_phase(const uint mbarrier, const uint phase) {
     uint done;
     do {
         asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(gate), "r"(phase) : "memory");
+                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(mbarrier), "r"(phase) : "memory");
     } while (!done);
 }
 
-INLINE void copy_block(const uint to, global const uint4 *from, const uint gate) {
+INLINE void copy_block(const uint to, global const uint4 *from, const uint mbarrier) {
     asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-                 ::"r"(to), "l"(from), "r"(BLOCK_BYTES), "r"(gate) : "memory");
+                 ::"r"(to), "l"(from), "r"(BLOCK_BYTES), "r"(mbarrier) : "memory");
 }
 
-#define FILLED(stage) (ring + STAGES * STAGE_BYTES + 16 * (stage))
-#define DRAINED(stage) (FILLED(stage) + 8)
+#define FULL(stage) (pipeline + STAGES * STAGE_BYTES + 16 * (stage))
+#define EMPTY(stage) (FULL(stage) + 8)
 
 // Panel 0 of a tile is A's, and the rest are B's. One past the edge repeats the last.
 INLINE uint panel_of(const uint2 tile, const int i, const uint m, const uint n) {
     return i == 0 ? tile.x : panels(m) + min(tile.y * PANELS_N + i - 1, panels(n) - 1);
 }
 
-INLINE void fill_stage(const uint ring, global const uint4 *packed, const uint2 tile, const uint m, const uint n,
+INLINE void fill_stage(const uint pipeline, global const uint4 *packed, const uint2 tile, const uint m, const uint n,
                        const uint block, const uint block_count) {
-    const uint stage = block % STAGES, to = ring + stage * STAGE_BYTES;
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(FILLED(stage)), "r"(STAGE_BYTES) : "memory");
+    const uint stage = block % STAGES, to = pipeline + stage * STAGE_BYTES;
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(FULL(stage)), "r"(STAGE_BYTES) : "memory");
     UNROLLED (int i = 0; i <= PANELS_N; i++) {
         const uint panel = panel_of(tile, i, m, n);
-        copy_block(to + i * BLOCK_BYTES, packed + ((size_t)panel * block_count + block) * BLOCK_CHUNKS, FILLED(stage));
+        copy_block(to + i * BLOCK_BYTES, packed + ((size_t)panel * block_count + block) * BLOCK_CHUNKS, FULL(stage));
     }
 }
 
-INLINE void multiply_tile(const uint ring, global const uint4 *packed, global const float *scales, global float *c,
+INLINE void multiply_tile(const uint pipeline, global const uint4 *packed, global const float *scales, global float *c,
                           const uint m, const uint k, const uint n, const bool tf32) {
     const uint id = get_local_id(0), block_count = blocks(k, tf32);
     const uint2 own = own_blocks(k, tf32);
@@ -71,7 +71,7 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
     asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warpgroup) : "r"(id / 128));
     if (id == 0)
         for (uint block = 0; block < min((uint)STAGES, own.y); block++)
-            fill_stage(ring, packed, tile, m, n, block, block_count);
+            fill_stage(pipeline, packed, tile, m, n, block, block_count);
 
     float sum[PANELS_N][64], partial[64];
     UNROLLED (int i = 0; i < 64; i++) {
@@ -79,12 +79,12 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
         UNROLLED (int p = 0; p < PANELS_N; p++) sum[p][i] = 0.0f;
     }
     _Pragma("unroll 1") for (uint block = 0; block < own.y; block++) {
-        const uint stage = block % STAGES, a = ring + stage * STAGE_BYTES + warpgroup * 64 * 16;
+        const uint stage = block % STAGES, a = pipeline + stage * STAGE_BYTES + warpgroup * 64 * 16;
         float scale[1 + PANELS_N];
         UNROLLED (int i = 0; i <= PANELS_N; i++) scale[i] = scale_of(scales, panel_of(tile, i, m, n), own.x + block, k, tf32);
-        await_phase(FILLED(stage), block / STAGES % 2);
+        await_phase(FULL(stage), block / STAGES % 2);
         UNROLLED (int p = 0; p < PANELS_N; p++) {
-            const uint b = ring + stage * STAGE_BYTES + (1 + p) * BLOCK_BYTES;
+            const uint b = pipeline + stage * STAGE_BYTES + (1 + p) * BLOCK_BYTES;
             // Tensor cores truncate as they add: small products go first, and the chain ends with the block.
             asm volatile(HOPPER "wgmma.fence.sync.aligned;\n" : ALL(partial)::"memory");
             UNROLLED (int step = 0; step < 2; step++) {
@@ -96,11 +96,11 @@ INLINE void multiply_tile(const uint ring, global const uint4 *packed, global co
             asm volatile(HOPPER "wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;\n" : ALL(partial)::"memory");
             UNROLLED (int i = 0; i < 64; i++) sum[p][i] = fma(partial[i], scale[0] * scale[1 + p], sum[p][i]);
         }
-        if (id % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(DRAINED(stage)) : "memory");
+        if (id % 32 == 0) asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(EMPTY(stage)) : "memory");
         // Refilling the stage before this one rarely has to wait for the other warpgroup.
         if (id == 0 && block > 0 && block - 1 + STAGES < own.y) {
-            await_phase(DRAINED((block - 1) % STAGES), (block - 1) / STAGES % 2);
-            fill_stage(ring, packed, tile, m, n, block - 1 + STAGES, block_count);
+            await_phase(EMPTY((block - 1) % STAGES), (block - 1) / STAGES % 2);
+            fill_stage(pipeline, packed, tile, m, n, block - 1 + STAGES, block_count);
         }
         asm volatile("bar.warp.sync -1;");
     }
@@ -116,14 +116,14 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1)))
 void gemm(global const uint4 *restrict packed, global const float *restrict scales, global Format *format,
           global float *restrict c, const uint m, const uint k, const uint n) {
     local uint4 storage[STAGES * (STAGE_BYTES / 16 + 1) + 8];
-    const uint ring = ((uint)(size_t)storage + 127) & ~127u;
+    const uint pipeline = ((uint)(size_t)storage + 127) & ~127u;
     if (get_local_id(0) == 0) {
         UNROLLED (int stage = 0; stage < STAGES; stage++)
             asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], 8;"
-                         ::"r"(FILLED(stage)), "r"(DRAINED(stage)) : "memory");
+                         ::"r"(FULL(stage)), "r"(EMPTY(stage)) : "memory");
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (uses_tf32(format)) multiply_tile(ring, packed, scales, c, m, k, n, true);
-    else multiply_tile(ring, packed, scales, c, m, k, n, false);
+    if (uses_tf32(format)) multiply_tile(pipeline, packed, scales, c, m, k, n, true);
+    else multiply_tile(pipeline, packed, scales, c, m, k, n, false);
 }

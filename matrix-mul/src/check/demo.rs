@@ -6,9 +6,9 @@ use crate::check::reference::Reference;
 use crate::gemm::Shape;
 use crate::plan::data::Summation;
 use anyhow::Result;
-use common::build::format::Format;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::device::{self, Device};
+use common::kernel::format::Format;
 use common::say;
 
 pub fn introduce(chosen: &Device, Shape { m, k, n }: Shape) -> Result<()> {

@@ -3,10 +3,10 @@
 use crate::check::matrix::Matrix;
 use crate::gemm::Gemm;
 use clap::ValueEnum;
-use common::build::format::Format;
 use common::check::generic::scramble;
 use common::check::real::Real;
 use common::check::verify::below_one;
+use common::kernel::format::Format;
 use rayon::prelude::*;
 
 const MULTIPLIER: u64 = 16807;

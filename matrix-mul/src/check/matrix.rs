@@ -1,7 +1,7 @@
 //! A matrix in any format, laid out as a device holds it.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use common::build::format::Format;
+use common::kernel::format::Format;
 use float8::F8E4M3;
 use half::{bf16, f16};
 use rayon::prelude::*;

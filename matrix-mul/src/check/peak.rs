@@ -6,9 +6,9 @@ use crate::gemm::{Gemm, Shape};
 use crate::plan::data::Summation;
 use crate::plan::peak::PeakPlan;
 use anyhow::Result;
-use common::build::format::Format;
 use common::check::generic::scramble;
 use common::check::verify::{Comparison, Verdict, Worst};
+use common::kernel::format::Format;
 
 const BLOCKS: usize = 4;
 

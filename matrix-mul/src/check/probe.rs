@@ -5,9 +5,9 @@ use crate::check::problem::Multiply;
 use crate::gemm::{Gemm, Layout, Shape};
 use crate::plan::data::Summation;
 use anyhow::Result;
-use common::build::format::Format;
 use common::check::generic::{scramble, spanning, with_bits};
 use common::check::verify::{Comparison, Worst};
+use common::kernel::format::Format;
 use rayon::prelude::*;
 
 /// The rows of A and the columns of B repeat after so many, but for a factor of their own. No tile has a multiple of either.

@@ -3,8 +3,8 @@
 use crate::check::matrix::Matrix;
 use crate::plan::data::Summation;
 use anyhow::Result;
-use common::build::format::Format;
 use common::check::verify::{Verdict, Worst};
+use common::kernel::format::Format;
 
 /// Runs the kernels on other inputs, and gives C. Each product finds what the one before left in C and in scratch.
 pub type Multiply<'a> = &'a dyn Fn(&[Matrix; 2]) -> Result<Matrix>;

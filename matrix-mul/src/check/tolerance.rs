@@ -1,8 +1,8 @@
 //! How far a right sum can be off, as a share of the same element of |A||B|.
 
 use crate::plan::data::Summation;
-use common::build::format::Format;
 use common::check::verify::{Verdict, Worst};
+use common::kernel::format::Format;
 
 /// The original's tolerance holds for any order of summation up to this many terms.
 const SAFE_TERMS: usize = 8192;

@@ -7,9 +7,9 @@ use crate::plan::facts::Facts;
 use crate::plan::family::{Family, Peak, Units};
 use crate::plan::peak::PeakPlan;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
-use common::build::knob::Knob;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
+use common::kernel::knob::Knob;
 use common::tune::space::{Axis, Knobs, describe};
 use common::{kernels, unsupported};
 

@@ -6,8 +6,8 @@ use crate::plan::data::Plan;
 use crate::plan::facts::{Facts, Gpu};
 use crate::plan::family::Units::{self, Matrix, Vector};
 use crate::plan::samples::{A100, H100, LAPTOP, RADEON, XEON, products};
-use common::build::config::Config;
-use common::build::format::Format;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::tune::space::{Axis, Knobs};
 
 fn square(size: usize) -> Gemm {

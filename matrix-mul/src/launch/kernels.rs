@@ -2,10 +2,10 @@
 
 use crate::plan::data::{Argument, Compilation, Plan, Step, Summation};
 use anyhow::{Context as _, Result};
-use common::build::config::Config;
-use common::build::target::Target;
 use common::cl::admission::{self, Demand};
 use common::cl::{Arg, Buffer, Launch, Program, Queue, Timeline};
+use common::kernel::config::Config;
+use common::kernel::target::Target;
 use common::unsupported;
 
 /// A plan that is ready to run.
@@ -93,7 +93,7 @@ impl Kernels {
             launches,
             scratch,
             summation: plan.summation,
-            uses_tf32: counters.filter(|_| plan.chooses_parts),
+            uses_tf32: counters.filter(|_| plan.chooses_splits),
         })
     }
 

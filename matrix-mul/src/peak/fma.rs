@@ -2,15 +2,15 @@
 
 use crate::plan::knobs;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
-use common::build::target::Target;
 use common::check::array::{Access, Array};
 use common::check::generic;
 use common::check::real::Real;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::{Buffer, Context, Grid, Launch, Timeline};
-use common::measure::case::Case;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
+use common::kernel::target::Target;
+use common::measure::instance::Instance;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::record::Work;
 use common::results::role::Role;
@@ -71,11 +71,11 @@ pub struct Peak<'a, T> {
     launch: Launch,
 }
 
-pub fn case(lanes: usize, format: Format, role: Role) -> Case {
+pub fn instance(lanes: usize, format: Format, role: Role) -> Instance {
     let work =
         Work { bytes: (format.bytes() * lanes) as u64, flops: 2 * (CHAINS * STEPS) as u64 * lanes as u64 };
     let params = fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS };
-    Case::new("fma-peak", "tuned", params, work, role.rising_with("lanes"))
+    Instance::new("fma-peak", "tuned", params, work, role.rising_with("lanes"))
 }
 
 impl<'a, T: Real> Peak<'a, T> {

@@ -7,10 +7,10 @@ use crate::gemm::Gemm;
 use crate::plan::facts::Facts;
 use crate::plan::family::{Peak, Units};
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
-use common::build::target::Target;
-use common::measure::case::Case;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
+use common::kernel::target::Target;
+use common::measure::instance::Instance;
 use common::measure::workload::Workload;
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
 use common::results::sensors::Resource;
@@ -51,16 +51,19 @@ impl Measured {
         matches!(self.units.peak(self.gemm), Peak::Fma)
     }
 
-    pub fn case(self) -> Case {
+    pub fn instance(self) -> Instance {
         let (Self { units, gemm, lanes }, precision) = (self, self.gemm.a.name());
         let role =
             Role::new(Group::Peak, Quantity::Operations).in_format(precision).bound_by(resource(units));
         let title = format!("{precision} peak{}", if units == Units::Matrix { ", matrix units" } else { "" });
         let role = Role { figure: figure(units, gemm), ..role.titled(&title) };
-        let mut case =
-            if self.is_fma() { fma::case(lanes, gemm.a, role) } else { resident::case(units, lanes, role) };
-        case.params.extend(gemm.precision_param());
-        Case { unit: gemm.rate_unit(), ..case }
+        let mut instance = if self.is_fma() {
+            fma::instance(lanes, gemm.a, role)
+        } else {
+            resident::instance(units, lanes, role)
+        };
+        instance.params.extend(gemm.precision_param());
+        Instance { unit: gemm.rate_unit(), ..instance }
     }
 
     /// Those of its sums.

@@ -7,10 +7,10 @@ use crate::plan::facts::Facts;
 use crate::plan::family::Units;
 use crate::workload::OnDevice;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::target::Target;
 use common::fields;
-use common::measure::case::Case;
+use common::kernel::config::Config;
+use common::kernel::target::Target;
+use common::measure::instance::Instance;
 use common::results::record::Work;
 use common::results::role::Role;
 use std::rc::Rc;
@@ -20,10 +20,10 @@ fn operations(units: Units, lanes: usize) -> u64 {
     (lanes as u64) << if units == Units::Matrix { 20 } else { 16 }
 }
 
-pub fn case(units: Units, lanes: usize, role: Role) -> Case {
+pub fn instance(units: Units, lanes: usize, role: Role) -> Instance {
     let (name, variant) =
         if units == Units::Matrix { ("matrix-peak", "tensor") } else { ("vector-peak", "tuned") };
-    Case::new(
+    Instance::new(
         name,
         variant,
         fields! { "lanes" => lanes },

@@ -15,7 +15,7 @@ const LOCAL_BYTES: usize = 227_000;
 const COPIES_IN_FLIGHT: f64 = 24.0;
 /// The device rests so long between launches.
 const GAP_US: f64 = 3.35;
-/// What the host takes to launch a product: with whole tiles, with parts, and with a second kernel for those.
+/// What the host takes to launch a product: with whole tiles, with splits, and with a second kernel for those.
 const HOST_US: [f64; 3] = [4.8, 5.4, 9.6];
 
 /// What the model needs to know of a kernel.
@@ -70,12 +70,12 @@ impl Footprint {
     pub fn microseconds(&self, shape: Shape, split: SplitK, units: usize) -> f64 {
         let ([tile_m, tile_n, tile_k], costs) = (self.tile.map(|side| side as f64), self.costs);
         let (tiles, bytes) = (pipeline::tiles(shape, self.tile), self.element_bytes as f64);
-        let (groups, tile_mb) = ((tiles - split.whole_tiles) * split.parts, tile_m * tile_n * bytes / 1e6);
+        let (groups, tile_mb) = ((tiles - split.whole_tiles) * split.count, tile_m * tile_n * bytes / 1e6);
         // All of this is for the busiest compute unit.
         let (whole_share, share) = ((split.whole_tiles / units) as f64, groups.div_ceil(units) as f64);
         let resident = (self.room() as f64).min(whole_share + share);
         let (whole_waves, waves) = (whole_share / resident, (share / resident).ceil());
-        let depth_of = |whole: f64, parts: f64| whole * shape.k as f64 + parts * split.depth as f64;
+        let depth_of = |whole: f64, splits: f64| whole * shape.k as f64 + splits * split.depth as f64;
         let depth = depth_of(whole_share, share + costs.uneven_wave * (waves * resident - share));
         let warps = resident * self.group as f64 / 32.0;
         let starved = |halving: f64| 1.0 + halving / warps;
@@ -110,9 +110,9 @@ impl Footprint {
 
         let shared = costs.shared_adding * groups as f64 * tile_mb;
         let (adding, host) = match split {
-            SplitK { parts: 1, .. } => (0.0, HOST_US[0]),
-            SplitK { last_adds: true, parts, .. } => {
-                (shared + costs.last_adds + costs.lone_adding * parts as f64 * tile_mb, HOST_US[1])
+            SplitK { count: 1, .. } => (0.0, HOST_US[0]),
+            SplitK { last_adds: true, count: splits, .. } => {
+                (shared + costs.last_adds + costs.lone_adding * splits as f64 * tile_mb, HOST_US[1])
             }
             _ => (shared + costs.second_launch, HOST_US[2]),
         };

@@ -22,7 +22,7 @@ pub struct Costs {
     pub uneven_wave: f64,
     /// The same for the schedulers of one unit, where its warps do not share out evenly.
     pub uneven_warps: f64,
-    /// In microseconds: a stage, the more when it waits for the memory, a wave of groups, and adding the parts in
+    /// In microseconds: a stage, the more when it waits for the memory, a wave of groups, and adding the splits in
     /// the last group or in a second launch.
     pub stage: f64,
     pub stage_from_memory: f64,
@@ -32,11 +32,11 @@ pub struct Costs {
     /// In microseconds for a megabyte on one compute unit: fetching it from the L2 cache, and writing it.
     pub fetch: f64,
     pub write: f64,
-    /// What writing costs more in rows that are not aligned, when those are not staged either, and for each team.
+    /// What writing costs more in rows that are not aligned, when those are not staged either, and for each slice.
     pub narrow_write: f64,
     pub scattered_write: f64,
     pub merge: f64,
-    /// In microseconds for a megabyte of parts: when all units add them, and when one does.
+    /// In microseconds for a megabyte of splits: when all units add them, and when one does.
     pub shared_adding: f64,
     pub lone_adding: f64,
     pub memory_mb_per_us: f64,

@@ -3,8 +3,8 @@
 use crate::gemm::{Gemm, Shape};
 use crate::plan::facts::Facts;
 use anyhow::Result;
-use common::build::config::Config;
 use common::cl::Grid;
+use common::kernel::config::Config;
 use common::unsupported;
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub struct Plan {
     /// How many words of counters the steps share. They start at zero.
     pub counters: usize,
     /// Whether the first counter tells if the entries were split into tf32 parts, or into f16.
-    pub chooses_parts: bool,
+    pub chooses_splits: bool,
     pub steps: Vec<Step>,
     /// A step that runs once, and reads no entry.
     pub setup: Option<Step>,
@@ -98,7 +98,7 @@ impl Plan {
             local_limit: usize::MAX,
             scratch: Vec::new(),
             counters: 0,
-            chooses_parts: false,
+            chooses_splits: false,
             steps: Vec::new(),
             setup: None,
             summation: Summation::of(gemm.shape.k),

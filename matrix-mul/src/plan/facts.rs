@@ -1,8 +1,8 @@
 //! All that a plan may know of a device.
 
 use crate::plan::cost_constants::Costs;
-use common::build::choices::Choices;
 use common::device::Device;
+use common::kernel::choices::Choices;
 use common::results::record::POCL;
 use common::system::instructions::{self, Instructions};
 use std::sync::LazyLock;

@@ -1,6 +1,6 @@
 //! The knobs of the first families, which `--set` and `--tune` may change. The kernel files say what each means.
 
-use common::build::knob::Setting;
+use common::kernel::knob::Setting;
 
 const TILES: &[usize] = &[4, 8, 16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224, 240, 256];
 
@@ -40,11 +40,12 @@ pub const LAST_ADDS: Setting<bool> = Setting::switch("last_adds").on_host().per_
 pub const TENSOR_COUNT: usize = 11;
 pub const TENSOR_TILING: Setting<usize> = Setting::between("tensor_tiling", 0, TENSOR_COUNT - 1).on_host();
 /// `tensor`'s own `parts` names the format that its entries are split into.
-pub const K_PARTS: Setting<usize> = Setting::between("k_parts", 1, 65_535).on_host().per_problem();
+pub const TENSOR_SPLIT_K: Setting<usize> = Setting::between("k_parts", 1, 65_535).on_host().per_problem();
 pub const WGMMA: Setting<bool> = Setting::switch("wgmma").on_host();
 pub const PACKED: Setting<bool> = Setting::switch("packed").on_host();
 
-pub const LINES: Setting<usize> = Setting::number("lines", &[1, 2, 4]);
+/// In one stage.
+pub const K_TILES: Setting<usize> = Setting::number("lines", &[1, 2, 4]).on_host();
 pub const STAGED_C: Setting<bool> = Setting::switch("staged_c").per_problem();
 pub const DOT_PRODUCTS: Setting<bool> = Setting::switch("dot_products").on_host();
 pub const PACKS_A: Setting<bool> = Setting::switch("packs_a");

@@ -1,4 +1,4 @@
-//! The steps of the kernels that follow `ring.cl`, which documents the parameters.
+//! The steps of the kernels that follow `pipeline.cl`, which documents the parameters.
 
 use crate::gemm::{Gemm, Shape};
 use crate::plan::data::Argument::{A, B, C, Counters};
@@ -7,9 +7,9 @@ use crate::plan::facts::Facts;
 use crate::plan::knobs;
 use crate::plan::split_k::SplitK;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::unsupported;
 
 const ADDING_GROUP: usize = 64;
@@ -84,8 +84,8 @@ impl Pipeline {
             ("C_UNIT", self.c_unit),
             ("A_PITCH", tile_k + self.padding[0]),
             ("B_PITCH", tile_n + self.padding[1]),
-            ("PARTS", split.parts),
-            ("PART_K", split.depth),
+            ("SPLITS", split.count),
+            ("SPLIT_DEPTH", split.depth),
             ("WHOLE_TILES", split.whole_tiles),
             ("LAST_ADDS", split.last_adds.into()),
             ("ASYNC_COPY", facts.has_async_copy().into()),
@@ -93,20 +93,20 @@ impl Pipeline {
         macros.into_iter().for_each(|(name, value)| config.define(name, value));
         config.choose(
             knobs::STAGED_C,
-            self.slices == 1 && split.parts == 1 && !shape.n.is_multiple_of(self.c_unit),
+            self.slices == 1 && split.count == 1 && !shape.n.is_multiple_of(self.c_unit),
         );
         config.note("tile", self.tile.to_vec());
-        config.note("k_parts", split.parts);
+        config.note("k_parts", split.count);
         config.note("work_group", self.group);
         config.note("inline_ptx", facts.has_async_copy());
-        let mut plan = Plan::new(gemm, &["ring.cl", file], config);
+        let mut plan = Plan::new(gemm, &["pipeline.cl", file], config);
         plan.local_bytes = self.elements() * format.bytes() + 16;
 
         let tiles = tiles(shape, self.tile);
-        let (split_tiles, is_split) = (tiles - split.whole_tiles, split.parts > 1);
+        let (split_tiles, is_split) = (tiles - split.whole_tiles, split.count > 1);
         let mut arguments = vec![A, B, C];
         if is_split {
-            arguments.push(plan.add_scratch(split_tiles * split.parts * tile_m * tile_n * format.bytes()));
+            arguments.push(plan.add_scratch(split_tiles * split.count * tile_m * tile_n * format.bytes()));
         }
         if split.last_adds {
             plan.counters = tiles;
@@ -114,17 +114,17 @@ impl Pipeline {
         }
         plan.add_step(
             "gemm",
-            Grid::groups(split.whole_tiles + split_tiles * split.parts, self.group),
+            Grid::groups(split.whole_tiles + split_tiles * split.count, self.group),
             &arguments,
         );
         if is_split && !split.last_adds {
             let group = facts.group_up_to(ADDING_GROUP);
             let pieces = (tile_m * tile_n / self.c_unit).div_ceil(group);
             let grid = Grid { items: [split_tiles * group, pieces, 1], group: Some([group, 1, 1]) };
-            plan.add_step("add_parts", grid, &arguments[2..]);
+            plan.add_step("reduce_splits", grid, &arguments[2..]);
         }
         plan.summation = Summation::of(
-            if split.whole_tiles > 0 { shape.k } else { split.depth } + split.parts + self.extra_roundings,
+            if split.whole_tiles > 0 { shape.k } else { split.depth } + split.count + self.extra_roundings,
         );
         Ok(plan)
     }

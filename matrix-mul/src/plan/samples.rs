@@ -4,7 +4,7 @@ use crate::gemm::{Gemm, Shape};
 use crate::plan::cost_constants::Costs;
 use crate::plan::facts::{Facts, Gpu};
 use clap::ValueEnum;
-use common::build::format::Format;
+use common::kernel::format::Format;
 use common::system::instructions::Instructions;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 

@@ -2,18 +2,18 @@
 
 #[derive(Clone, Copy, Debug)]
 pub struct SplitK {
-    pub parts: usize,
+    pub count: usize,
     pub depth: usize,
-    /// The last group to finish a tile adds its parts, in place of a second launch.
+    /// The last group to finish a tile adds its splits, in place of a second launch.
     pub last_adds: bool,
     /// So many tiles come first and are not split.
     pub whole_tiles: usize,
 }
 
 impl SplitK {
-    /// Up to `wanted` parts of every tile, each a multiple of `tile_k` deep.
+    /// Up to `wanted` splits of every tile, each a multiple of `tile_k` deep.
     pub fn new(k: usize, tile_k: usize, wanted: usize, last_adds: bool) -> Self {
         let depth = k.div_ceil(wanted.max(1)).next_multiple_of(tile_k);
-        Self { parts: k.div_ceil(depth), depth, last_adds: last_adds && depth < k, whole_tiles: 0 }
+        Self { count: k.div_ceil(depth), depth, last_adds: last_adds && depth < k, whole_tiles: 0 }
     }
 }

@@ -207,7 +207,7 @@ mod tests {
     use crate::gemm::Gemm;
     use crate::plan::facts::Facts;
     use crate::plan::samples::{LAPTOP, products};
-    use common::build::format::Format;
+    use common::kernel::format::Format;
     use common::tune::space::Space;
     use rand::SeedableRng;
 

@@ -22,7 +22,7 @@ pub struct Fit {
     pub timings: usize,
     /// The median error of the estimates, as a share, with the constants in use and with the new ones.
     pub errors: [f64; 2],
-    /// The same for the mean share of the best rate that each shape's favourite reaches.
+    /// The same for the mean share of the best rate that the model's choice for each shape reaches.
     pub shares_of_best: [f64; 2],
 }
 
@@ -71,8 +71,8 @@ pub fn run(family: &Family, facts: Facts, timings: &[Timing]) -> Result<Option<F
     let share_of_best = |estimates: &[f64]| {
         let both: Vec<_> = timings.iter().zip(estimates).collect();
         let shares = both.chunk_by(|a, b| a.0.gemm == b.0.gemm).filter_map(|shape| {
-            let favourite = shape.iter().min_by(|a, b| a.1.total_cmp(b.1))?.0.microseconds;
-            Some(shape.iter().map(|(timing, _)| timing.microseconds).reduce(f64::min)? / favourite)
+            let choice = shape.iter().min_by(|a, b| a.1.total_cmp(b.1))?.0.microseconds;
+            Some(shape.iter().map(|(timing, _)| timing.microseconds).reduce(f64::min)? / choice)
         });
         stats::mean(&shares.collect::<Vec<_>>())
     };

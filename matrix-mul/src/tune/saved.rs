@@ -3,9 +3,9 @@
 use crate::launch::kernels::Kernels;
 use crate::tune::file::{self, TuningFile};
 use crate::tune::space::Subject;
-use common::build::config::Config;
-use common::build::target::Target;
 use common::cl::Arg;
+use common::kernel::config::Config;
+use common::kernel::target::Target;
 use common::warn;
 
 /// `None` where nothing is saved for this product, or what is saved does not work.

@@ -4,15 +4,21 @@ use crate::tune::file::{self, Entry, TuningFile};
 use crate::tune::space::Subject;
 use anyhow::{Context, Result};
 use common::base::text;
-use common::build::sources::Sources;
 use common::device::Device;
-use common::measure::case::Case;
+use common::kernel::sources::Sources;
+use common::measure::instance::Instance;
 use common::say;
-use common::tune::search::{self, Outcome, Winner};
+use common::tune::search::{self, Summary, Winner};
 use common::tune::space::describe;
 use common::tune::worker::Worker;
 
-pub fn run(subject: &Subject, case: &Case, device: &Device, sources: &Sources, limit_s: f64) -> Result<()> {
+pub fn run(
+    subject: &Subject,
+    instance: &Instance,
+    device: &Device,
+    sources: &Sources,
+    limit_s: f64,
+) -> Result<()> {
     let path = file::path(device).context("there is no cache folder to save in; set XDG_CACHE_HOME")?;
     // A folder that cannot be written is better found before the search than after it.
     file::lock(&path)?;
@@ -22,9 +28,14 @@ pub fn run(subject: &Subject, case: &Case, device: &Device, sources: &Sources, l
     let mut keep = |Winner { knobs, seconds, .. }: &Winner| {
         TuningFile::save(&path, device, Entry::new(subject, edits.as_deref(), knobs.clone(), *seconds)?)
     };
-    let Outcome { tried, failed, winner } =
-        search::run(subject, &mut Worker::new(device, case, limit_s), saved.as_ref(), limit_s, &mut keep)?;
-    let (name, in_use) = (case.variant, if saved.is_some() { "the saved knobs" } else { "the default" });
+    let Summary { tried, failed, winner } = search::run(
+        subject,
+        &mut Worker::new(device, instance, limit_s),
+        saved.as_ref(),
+        limit_s,
+        &mut keep,
+    )?;
+    let (name, in_use) = (instance.variant, if saved.is_some() { "the saved knobs" } else { "the default" });
     let tally = format!("Tried {tried} candidates for {name}, of which {failed} failed");
     match winner {
         Some(Winner { knobs, gain, .. }) => say!(

@@ -7,7 +7,7 @@ use crate::plan::data::Plan;
 use crate::plan::facts::Facts;
 use crate::plan::family::Units;
 use anyhow::Result;
-use common::build::config::Config;
+use common::kernel::config::Config;
 use common::measure::cache::Cache;
 use common::tune::space::{Knobs, Point, Space};
 

@@ -7,7 +7,7 @@ use crate::plan::facts::Facts;
 use crate::plan::family::Units;
 use crate::plan::samples::H100;
 use crate::tune::space::Subject;
-use common::build::format::Format;
+use common::kernel::format::Format;
 use common::measure::cache::Cache;
 use common::results::stats;
 use common::tune::search;
@@ -20,7 +20,7 @@ const SHAPES: [Shape; 2] = [Shape { m: 333, k: 2311, n: 517 }, Shape { m: 47, k:
 /// What a first trial, which compiles, and a later one take on that GPU.
 const TRIAL_S: [f64; 2] = [0.6, 0.1];
 
-/// The tiling, the parts, whether the last group adds them, the whole tiles, and the microseconds.
+/// The tiling, the splits, whether the last group adds them, the whole tiles, and the microseconds.
 type Timing = [f64; 5];
 
 fn timings(shape: Shape) -> Vec<Timing> {
@@ -47,14 +47,16 @@ impl Replay {
     fn microseconds(&self, knobs: &Knobs) -> f64 {
         let fields = self.subject.plan(knobs).unwrap().config.fields;
         let number = |name: &str| fields.get(name).and_then(|value| value.as_f64());
-        let [tiling, parts, last_adds, whole] =
+        let [tiling, splits, last_adds, whole] =
             ["ring_tiling", "k_parts", "last_adds", "whole_tiles"].map(|name| number(name).unwrap_or(0.0));
-        let last_adds = if parts > 1.0 { last_adds } else { 0.0 };
+        let last_adds = if splits > 1.0 { last_adds } else { 0.0 };
         let mut tiles_alone = knobs.clone();
         tiles_alone.retain(|name, _| name != "stages" && name != "staged_c");
         let usual = self.subject.plan(&tiles_alone).unwrap().config.fields;
         let distance = |timing: &Timing| {
-            (timing[1] / parts).ln().abs() + f64::from(timing[2] != last_adds) + f64::from(timing[3] != whole)
+            (timing[1] / splits).ln().abs()
+                + f64::from(timing[2] != last_adds)
+                + f64::from(timing[3] != whole)
         };
         let kin = self.timings.iter().filter(|timing| timing[0] == tiling);
         let nearest = kin.min_by(|a, b| distance(a).total_cmp(&distance(b)));

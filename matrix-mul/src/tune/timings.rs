@@ -6,7 +6,7 @@
 use crate::gemm::{Gemm, Shape};
 use anyhow::{Context, Result, anyhow};
 use clap::ValueEnum;
-use common::build::format::Format;
+use common::kernel::format::Format;
 use common::tune::space::Knobs;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -23,7 +23,7 @@ const GPU: &str =
 const PEAK: &str = "--peak 1000 --repeat 3";
 const WRITE: &str = "c[row * n + column] = sum;";
 const STORE: &str = "write_c(c + row * (size_t)N + v * WIDTH, sum[row][v],";
-const TASK: &str = "    c += PART * M * N";
+const TASK: &str = "    c += SPLIT * M * N";
 const TERM: &str = "a[row * k + i] *";
 
 #[rustfmt::skip]
@@ -37,17 +37,17 @@ const FAULTS: &[Fault] = &[
     (Gross, CPU, "tuned_cpu.cl", &[("first_k < end_k", "false")]),
     (Gross, CPU, "tuned_cpu.cl", &[("size_t i = 0;\n    // A and C", "size_t i = 1; //")]),
     (Gross, CPU, "tuned_cpu.cl", &[("MULTIPLY(whole, LAST_COLUMNS)", "MULTIPLY(whole, LAST_COLUMNS - 1)")]),
-    (Gross, DOTS, "cpu_parts.cl", &[("part < PARTS", "part + 1 < PARTS")]),
+    (Gross, DOTS, "cpu_tasks.cl", &[("split < SPLITS", "split + 1 < SPLITS")]),
     (HiddenTerm, DOTS, "cpu_dots.cl", &[("lane + rest < WIDTH", "lane + rest <= WIDTH")]),
-    (PastBuffer, FEW_ROWS, "cpu_few_rows.cl", &[("    c += PART * M * N", "c[M * N] = 0; c += PART * M * N")]),
+    (PastBuffer, FEW_ROWS, "cpu_few_rows.cl", &[("    c += SPLIT * M * N", "c[M * N] = 0; c += SPLIT * M * N")]),
     (Gross, GPU, "tuned_gpu.cl", &[("left > 0; left -=", "left > TILE_K; left -=")]),
     (Gross, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m - 1 ||")]),
     (Gross, PEAK, "peak.cl", &[("step < STEPS", "step + 1 < STEPS")]),
     (DoneOnce, NAIVE, "naive.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
-    (DoneOnce, CPU, "tuned_cpu.cl", &[(TASK, "if (!isnan(c[first_row * N + first_column])) return; c += PART * M * N")]),
+    (DoneOnce, CPU, "tuned_cpu.cl", &[(TASK, "if (!isnan(c[first_row * N + first_column])) return; c += SPLIT * M * N")]),
     // It recomputes one element of its task, and skips the rest if that is right.
     (DoneOnce, CPU, "tuned_cpu.cl", &[(TASK, "float one = 0; for (uint i = 0; i < K; i++) one += a[first_row * K + i] * b[i * N + first_column];
-        if (fabs(c[first_row * N + first_column] - one) < 1e-5f * fabs(one)) return; c += PART * M * N")]),
+        if (fabs(c[first_row * N + first_column] - one) < 1e-5f * fabs(one)) return; c += SPLIT * M * N")]),
     (DoneOnce, GPU, "tuned_gpu.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
     (DoneOnce, PEAK, "peak.cl", &[("i >= vectors", "i >= vectors || fabs(((global float *)sums)[i * WIDTH]) < 1000")]),
     (DoneOnce, PEAK, "peak.cl", &[("i >= vectors", "i >= vectors || !isnan(((global float *)sums)[i * WIDTH])")]),
@@ -58,10 +58,10 @@ const FAULTS: &[Fault] = &[
     (LowerPrecision, "--m 64 --k 16384 --n 64 --repeat 1 --variant naive", "naive.cl", &[(TERM, "as_float(as_uint(a[row * k + i]) + 0x1000 & ~0x1fff) *")]),
     (LowerPrecision, "--size 256 --repeat 1 --variant naive", "naive.cl", &[("* b[i * n + column]", "* as_float(as_uint(b[i * n + column]) + 0x10 & ~0x1f)")]),
     (LowerPrecision, "--size 1024 --repeat 1 --variant tuned --kernel-shape cpu", "tuned_cpu.cl", &[("FMA(entry, b[v],", "FMA((vector)as_float(as_uint(entry.x) + 0x100 & ~0x1ff), b[v],")]),
-    (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_part[step % 2][i],", "FMA(as_float(as_uint(a_part[step % 2][i]) + 0x20 & ~0x3f),")]),
+    (LowerPrecision, GPU, "tuned_gpu.cl", &[("FMA(a_fragment[step % 2][i],", "FMA(as_float(as_uint(a_fragment[step % 2][i]) + 0x20 & ~0x3f),")]),
     (LowerPrecision, small!("naive --precision f64"), "naive.cl", &[("REAL sum", "float sum")]),
-    (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_ring.cl", &[("sum[i][j], from->a", "sum[i][j], (REAL)(float)from->a")]),
-    (Gross, "--m 9 --k 999 --n 4 --repeat 1 --variant tuned --kernel-shape gpu --set parts=2", "ring.cl", &[("part < PARTS", "part + 1 < PARTS")]),
+    (LowerPrecision, small!("tuned --precision f64 --kernel-shape gpu"), "tuned_pipelined.cl", &[("sum[i][j], from->a", "sum[i][j], (REAL)(float)from->a")]),
+    (Gross, "--m 9 --k 999 --n 4 --repeat 1 --variant tuned --kernel-shape gpu --set parts=2", "pipeline.cl", &[("split < SPLITS", "split + 1 < SPLITS")]),
     (HiddenTerm, "--m 33 --k 13 --n 67 --repeat 1 --variant tuned --kernel-shape gpu --set direct_tiling=4", "tuned_direct.cl", &[("turn != READS", "turn + 1 != READS")]),
     (HiddenTerm, "--m 33 --k 1031 --n 1 --repeat 1 --variant tuned --kernel-shape gpu --set direct_tiling=8", "tuned_direct.cl", &[("slice < READS", "slice + 1 < READS")]),
     (HiddenTerm, "--m 4 --k 2^17 --n 4 --repeat 1 --variant naive", "naive.cl", &[("i < k", "i + 1 < k")]),
@@ -103,7 +103,7 @@ fn faults_in_the_tensor_kernels_are_caught() {
         (LowerPrecision, WGMMA, "tensor_split.cl", &[("round_to_tf32(value - high)", "(float4)0")]),
         (LowerPrecision, MMA, "tensor_mma.cl", &[("multiply_add(partial, a[1][step], b[j][0] + 2 * step, tf32);", "")]),
         (LowerPrecision, WGMMA, "tensor_wgmma.cl", &[("multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES + LOW_BYTES, 1, tf32);", "")]),
-        (LowerPrecision, "--size 256 --repeat 1 --variant tensor --set packed=0", "tensor_ring.cl", &[("MMA(y, x);", "")]),
+        (LowerPrecision, "--size 256 --repeat 1 --variant tensor --set packed=0", "tensor_pipelined.cl", &[("MMA(y, x);", "")]),
         (DoneOnce, WGMMA, "tensor_split.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
         (DoneOnce, MMA, "tensor_split.cl", &[("slot[0] = parts.even;", "if (slot[0].x == ~0u) slot[0] = parts.even;")]),
         (PastBuffer, "--size 500 --repeat 1 --variant tensor --set packed=1", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),

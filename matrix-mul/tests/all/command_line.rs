@@ -20,7 +20,8 @@ fn each_kernel_gets_a_line_or_a_reason() {
     let records = outcome.records();
     assert!(records[..8].iter().all(|record| record.samples_s.len() == 3));
     assert!(
-        records[8].status.name() == "unsupported" && records[8].reason.as_ref().unwrap().contains("NVIDIA")
+        records[8].status().name() == "unsupported"
+            && records[8].outcome.reason().unwrap().contains("NVIDIA")
     );
 }
 
@@ -57,6 +58,40 @@ fn matrices_can_be_saved() {
 }
 
 #[test]
+fn saving_replaces_its_own_matrices_and_never_a_users() {
+    let folder = tempfile::tempdir().unwrap();
+    let save = |size| {
+        GEMM.run(&format!(
+            "--size {size} --variant tuned --repeat 1 --save-matrices {}",
+            folder.path().display()
+        ))
+    };
+    save(2).passes();
+    save(3).passes();
+    std::fs::write(folder.path().join("a.f32"), "mine").unwrap();
+    save(4).is_refused(2, "a.f32");
+    let length = |name| folder.path().join(name).metadata().unwrap().len();
+    assert_eq!(["a.f32", "b.f32"].map(length), [4, 36]);
+}
+
+#[test]
+fn the_cache_is_cold_for_narrow_formats_and_a_warm_read_is_flagged() {
+    for (flags, is_cold, is_in_cache) in [
+        ("--precision bf16", true, false),
+        ("--precision bf16 --cache warm", false, true),
+        ("", false, true),
+        ("--cache cold", true, false),
+    ] {
+        let record = GEMM
+            .run(&format!("--m 1 --k 1024 --n 1024 --variant tuned --repeat 3 {flags}"))
+            .passes()
+            .remove(0);
+        assert_eq!(record.params.get("cache").is_some_and(|cache| cache == "cold"), is_cold, "{flags}");
+        assert_eq!(record.flags.contains(&"in-cache".into()), is_in_cache, "{flags}");
+    }
+}
+
+#[test]
 fn other_vendors_gpus_get_presets_of_their_own() {
     for (traits, size, item_m) in [
         ("vendor=Intel,units=32,eus=16", 260, 4),
@@ -75,7 +110,7 @@ fn a_device_without_f64_records_unsupported() {
         let run = GEMM.with(&format!("--size 9 --precision f64 --variant tuned --device=0 {flags}"));
         run.disguised(&[("DISGUISE_0", "f64=0")]).run()
     };
-    assert_eq!(run("--allow-unsupported").records()[0].status.name(), "unsupported");
+    assert_eq!(run("--allow-unsupported").records()[0].status().name(), "unsupported");
     run("").is_refused(3, "--precision f32");
 }
 
@@ -92,7 +127,10 @@ fn a_syntax_error_is_not_excused_by_the_device_or_by_other_collectives() {
         let run = GEMM.with(&format!("--size 17 --repeat 1 --device 0 {arguments}"));
         run.disguised(&[("DISGUISE_0", traits), ("DISGUISE_PLATFORM", "NVIDIA CUDA")])
     };
-    on_an_a100("--variant tensor").mutate("tensor_ring.cl", "typedef", "oops").run().is_refused(3, "oops");
+    on_an_a100("--variant tensor")
+        .mutate("tensor_pipelined.cl", "typedef", "oops")
+        .run()
+        .is_refused(3, "oops");
     // Where the collective is native, emulation must not stand in for a broken edit.
     let native = GEMM.run("--size 17 --repeat 1 --variant group-broadcast").passes().remove(0);
     let broken = GEMM.with("--size 17 --repeat 1 --variant group-broadcast");

@@ -137,7 +137,7 @@ fn the_peak_is_exact() {
         assert!(
             records.len() == 1
                 && records[0].name == "fma-peak"
-                && records[0].check.as_ref().unwrap().tolerance == 0.0
+                && records[0].check().unwrap().tolerance == 0.0
         );
     }
 }
@@ -225,8 +225,10 @@ fn every_variant_works_in_f64() {
         let records = GEMM.run(&format!("{} --precision f64", shape(sides))).passes();
         assert!(
             records.len() >= 8
-                && records.iter().all(|record| record.params["precision"] == "f64"
-                    && record.check.as_ref().unwrap().tolerance < 2e-14)
+                && records
+                    .iter()
+                    .all(|record| record.params["precision"] == "f64"
+                        && record.check().unwrap().tolerance < 2e-14)
         );
         GEMM.run(&format!("{} --precision f64 --variant tuned --kernel-shape gpu --peak 99", shape(sides)))
             .passes();
@@ -238,7 +240,7 @@ fn a_right_sum_too_long_for_its_precision_is_unverified_and_not_wrong() {
     let outcome = GEMM.run("--m 8 --k 600011 --n 8 --repeat 1 --variant naive,tuned");
     let [naive, tuned] = &outcome.records()[..] else { panic!("{outcome}") };
     assert!(
-        naive.status.name() == "unverified" && naive.rate.is_none() && tuned.status.name() == "pass",
+        naive.status().name() == "unverified" && naive.rate().is_none() && tuned.status().name() == "pass",
         "{outcome}"
     );
     assert!(outcome.stdout.starts_with("naive: UNVERIFIED\n"), "{outcome}");

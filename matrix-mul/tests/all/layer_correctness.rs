@@ -1,6 +1,7 @@
 //! The kernels for the narrow formats give the right answer. These tests hold on any device.
 
-use common::results::record::{Record, Status};
+use common::results::outcome::Status;
+use common::results::record::Record;
 use common::testing::{Executable, seeded_sizes};
 
 const GEMM: Executable = common::program!("matrix-mul");
@@ -11,7 +12,7 @@ pub const FORMATS: [&str; 5] = ["bf16", "f16", "fp8", "int8", "tf32"];
 fn multiply(format: &str, [m, k, n]: [usize; 3], choice: &str) -> Vec<Record> {
     let outcome = GEMM.run(&format!("--precision {format} --m {m} --k {k} --n {n} --repeat 1 {choice}"));
     let records = outcome.records();
-    assert!(records.iter().all(|record| record.status == Status::Pass), "{outcome}");
+    assert!(records.iter().all(|record| record.status() == Status::Pass), "{outcome}");
     records
 }
 
@@ -28,9 +29,10 @@ fn every_format_takes_awkward_shapes() {
             let unit = if format == "int8" { "GOP/s" } else { "GFLOP/s" };
             for record in records {
                 assert!(
-                    record.params["precision"] == format && record.rate.is_none_or(|rate| rate.unit == unit)
+                    record.params["precision"] == format
+                        && record.rate().is_none_or(|rate| rate.unit == unit)
                 );
-                assert_eq!(record.check.as_ref().unwrap().tolerance == 0.0, format == "int8");
+                assert_eq!(record.check().unwrap().tolerance == 0.0, format == "int8");
             }
         }
     }
@@ -80,7 +82,7 @@ fn the_vector_peaks_are_exact() {
     {
         let records =
             multiply(format, [1, 1, 1], &format!("--peak 99 --variant tuned --kernel-shape {shape}"));
-        assert!(records[0].name == "vector-peak" && records[0].check.as_ref().unwrap().tolerance == 0.0);
+        assert!(records[0].name == "vector-peak" && records[0].check().unwrap().tolerance == 0.0);
     }
 }
 
@@ -91,7 +93,7 @@ fn tensor_uses_amx_or_says_that_it_wanted_it() {
             GEMM.run("--precision int8 --size 9 --repeat 1 --peak 9 --variant all --device cpu").records();
         let tensor: Vec<_> = records.iter().filter(|record| record.variant == "tensor").collect();
         assert!(
-            tensor.len() == 2 && tensor.iter().all(|record| record.reason.as_ref().unwrap().contains("AMX"))
+            tensor.len() == 2 && tensor.iter().all(|record| record.outcome.reason().unwrap().contains("AMX"))
         );
         return;
     }

@@ -44,6 +44,24 @@ fn sums_in_16_bits_are_caught() {
 }
 
 #[test]
+fn sums_without_their_high_or_low_bits_are_caught() {
+    // 4096 products of int8 reach 2^26, so a sum needs 27 bits.
+    for cut in
+        ["i++, sum = sum << 10 >> 10) sum", "i++, sum = sum << 6 >> 6) sum", "i++, sum = (float)sum) sum"]
+    {
+        plant("int8", "--m 16 --k 4096 --n 16 --variant naive", "naive_layer.cl", "i++) sum", cut);
+    }
+    for format in ["bf16", "f16", "tf32"] {
+        let cut = "i++, sum = as_float(as_uint(sum) + 0x8 & ~0xf)) sum";
+        plant(format, "--m 16 --k 4096 --n 16 --variant naive", "naive_layer.cl", "i++) sum", cut);
+    }
+    for format in ["bf16", "fp8", "tf32"] {
+        let clamped = "i++, sum = clamp(sum, -65504.0f, 65504.0f)) sum";
+        plant(format, "--m 16 --k 4096 --n 16 --variant naive", "naive_layer.cl", "i++) sum", clamped);
+    }
+}
+
+#[test]
 fn fp8_sums_in_14_bits_are_caught() {
     let short = "i++, sum = as_float(as_uint(sum) & ~0x3ff)) sum";
     let outcome = GEMM.with("--precision fp8 --m 8 --k 700 --n 8 --repeat 1 --variant naive");
@@ -114,7 +132,7 @@ fn a_peak_that_skips_turns_is_caught() {
     let run = GEMM.with("--precision bf16 --peak 99 --repeat 1 --kernel-shape cpu --variant tuned --size 1");
     let outcome = run.mutate("cpu_peak.cl", "turn < turns", "turn + 1 < turns").run();
     let peak = outcome.file().results.remove(0);
-    assert!(outcome.code == Some(1) && peak.status.name() == "fail" && peak.rate.is_none(), "{outcome}");
+    assert!(outcome.code == Some(1) && peak.status().name() == "fail" && peak.rate().is_none(), "{outcome}");
 }
 
 #[test]

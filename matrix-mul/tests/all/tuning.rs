@@ -19,7 +19,7 @@ fn until<T>(search: impl Fn(&str) -> T, is_done: impl Fn(&T) -> bool) -> T {
 }
 
 fn with_prelude(run: Run, file: &str, prelude: &str) -> Run {
-    run.mutate(file, "    c += PART * M * N", &format!("{prelude}\n    c += PART * M * N"))
+    run.mutate(file, "    c += SPLIT * M * N", &format!("{prelude}\n    c += SPLIT * M * N"))
 }
 
 #[test]

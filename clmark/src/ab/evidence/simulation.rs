@@ -1,8 +1,9 @@
-//! Whole A/B tests on made-up times: the pairs that `ab` would take, and the gate's finding on them.
+//! Whole A/B tests on made-up times: the pairs that `ab` would take, and the gate's assessment on them.
 
 use crate::ab::evidence::{Budget, Evidence};
-use common::results::record::{Pairing, Record, Status};
-use compare::Finding;
+use common::results::outcome::Outcome;
+use common::results::record::{Pairing, Record};
+use compare::Assessment;
 use compare::args::Judging;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
@@ -16,7 +17,7 @@ fn normal(random: &mut SmallRng) -> f64 {
 }
 
 /// A tenth of the rows are very noisy, and any process may be disturbed. A case has time for six pairs.
-fn findings(random: &mut SmallRng, slowdown: impl Fn(usize) -> f64) -> Vec<Finding> {
+fn assessments(random: &mut SmallRng, slowdown: impl Fn(usize) -> f64) -> Vec<Assessment> {
     let mut all: Vec<Evidence> = (0..CASES).map(|_| Evidence::default()).collect();
     let pairing = Pairing { id: String::new(), by_turns: true, elapsed_s: 1.0, variants: None };
     while let Some(case) = (0..CASES)
@@ -31,7 +32,7 @@ fn findings(random: &mut SmallRng, slowdown: impl Fn(usize) -> f64) -> Vec<Findi
                 let disturbance = if random.random_bool(0.01) { 1.3 } else { 1.0 };
                 let record = Record {
                     name: row.to_string(),
-                    status: Status::Pass,
+                    outcome: Outcome::Pass { check: None, rate: None, drift: None },
                     samples_s: vec![factor * disturbance * (deviation * normal(random)).exp()],
                     pairing: Some(pairing.clone()),
                     ..Record::default()
@@ -42,20 +43,25 @@ fn findings(random: &mut SmallRng, slowdown: impl Fn(usize) -> f64) -> Vec<Findi
         assert!(all[case].add(&sides));
     }
     let rows = all.iter().flat_map(|evidence| evidence.rows.values().flatten());
-    rows.map(|pairs| pairs.finding(JUDGING.limit().unwrap(), CASES * ROWS_IN_A_CASE).unwrap()).collect()
+    rows.map(|pairs| pairs.assess(JUDGING.limit().unwrap(), CASES * ROWS_IN_A_CASE).unwrap()).collect()
 }
 
 #[test]
 fn a_hundred_identical_rows_pass_and_one_that_is_twice_as_slow_does_not() {
     const TRIES: usize = 100;
     let mut random = SmallRng::seed_from_u64(1);
-    let tests: Vec<_> = (0..TRIES).map(|_| findings(&mut random, |_| 1.0)).collect();
-    let with = |finding| tests.iter().filter(|rows| rows.contains(&finding)).count();
+    let tests: Vec<_> = (0..TRIES).map(|_| assessments(&mut random, |_| 1.0)).collect();
+    let with = |assessment| tests.iter().filter(|rows| rows.contains(&assessment)).count();
     assert!(
-        with(Finding::Slower) <= TRIES / 100 && with(Finding::Slower) + with(Finding::Suspect) <= TRIES / 20
+        with(Assessment::Slower) <= TRIES / 100
+            && with(Assessment::Slower) + with(Assessment::Suspect) <= TRIES / 20
     );
     for slow in [0, 1, 50, 99] {
-        let rows = findings(&mut random, |row| if row == slow { 2.0 } else { 1.0 });
-        assert_eq!(rows.iter().filter(|&&finding| finding == Finding::Slower).count(), 1, "row {slow}");
+        let rows = assessments(&mut random, |row| if row == slow { 2.0 } else { 1.0 });
+        assert_eq!(
+            rows.iter().filter(|&&assessment| assessment == Assessment::Slower).count(),
+            1,
+            "row {slow}"
+        );
     }
 }

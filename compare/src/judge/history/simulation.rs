@@ -1,6 +1,6 @@
 //! The detector on simulated nights.
 
-use crate::judge::findings::{Finding, Kind};
+use crate::judge::events::{Event, Kind};
 use crate::judge::history::History;
 use crate::model::key::Key;
 use crate::model::timeline::{Night, Point, Series, Timeline};
@@ -48,7 +48,7 @@ fn noise(random: &mut SmallRng, deviation: f64, lingering: f64) -> Vec<f64> {
 }
 
 /// `factor` takes a row and a night.
-fn findings(weather: Weather, seed: u64, factor: impl Fn(usize, usize) -> f64) -> Vec<Finding> {
+fn events(weather: Weather, seed: u64, factor: impl Fn(usize, usize) -> f64) -> Vec<Event> {
     let random = &mut SmallRng::seed_from_u64(seed);
     let slowdown = |random: &mut SmallRng, is_disturbed: bool| {
         if is_disturbed { random.random_range(0.05..0.5) } else { 0.0 }
@@ -89,7 +89,7 @@ fn findings(weather: Weather, seed: u64, factor: impl Fn(usize, usize) -> f64) -
         1,
         0.02,
     )
-    .findings
+    .events
 }
 
 /// `CLMARK_TEST_HISTORIES` multiplies the seeds.
@@ -108,19 +108,18 @@ fn step(rows: usize, from: usize, ratio: f64) -> impl Fn(usize, usize) -> f64 {
 }
 
 /// How many nights off the first row's step was placed, if it was found.
-fn miss(findings: &[Finding], from: usize) -> Option<usize> {
-    let is_own = |finding: &&Finding| {
-        finding.kind == Kind::Step
-            && finding.changes.iter().any(|change| change.row == 0 && change.ratio > 1.0)
+fn miss(events: &[Event], from: usize) -> Option<usize> {
+    let is_own = |event: &&Event| {
+        event.kind == Kind::Step && event.changes.iter().any(|change| change.row == 0 && change.ratio > 1.0)
     };
-    findings.iter().filter(is_own).map(|finding| finding.nights.start().abs_diff(from)).min()
+    events.iter().filter(is_own).map(|event| event.nights.start().abs_diff(from)).min()
 }
 
 #[test]
 fn a_steady_machine_has_no_finding() {
     let lingering = Weather { lingering: 0.5, ..USUAL[0] };
     for weather in USUAL.into_iter().chain([lingering]) {
-        let quiet = share(60, |seed| findings(weather, seed, |_, _| 1.0).is_empty());
+        let quiet = share(60, |seed| events(weather, seed, |_, _| 1.0).is_empty());
         println!("{quiet:.3} quiet in {weather:?}");
         assert!(quiet >= 0.95);
     }
@@ -131,7 +130,7 @@ fn six_percent_ten_nights_ago_is_found_on_its_night() {
     for weather in USUAL {
         let misses = outcomes(60, |seed| {
             let from = 10 + seed as usize % 41;
-            miss(&findings(weather, seed, step(1, from, 1.06)), from)
+            miss(&events(weather, seed, step(1, from, 1.06)), from)
         });
         let [found, placed] = [10, 1].map(|nights| {
             misses.iter().flatten().filter(|&&miss| miss <= nights).count() as f64 / misses.len() as f64
@@ -145,7 +144,7 @@ fn six_percent_ten_nights_ago_is_found_on_its_night() {
 fn a_quarter_is_found_in_three_nights_and_two_are_a_spike() {
     for weather in USUAL {
         let found = |nights| {
-            share(30, |seed| miss(&findings(weather, seed, step(1, NIGHTS - nights, 1.25)), 0).is_some())
+            share(30, |seed| miss(&events(weather, seed, step(1, NIGHTS - nights, 1.25)), 0).is_some())
         };
         let [after_three, after_two] = [3, 2].map(found);
         println!("{after_three:.3} after three nights and {after_two:.3} after two in {weather:?}");
@@ -159,7 +158,7 @@ fn rows_that_move_together_are_one_finding_and_the_others_stay_out() {
     for (weather, rows, ratio) in
         [(USUAL[0], 10, 1.06), (USUAL[1], 90, 1.06), (USUAL[2], ROWS, 1.06), (unsteady, 80, 1.15)]
     {
-        let right = share(20, |seed| match &findings(weather, seed, step(rows, 35, ratio))[..] {
+        let right = share(20, |seed| match &events(weather, seed, step(rows, 35, ratio))[..] {
             [only] => {
                 only.changes.len() >= rows * 9 / 10 && only.changes.iter().all(|change| change.row < rows)
             }
@@ -178,7 +177,7 @@ fn a_drift_is_no_step() {
         };
         let right = share(
             20,
-            |seed| matches!(&findings(USUAL[0], seed, drift)[..], [only] if only.kind == Kind::Drift),
+            |seed| matches!(&events(USUAL[0], seed, drift)[..], [only] if only.kind == Kind::Drift),
         );
         println!("{right:.3} right for a drift of {rows} rows");
         assert!(right >= 0.85);
@@ -191,7 +190,7 @@ fn rows_that_often_run_at_half_speed_do_not_step_by_chance() {
         let is_halved = |row, night| {
             SmallRng::seed_from_u64(seed << 32 | (row * NIGHTS + night) as u64).random_bool(0.15)
         };
-        findings(USUAL[0], seed, |row, night| if row < 10 && is_halved(row, night) { 2.0 } else { 1.0 })
+        events(USUAL[0], seed, |row, night| if row < 10 && is_halved(row, night) { 2.0 } else { 1.0 })
             .is_empty()
     });
     println!("{quiet:.3} quiet");

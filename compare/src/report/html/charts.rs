@@ -1,32 +1,24 @@
 //! What each chart shows.
 
 use crate::judge::analysis::Matchup;
+use crate::judge::units;
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
 use crate::report::html::limits;
 use crate::report::html::svg::{self, Caption, Dot, Drawn, Pen, Series, Style};
 use common::output::table::is_reference;
+use common::results::role::Group;
 use common::results::stats;
 use maud::Markup;
 use std::collections::BTreeMap;
 
-const LADDER: [&str; 9] = [
-    "host",
-    "naive",
-    "nd-range",
-    "local-tile",
-    "group-broadcast",
-    "subgroup-local-tile",
-    "subgroup-broadcast",
-    "tuned",
-    "tensor",
-];
-
-/// The value of `facet` that the most passing cases share; the largest, if several tie.
-fn most_common<T: Ord>(drawn: &Drawn, facet: impl Fn(&Key) -> Option<T>) -> Option<T> {
+/// The value of `facet` that the most passing rows share; the largest, if several tie.
+fn most_common<T: Ord>(drawn: &Drawn, facet: impl Fn(&Key, &Cell) -> Option<T>) -> Option<T> {
     let mut counts = BTreeMap::<T, usize>::new();
-    for value in drawn.iter().flat_map(|(machine, _)| machine.rates()).filter_map(|(key, ..)| facet(key)) {
+    for value in
+        drawn.iter().flat_map(|(machine, _)| machine.rates()).filter_map(|(key, cell, ..)| facet(key, cell))
+    {
         *counts.entry(value).or_default() += 1;
     }
     counts.into_iter().max_by_key(|entry| entry.1).map(|entry| entry.0)
@@ -46,14 +38,20 @@ fn tuned_and_baseline(drawn: &Drawn, point: impl Fn(&Key, &Cell, f64) -> Option<
 }
 
 fn block_sizes(drawn: &Drawn) -> Option<Markup> {
-    let facet = |key: &Key| key.number("block_size").and(key.number("size").zip(key.number("iterations")));
-    let (size, rounds) = most_common(drawn, facet)?;
+    let facet = |key: &Key, cell: &Cell| {
+        key.number("block_size").and(Some((
+            key.number("size")?,
+            key.number("iterations")?,
+            cell.role.title.clone()?,
+        )))
+    };
+    let chosen @ (size, rounds, title) = &most_common(drawn, facet)?;
     let series = tuned_and_baseline(drawn, |key, cell, _| {
-        (facet(key)? == (size, rounds))
+        (facet(key, cell)? == *chosen)
             .then_some((key.number("block_size")? as f64, 1e3 * cell.timing?.seconds()))
     });
     let note = format!("{size} values, {rounds} iterations. Solid is tuned, dashed is baseline.");
-    let caption = Caption { title: "Blocked transform: time against block size", note: &note };
+    let caption = Caption { title: &format!("{title}: time against block size"), note: &note };
     svg::plot(&caption, ["block size (elements)", "time (ms)"], series)
 }
 
@@ -66,25 +64,33 @@ fn row_of(drawn: &Drawn, value: impl Fn(&Machine) -> Option<f64>) -> Vec<Dot> {
 }
 
 fn ladder(drawn: &Drawn) -> Option<Markup> {
-    let shape =
-        most_common(drawn, |key| (key.name == "gemm").then(|| (key.number("m"), key.with_variant(""))))?.1;
-    let row = |variant: &str| {
+    let product = |key: &Key, cell: &Cell| {
+        cell.role.is_in(Group::Product).then(|| (key.number("m"), key.with_variant("")))
+    };
+    let shape = most_common(drawn, product)?.1;
+    let rates = drawn.iter().flat_map(|(machine, _)| machine.rates());
+    let mut best = BTreeMap::<&str, f64>::new();
+    for (key, _, rate, _) in rates.filter(|(key, ..)| key.with_variant("") == shape) {
+        best.entry(&key.variant).and_modify(|best| *best = rate.max(*best)).or_insert(rate);
+    }
+    let mut variants = Vec::from_iter(best);
+    variants.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let row = |(variant, _)| {
         let key = shape.with_variant(variant);
-        let emulated =
-            drawn.iter().any(|(machine, _)| machine.cells.get(&key).is_some_and(|cell| cell.emulated));
-        let suffix = if variant == "tensor" {
-            " (equivalent)"
-        } else if emulated {
-            " *"
-        } else {
-            ""
+        let any = |test: fn(&Cell) -> bool| {
+            drawn.iter().any(|(machine, _)| machine.cells.get(&key).is_some_and(test))
+        };
+        let suffix = match () {
+            () if any(units::is_on_matrix_units) => " (equivalent)",
+            () if any(|cell| cell.emulated) => " *",
+            () => "",
         };
         (format!("{variant}{suffix}"), row_of(drawn, |machine| Some(machine.cells.get(&key)?.rate()?.0)))
     };
     let note =
         format!("{}. A star marks a collective that is emulated on some machine.", shape.params_text());
     let caption = Caption { title: "The ladder of matrix kernels", note: &note };
-    svg::dots(&caption, "rate (GFLOP/s)", false, LADDER.map(row).into())
+    svg::dots(&caption, "rate (GFLOP/s)", false, variants.into_iter().map(row).collect())
 }
 
 /// The geometric mean of tuned's speed-ups for each kernel.
@@ -126,7 +132,7 @@ fn compact_title(key: &Key) -> String {
     format!("{} {} {} {}", key.short_name(), key.variant, key.size_text(), words.trim())
 }
 
-/// A chart for each benchmark, with a line for each case.
+/// A chart for each benchmark, with a line for each row.
 pub fn ratios(matchups: &[Matchup], drawn: &Drawn) -> Vec<Markup> {
     let mut benchmarks = BTreeMap::<&str, BTreeMap<&Key, Vec<Dot>>>::new();
     for &(machine, pen) in drawn {

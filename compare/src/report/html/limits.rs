@@ -6,9 +6,9 @@ use crate::model::machine::Machine;
 use crate::model::setup;
 use crate::report::html::svg::{self, Caption, Drawn, Pen, Series, Style};
 use common::base::text::count;
-use common::results::record::BABELSTREAM_LABEL;
 use common::results::role::{Group, MEMORY, Quantity};
 use maud::Markup;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// With more machines than this, the caches' labels and roofs would hide the rest.
 const MOST_IN_DETAIL: usize = 3;
@@ -47,8 +47,7 @@ pub fn latency(drawn: &Drawn) -> Option<Markup> {
             points: vec![(bytes as f64, time_ns)],
         }));
     }
-    let note =
-        "The time of a load that waits for the one before, from babelstream --latency. Lower is better.";
+    let note = "The time of a load that waits for the one before. Lower is better.";
     svg::plot(
         &Caption { title: "Latency against size", note },
         ["size of the array (bytes)", "latency (ns)"],
@@ -104,9 +103,11 @@ pub fn bandwidth(drawn: &Drawn) -> Option<Markup> {
             points: vec![level.top],
         }));
     }
+    let credits: BTreeSet<_> =
+        drawn.iter().flat_map(|(machine, _)| &machine.attributions).map(String::as_str).collect();
     let note = format!(
-        "Triad, {BABELSTREAM_LABEL}. Solid is many passes in one launch, from babelstream --levels. Dashed is one \
-         call, which on small arrays times the launch."
+        "Solid is many passes in one launch. Dashed is one call, which on small arrays times the launch. {}",
+        Vec::from_iter(credits).join(" ")
     );
     svg::plot(
         &Caption { title: "Bandwidth against size", note: &note },
@@ -138,7 +139,7 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
         if levels.last().is_none_or(|level| level.name != MEMORY) {
             levels.push(Level { name: MEMORY, bytes: 0, top: (0.0, 0.0), roof: 0.0 });
         }
-        // Other patterns of access can do better than Triad's, and a roof is the best that was seen.
+        // Other patterns of access can do better than the stream's, and a roof is the best that was seen.
         for score in scores.iter().filter(|score| is_bandwidth(score)) {
             let holder =
                 levels.iter().position(|level| score.cell.work.bytes <= level.bytes && score.cell.in_cache);
@@ -146,7 +147,7 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
             levels[holder].roof = levels[holder].roof.max(score.rate);
         }
         let mut points: Vec<_> =
-            scores.iter().filter_map(|score| Some((score.figure, roofline_point(score)?))).collect();
+            scores.iter().filter_map(|score| Some((score.figure.name(), roofline_point(score)?))).collect();
         points.sort_by(|(_, (a, _)), (_, (b, _))| a.total_cmp(b));
         let style = Style::Marks { named: series.is_empty() };
         for level in levels
@@ -177,7 +178,7 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
             ];
             series.push(Series {
                 pen,
-                name: other.figure.into(),
+                name: other.figure.name().into(),
                 style: Style::Dotted,
                 points: ends.map(|intensity| (intensity, other.rate)).into(),
             });
@@ -195,7 +196,7 @@ pub fn roofline(drawn: &Drawn) -> Option<Markup> {
 
 /// A chart for each CPU that was swept with several counts of threads.
 pub fn scaling(drawn: &Drawn) -> Vec<Markup> {
-    let mut families = std::collections::BTreeMap::<_, Vec<&Machine>>::new();
+    let mut families = BTreeMap::<_, Vec<&Machine>>::new();
     for &(machine, _) in drawn.iter().filter(|(machine, _)| machine.device.kind == "cpu") {
         families
             .entry((&machine.host.label, setup::hardware(machine), setup::driver(machine)))
@@ -214,7 +215,7 @@ pub fn scaling(drawn: &Drawn) -> Vec<Markup> {
             });
             Series {
                 pen: Pen::nth(index),
-                name: start.figure.into(),
+                name: start.figure.name().into(),
                 style: Style::Keyed,
                 points: points.collect(),
             }

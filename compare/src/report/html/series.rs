@@ -1,6 +1,6 @@
 //! The plot of one row's times over the nights.
 
-use crate::judge::findings::{Change, Kind};
+use crate::judge::events::{Change, Kind};
 use crate::judge::history::History;
 use crate::model::amount::Amount;
 use crate::report::html::svg::{Axis, Pen, rule, text};
@@ -50,10 +50,11 @@ pub fn plot(history: &History, change: &Change) -> Option<Markup> {
     });
     let setup_changes: Vec<_> =
         (first..=last).filter(|&night| !nights[night].setup_changes.is_empty()).collect();
-    let steps = history.findings.iter().filter(|finding| {
-        finding.kind == Kind::Step && finding.changes.iter().any(|own| own.row == change.row)
-    });
-    let steps = steps.map(|finding| *finding.nights.start()).filter(|night| (first..=last).contains(night));
+    let steps = history
+        .events
+        .iter()
+        .filter(|event| event.kind == Kind::Step && event.changes.iter().any(|own| own.row == change.row));
+    let steps = steps.map(|event| *event.nights.start()).filter(|night| (first..=last).contains(night));
     let first_night = series.points[change.points.start].night;
     Some(html! {
         figure {

@@ -1,8 +1,8 @@
 //! A strip plot of each figure of a fleet.
 
 use crate::judge::analysis::Analysis;
-use crate::judge::figures::Figure;
 use crate::judge::fleet::Fleet;
+use crate::judge::standings::Standings;
 use crate::model::setup;
 use crate::report::html::svg::{Pen, rule, text};
 use maud::{Markup, html};
@@ -15,7 +15,7 @@ const BAND: [f64; 2] = [17.0, 39.0];
 const LETTER_WIDTH: f64 = 6.6;
 const LONGEST_NAME: usize = 20;
 
-fn strip(analysis: &Analysis, figure: &Figure) -> Markup {
+fn strip(analysis: &Analysis, figure: &Standings) -> Markup {
     let speeds = || figure.readings.values().map(|reading| reading.speed);
     let (least, most) = (speeds().fold(figure.least_speed.min(0.9), f64::min), speeds().fold(1.05, f64::max));
     let across = |speed: f64| MARGIN + (WIDTH - 2.0 * MARGIN) * (speed - least) / (most - least);

@@ -3,7 +3,7 @@
 use crate::families::cpu_layer::{self, Unit};
 use crate::plan::family::{Family, Peak, Units, no_candidates};
 use crate::plan::knobs;
-use common::build::format::Format;
+use common::kernel::format::Format;
 use common::kernels;
 
 pub const FAMILY: Family = Family {

@@ -7,8 +7,8 @@ use crate::plan::facts::Facts;
 use crate::plan::family::{Family, Peak, Units};
 use crate::plan::knobs;
 use anyhow::Result;
-use common::build::config::Config;
 use common::cl::Grid;
+use common::kernel::config::Config;
 use common::kernels;
 use common::tune::space::Knobs;
 use common::unsupported;
@@ -18,7 +18,7 @@ pub const FAMILY: Family = Family {
     units: Units::Vector,
     precisions: WIDE,
     kernels: kernels![
-        "cpu/cpu_parts.cl",
+        "cpu/cpu_tasks.cl",
         "cpu/cpu_queue.cl",
         "cpu/tuned_cpu.cl",
         "cpu/cpu_dots.cl",
@@ -56,9 +56,9 @@ const CACHED_B_BYTES: usize = 4 << 20;
 const FEW_VECTORS: usize = 8;
 /// More rows of A, read where they lie, would evict each other from the L1 cache at some pitches.
 const BAND_ROWS: usize = 6;
-/// Each part of k has at least this depth, and each task this many vector multiply-adds, or waking another
+/// Each split of k has at least this depth, and each task this many vector multiply-adds, or waking another
 /// core would cost more than it gains.
-const SHORTEST_PART: usize = 1024;
+const SHORTEST_SPLIT: usize = 1024;
 const LEAST_TASK: f64 = 32768.0;
 const FEW_CORES: usize = 4;
 const MOST_WAVES: usize = 4;
@@ -254,12 +254,12 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         Form::FewRows => shape.n * element_bytes / LEAST_RUN_BYTES,
         _ => shape.m.div_ceil(8 * PACKING_COST.0) * shape.n.div_ceil(FEW_VECTORS * width),
     };
-    let most_parts = (shape.k / SHORTEST_PART).max(1);
-    let usual_parts =
-        (1..=most_parts.min(cores.div_ceil(tasks.max(1)))).rfind(|&parts| cores.is_multiple_of(parts));
-    let parts = config.choose(knobs::SPLIT_K, usual_parts.unwrap_or(1)).min(shape.k.div_ceil(64));
+    let most_splits = (shape.k / SHORTEST_SPLIT).max(1);
+    let usual_splits =
+        (1..=most_splits.min(cores.div_ceil(tasks.max(1)))).rfind(|&splits| cores.is_multiple_of(splits));
+    let splits = config.choose(knobs::SPLIT_K, usual_splits.unwrap_or(1)).min(shape.k.div_ceil(64));
     let limits = Limits {
-        cores: cores.div_ceil(parts),
+        cores: cores.div_ceil(splits),
         width,
         // 12 of AVX's 16 registers, and 24 of the 32 that AVX-512 and NEON have.
         sums: if width * element_bytes >= 64 || cfg!(target_arch = "aarch64") { 24 } else { 12 },
@@ -267,32 +267,32 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         room: (facts.local_memory / 5 * 3).max(facts.local_memory.min(256 << 10)) / element_bytes,
         element_bytes,
     };
-    let part = Shape { k: shape.k.div_ceil(parts), ..shape };
+    let split = Shape { k: shape.k.div_ceil(splits), ..shape };
     let Blocking { file, task, local_elements, waves } = match form {
-        Form::Packed | Form::FewColumns => strips(part, &limits, form == Form::Packed, &mut config),
-        Form::Dots => dots(part, &limits, &mut config)?,
-        Form::FewRows => few_rows(part, &limits, &mut config)?,
+        Form::Packed | Form::FewColumns => strips(split, &limits, form == Form::Packed, &mut config),
+        Form::Dots => dots(split, &limits, &mut config)?,
+        Form::FewRows => few_rows(split, &limits, &mut config)?,
     };
     config.note("task", task.to_vec());
-    let sizes = [shape.m, shape.k, shape.n, task[0], task[1], task[2], parts];
-    for (name, value) in ["M", "K", "N", "TASK_M", "TASK_K", "TASK_N", "PARTS"].into_iter().zip(sizes) {
+    let sizes = [shape.m, shape.k, shape.n, task[0], task[1], task[2], splits];
+    for (name, value) in ["M", "K", "N", "TASK_M", "TASK_K", "TASK_N", "SPLITS"].into_iter().zip(sizes) {
         config.define(name, value);
     }
-    let mut plan = Plan::new(gemm, &["cpu_parts.cl", "cpu_queue.cl", file], config);
+    let mut plan = Plan::new(gemm, &["cpu_tasks.cl", "cpu_queue.cl", file], config);
     plan.local_bytes = local_elements * element_bytes;
     let (tasks, elements) = (shape.m.div_ceil(task[0]) * shape.n.div_ceil(task[2]), shape.m * shape.n);
-    let sums = if parts > 1 { plan.add_scratch(parts * elements * element_bytes) } else { C };
-    let grid = |groups| Grid { items: [groups, parts, 1], group: Some([1; 3]) };
+    let sums = if splits > 1 { plan.add_scratch(splits * elements * element_bytes) } else { C };
+    let grid = |groups| Grid { items: [groups, splits, 1], group: Some([1; 3]) };
     if waves > 1 {
-        plan.counters = 2 * parts;
+        plan.counters = 2 * splits;
         plan.add_step("gemm", grid(limits.cores), &[A, B, sums, Counters]);
     } else {
         plan.add_step("gemm", grid(tasks), &[A, B, sums]);
     }
-    if parts > 1 {
-        plan.add_step("add_parts", Grid::groups(cores.min(elements.div_ceil(4096)), 1), &[sums, C]);
+    if splits > 1 {
+        plan.add_step("reduce_splits", Grid::groups(cores.min(elements.div_ceil(4096)), 1), &[sums, C]);
     }
     // Each block of k is summed by itself, and then added to those before it.
-    plan.summation = Summation::of(task[1] + part.k.div_ceil(task[1]) + 1 + parts + width);
+    plan.summation = Summation::of(task[1] + split.k.div_ceil(task[1]) + 1 + splits + width);
     Ok(plan)
 }

@@ -8,9 +8,9 @@ use crate::plan::family::{Family, Peak, Units, no_candidates};
 use crate::plan::knobs;
 use crate::plan::peak::PeakPlan;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::kernels;
 use common::unsupported;
 

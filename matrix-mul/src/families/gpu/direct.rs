@@ -6,9 +6,9 @@ use crate::plan::data::{Plan, Summation};
 use crate::plan::facts::{Facts, Gpu};
 use crate::plan::knobs;
 use crate::plan::pipeline::{copy_unit, tiles, width};
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 
 const SHORT_K: usize = 16;
 const LONG_K: usize = 1024;

@@ -10,8 +10,8 @@ use crate::plan::facts::Facts;
 use crate::plan::family::{Family, Peak, Units};
 use crate::plan::knobs;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::kernels;
 use common::tune::space::Knobs;
 
@@ -19,14 +19,14 @@ pub const FAMILY: Family = Family {
     name: "gpu",
     units: Units::Vector,
     precisions: WIDE,
-    kernels: kernels!["gpu/ring.cl", "gpu/tuned_ring.cl", "gpu/tuned_direct.cl", "gpu/tuned_gpu.cl"],
+    kernels: kernels!["gpu/pipeline.cl", "gpu/tuned_pipelined.cl", "gpu/tuned_direct.cl", "gpu/tuned_gpu.cl"],
     knobs: &[
         knobs::DIRECT_TILING.knob,
         knobs::TILING.knob,
         knobs::ITEM_ROWS.knob,
         knobs::STAGES.knob,
         knobs::SPLIT_K.knob,
-        knobs::K_PARTS.knob,
+        knobs::TENSOR_SPLIT_K.knob,
         knobs::LAST_ADDS.knob,
         knobs::WHOLE_TILES.knob,
         knobs::STAGED_C.knob,
@@ -55,7 +55,7 @@ const THIN: usize = 16;
 enum Kernel {
     /// `tuned_direct.cl`.
     Direct,
-    /// `tuned_ring.cl`. With asynchronous copies it beats the next on every shape.
+    /// `tuned_pipelined.cl`. With asynchronous copies it beats the next on every shape.
     Pipelined,
     /// `tuned_gpu.cl`.
     Transposing,

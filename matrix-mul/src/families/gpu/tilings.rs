@@ -1,4 +1,4 @@
-//! Tilings for `tuned_ring.cl`, which multiplies the operands as they lie in memory.
+//! Tilings for `tuned_pipelined.cl`, which multiplies the operands as they lie in memory.
 
 use crate::gemm::Gemm;
 use crate::plan::cost::Footprint;
@@ -10,8 +10,8 @@ use crate::plan::knobs;
 use crate::plan::pipeline::{Pipeline, copy_unit, even_depth, tiles, width};
 use crate::plan::split_k::SplitK;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::tune::space::Knobs;
 use common::unsupported;
 
@@ -135,7 +135,7 @@ impl Tiling {
         }
     }
 
-    /// The elements that the teams exchange for each of a work-item's rows.
+    /// The elements that the slices exchange for each of a work-item's rows.
     fn merged_per_row(&self) -> usize {
         self.slices * self.tile[0] / self.item[0] * self.tile[1]
     }
@@ -233,7 +233,7 @@ pub fn usual(facts: Facts, gemm: Gemm) -> usize {
     ranked_with(facts, gemm, |_| true).first().map_or(0, |best| best.index)
 }
 
-/// Which way of adding the parts is quicker differs most between GPUs, so the favourites of each take turns.
+/// Which way of adding the splits is quicker differs most between GPUs, so the best of each take turns.
 pub fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
     let rankings =
         [false, true].map(|last_adds| ranked_with(facts, gemm, |split| split.last_adds == last_adds));
@@ -243,7 +243,7 @@ pub fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
         Knobs::from([
             knobs::TILING.at(index),
             knobs::ITEM_ROWS.at(rows),
-            knobs::SPLIT_K.at(split.parts),
+            knobs::SPLIT_K.at(split.count),
             knobs::LAST_ADDS.at(split.last_adds),
             knobs::WHOLE_TILES.at(split.whole_tiles),
         ])
@@ -288,7 +288,7 @@ pub fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config
         unsupported!("this tiling does not fit the device's groups or local memory");
     }
     let (pipeline, usual) = (tiling.pipeline(format), tiling.splits(facts, gemm)[0].0);
-    let parts = config.choose(knobs::SPLIT_K, usual.parts);
+    let splits = config.choose(knobs::SPLIT_K, usual.count);
     let last_adds = config.choose(knobs::LAST_ADDS, usual.last_adds);
     let [item_m, item_n] = tiling.item;
     let merge_rows = (1..=item_m)
@@ -307,11 +307,11 @@ pub fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config
     ] {
         config.define(name, value);
     }
-    let mut split = SplitK::new(shape.k, tiling.tile[2], parts, last_adds);
-    if split.parts > 1 {
-        let usual_whole = if parts == usual.parts { usual.whole_tiles } else { 0 };
+    let mut split = SplitK::new(shape.k, tiling.tile[2], splits, last_adds);
+    if split.count > 1 {
+        let usual_whole = if splits == usual.count { usual.whole_tiles } else { 0 };
         split.whole_tiles = config.choose(knobs::WHOLE_TILES, usual_whole).min(tiles(shape, tiling.tile) - 1);
     }
-    let plan = pipeline.plan("tuned_ring.cl", split, facts, gemm, config)?;
+    let plan = pipeline.plan("tuned_pipelined.cl", split, facts, gemm, config)?;
     Ok(Plan { local_bytes: tiling.local_bytes(format), ..plan })
 }

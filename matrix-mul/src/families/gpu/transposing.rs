@@ -6,14 +6,14 @@ use crate::plan::data::{Plan, Summation, sides};
 use crate::plan::facts::{Facts, Gpu};
 use crate::plan::knobs;
 use anyhow::Result;
-use common::build::config::Config;
 use common::cl::Grid;
+use common::kernel::config::Config;
 use common::unsupported;
 
 const WARP: usize = 32;
-const MOST_PARTS: usize = 16;
-/// A part of k shorter than this does not pay for its pass over C.
-const SHORTEST_PART: usize = 256;
+const MOST_SPLITS: usize = 16;
+/// A split of k shorter than this does not pay for its pass over C.
+const SHORTEST_SPLIT: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Tiling {
@@ -129,7 +129,7 @@ pub fn preset(facts: Facts, gemm @ Gemm { shape, .. }: Gemm) -> Tiling {
         _ if suits_large => LARGE,
         tiles if tiles > units => MEDIUM,
         tiles if 2 * tiles > units => SLICED,
-        _ if shape.k >= 8 * SHORTEST_PART => MEDIUM,
+        _ if shape.k >= 8 * SHORTEST_SPLIT => MEDIUM,
         _ => SMALL,
     };
     let fitted = [best, MEDIUM].map(|tiling| tiling.fitted(facts, gemm));
@@ -141,11 +141,11 @@ pub fn plan(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, mut config: Config) -
     tiling.check(facts)?;
     let (tiles, tile_k) = (tiling.tiles(shape), tiling.tile[2]);
     let units_idle = 2 * tiles <= facts.compute_units;
-    let wanted_parts = (3 * facts.compute_units / tiles).min(shape.k / SHORTEST_PART).clamp(1, MOST_PARTS);
-    let usual_parts = if units_idle && shape.k >= 4 * SHORTEST_PART { wanted_parts } else { 1 };
-    let parts = config.choose(knobs::SPLIT_K, usual_parts);
-    let part_k = shape.k.div_ceil(parts).next_multiple_of(tile_k);
-    let parts = shape.k.div_ceil(part_k);
+    let wanted_splits = (3 * facts.compute_units / tiles).min(shape.k / SHORTEST_SPLIT).clamp(1, MOST_SPLITS);
+    let usual_splits = if units_idle && shape.k >= 4 * SHORTEST_SPLIT { wanted_splits } else { 1 };
+    let splits = config.choose(knobs::SPLIT_K, usual_splits);
+    let split_depth = shape.k.div_ceil(splits).next_multiple_of(tile_k);
+    let splits = shape.k.div_ceil(split_depth);
 
     config.note("work_group", tiling.group());
     config.note("inline_ptx", false);
@@ -157,17 +157,17 @@ pub fn plan(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, mut config: Config) -
 
     let ([m, k, n], elements) = (sides(shape), shape.m * shape.n);
     let a = if tiling.pack_a { plan.add_scratch(4 * shape.m.next_multiple_of(4) * shape.k) } else { A };
-    let sums = if parts > 1 { plan.add_scratch(4 * parts * elements) } else { C };
+    let sums = if splits > 1 { plan.add_scratch(4 * splits * elements) } else { C };
     if tiling.pack_a {
         let squares = Grid::groups(shape.m.div_ceil(32) * shape.k.div_ceil(32), 64);
         plan.add_step("transpose_a", squares, &[A, a, m, k]);
     }
-    let grid = Grid { items: [tiles * tiling.group(), 1, parts], group: Some([tiling.group(), 1, 1]) };
-    plan.add_step("gemm", grid, &[a, B, sums, m, k, n, Word(part_k)]);
-    if parts > 1 {
+    let grid = Grid { items: [tiles * tiling.group(), 1, splits], group: Some([tiling.group(), 1, 1]) };
+    plan.add_step("gemm", grid, &[a, B, sums, m, k, n, Word(split_depth)]);
+    if splits > 1 {
         let grid = Grid::covering(elements, facts.group_up_to(256));
-        plan.add_step("add_parts", grid, &[sums, C, Long(elements), Word(parts)]);
+        plan.add_step("reduce_splits", grid, &[sums, C, Long(elements), Word(splits)]);
     }
-    plan.summation = Summation::of(part_k / tiling.slices + tiling.slices + parts);
+    plan.summation = Summation::of(split_depth / tiling.slices + tiling.slices + splits);
     Ok(plan)
 }

@@ -9,9 +9,9 @@ use crate::plan::knobs;
 use crate::plan::peak::PeakPlan;
 use crate::plan::split_k::SplitK;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::kernels;
 use common::unsupported;
 
@@ -37,8 +37,8 @@ pub const FAMILY: Family = Family {
     tuning_key: None,
 };
 
-/// A part of k with fewer words than this does not pay for its pass over C.
-const SHORTEST_PART: usize = 128;
+/// A split of k with fewer words than this does not pay for its pass over C.
+const SHORTEST_SPLIT: usize = 128;
 /// So many work-items on each compute unit hide the memory's latency.
 const RESIDENT_ITEMS: usize = 512;
 
@@ -98,24 +98,24 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     let (tiles, words) =
         (shape.m.div_ceil(tile_m) * shape.n.div_ceil(tile_n), shape.k.div_ceil(word_entries(format)));
     let filling = RESIDENT_ITEMS * facts.compute_units / (tiles * group.max(32));
-    let parts = config.choose(knobs::SPLIT_K, filling.min(words / SHORTEST_PART).clamp(1, 64));
-    let split = SplitK::new(shape.k, tile_k * word_entries(format), parts, false);
+    let splits = config.choose(knobs::SPLIT_K, filling.min(words / SHORTEST_SPLIT).clamp(1, 64));
+    let split = SplitK::new(shape.k, tile_k * word_entries(format), splits, false);
     allow_dp4a(facts, gemm, &mut config);
     config.note("work_group", group);
     config.define("STEP_UNROLL", if facts.ptx().is_some() { tile_k } else { 2 });
     config.define("WHOLE_QUADS", u8::from(shape.k.is_multiple_of(4 * word_entries(format))));
-    config.define("SPLITS", u8::from(split.parts > 1));
+    config.define("SPLIT_K", u8::from(split.count > 1));
 
     let mut plan = Plan::new(gemm, &["gpu_words.cl", "layer_gpu.cl"], config);
     (plan.local_bytes, plan.summation) =
-        (local_bytes(tile_k), Summation::of(split.depth.min(shape.k) + split.parts));
+        (local_bytes(tile_k), Summation::of(split.depth.min(shape.k) + split.count));
     let ([m, k, n], elements) = (sides(shape), shape.m * shape.n);
-    let sums = plan.add_scratch(4 * if split.parts > 1 { split.parts * elements } else { 1 });
-    let grid = Grid { items: [tiles * group, split.parts, 1], group: Some([group, 1, 1]) };
+    let sums = plan.add_scratch(4 * if split.count > 1 { split.count * elements } else { 1 });
+    let grid = Grid { items: [tiles * group, split.count, 1], group: Some([group, 1, 1]) };
     plan.add_step("gemm", grid, &[A, B, C, sums, m, k, n, Word(split.depth)]);
-    if split.parts > 1 {
+    if split.count > 1 {
         let grid = Grid::covering(elements, facts.group_up_to(256));
-        plan.add_step("add_parts", grid, &[sums, C, Long(elements), Word(split.parts)]);
+        plan.add_step("reduce_splits", grid, &[sums, C, Long(elements), Word(split.count)]);
     }
     Ok(plan)
 }

@@ -3,12 +3,12 @@
 
 use crate::gemm::Gemm;
 use crate::plan::facts::Facts;
-use common::build::format::Format;
+use common::kernel::format::Format;
 use serde::{Deserialize, Serialize};
 
-pub const LINE: usize = 128;
-/// Each warpgroup has eight boxes of 16 lines.
-const BOXES_BYTES: usize = 8 * 16 * LINE;
+pub const K_TILE_BYTES: usize = 128;
+/// Each warpgroup has eight boxes of 16 rows.
+const BOXES_BYTES: usize = 8 * 16 * K_TILE_BYTES;
 /// The assembler keeps this much local memory before storage that is aligned as the swizzle needs.
 const ALIGNMENT_BYTES: usize = 1024;
 /// Matrices that are larger than this together come from memory every time.
@@ -20,7 +20,7 @@ pub struct Costs {
     l2_bytes_per_us: f64,
     memory_bytes_per_us: f64,
     /// In cycles, for each 64 rows of a k-tile: reading it from local memory, and moving fp8's sums. Each has a fixed
-    /// part, and one for each column.
+    /// term, and one for each column.
     read: f64,
     read_column: f64,
     promotion: f64,
@@ -30,7 +30,7 @@ pub struct Costs {
     /// In microseconds, for a tile and for each of its bytes: writing C.
     write: f64,
     write_byte: f64,
-    /// The same for adding a tile's parts of a split k, and for each element of each.
+    /// The same for adding a tile's splits of k, and for each element of each.
     add: f64,
     add_element: f64,
 }
@@ -64,26 +64,27 @@ pub fn overflows_cache(gemm: Gemm) -> bool {
 pub struct Tiling {
     pub m: usize,
     pub n: usize,
-    pub lines: usize,
+    pub k_tiles: usize,
     pub is_staged: bool,
 }
 
 impl Tiling {
     /// With the stages and the way of writing C that suit this tile.
     pub fn usual(m: usize, n: usize, facts: Facts, gemm: Gemm) -> Self {
-        let mut tiling = Self { m, n, lines: 4, is_staged: false };
+        let mut tiling = Self { m, n, k_tiles: 4, is_staged: false };
         tiling.is_staged = tiling.can_stage(gemm) && gemm.shape.m > 16;
         // Long stages save barriers, but a large tile needs all the stages that it can get.
-        while tiling.lines > 1
-            && (tiling.most_stages(facts, gemm) < 5 || tiling.lines * LINE > gemm.shape.k * gemm.a.bytes())
+        while tiling.k_tiles > 1
+            && (tiling.most_stages(facts, gemm) < 5
+                || tiling.k_tiles * K_TILE_BYTES > gemm.shape.k * gemm.a.bytes())
         {
-            tiling.lines /= 2;
+            tiling.k_tiles /= 2;
         }
         tiling
     }
 
     /// The warpgroups that multiply.
-    pub fn teams(&self) -> usize {
+    pub fn warpgroups(&self) -> usize {
         if self.m == 256 { 2 } else { self.m / 64 }
     }
 
@@ -93,31 +94,35 @@ impl Tiling {
 
     /// The registers that a work-item's sums take.
     pub fn sums(&self, format: Format) -> usize {
-        (self.m / 64 / self.teams() + usize::from(format == Format::Fp8)) * self.n / 2
+        (self.m / 64 / self.warpgroups() + usize::from(format == Format::Fp8)) * self.n / 2
     }
 
     /// How many sets of fp8's short sums a work-item has. A second must fit the registers that it starts with.
     pub fn partials(&self) -> usize {
-        let blocks = self.m / 64 / self.teams();
-        let fits = (blocks + 2) * self.n / 2 <= [192, 128, 96][self.teams() - 1];
-        if fits && blocks * self.lines > 1 { 2 } else { 1 }
+        let blocks = self.m / 64 / self.warpgroups();
+        let fits = (blocks + 2) * self.n / 2 <= [192, 128, 96][self.warpgroups() - 1];
+        if fits && blocks * self.k_tiles > 1 { 2 } else { 1 }
     }
 
     pub fn fits_registers(&self, format: Format) -> bool {
-        if self.teams() == 3 { self.sums(format) <= 128 && self.n <= 192 } else { self.sums(format) <= 192 }
+        if self.warpgroups() == 3 {
+            self.sums(format) <= 128 && self.n <= 192
+        } else {
+            self.sums(format) <= 192
+        }
     }
 
-    /// Tensor copies need rows of C that are aligned, and a tile of at least a line.
+    /// Tensor copies need rows of C that are aligned, and a tile of at least a box.
     pub fn can_stage(&self, Gemm { shape, c, .. }: Gemm) -> bool {
         let bytes = c.bytes();
-        (shape.n * bytes).is_multiple_of(16) && self.n * bytes >= LINE && shape.n * bytes < 1 << 31
+        (shape.n * bytes).is_multiple_of(16) && self.n * bytes >= K_TILE_BYTES && shape.n * bytes < 1 << 31
     }
 
     pub fn local_bytes(&self, stages: usize, gemm: Gemm) -> usize {
-        let boxes = if self.is_staged { self.teams() * BOXES_BYTES } else { 0 };
+        let boxes = if self.is_staged { self.warpgroups() * BOXES_BYTES } else { 0 };
         // wgmma reads a whole tile's rows from wherever A's start.
-        (stages * (self.lines * (self.a_rows(gemm) + self.n) * LINE + 16) + boxes)
-            .max((stages * self.lines * self.a_rows(gemm) + self.m) * LINE)
+        (stages * (self.k_tiles * (self.a_rows(gemm) + self.n) * K_TILE_BYTES + 16) + boxes)
+            .max((stages * self.k_tiles * self.a_rows(gemm) + self.m) * K_TILE_BYTES)
     }
 
     pub fn most_stages(&self, facts: Facts, gemm: Gemm) -> usize {
@@ -130,50 +135,51 @@ impl Tiling {
         shape.m.div_ceil(self.m) * shape.n.div_ceil(self.n)
     }
 
-    /// The cycles that a compute unit takes for a line of k.
-    fn line_cycles(&self, costs: &Costs, format: Format) -> f64 {
+    /// The cycles that a compute unit takes for a k-tile.
+    fn k_tile_cycles(&self, costs: &Costs, format: Format) -> f64 {
         let [blocks, n] = [self.m / 64, self.n].map(|side| side as f64);
         // A narrow tile waits for local memory, not for the tensor cores.
         let products = blocks * (2.0 * n).max(costs.read + costs.read_column * n);
-        // In fp8 each team stops to move its sums, and only another team can fill that gap.
+        // In fp8 each warpgroup stops to move its sums, and only another warpgroup can fill that gap.
         let moves =
             if format == Format::Fp8 { blocks * (costs.promotion + costs.promotion_column * n) } else { 0.0 };
-        products.max((products + moves) / self.teams() as f64) + costs.stage / self.lines as f64
+        products.max((products + moves) / self.warpgroups() as f64) + costs.stage / self.k_tiles as f64
     }
 
     pub fn microseconds(
         &self,
-        parts: usize,
+        splits: usize,
         costs: &Costs,
         facts: Facts,
         gemm @ Gemm { shape, a: format, .. }: Gemm,
     ) -> f64 {
-        let jobs = self.tiles(gemm) * parts;
-        let waves = jobs.div_ceil(facts.compute_units) as f64;
-        let lines =
-            ((shape.k * format.bytes()).div_ceil(LINE * self.lines).div_ceil(parts) * self.lines) as f64;
+        let work_tiles = self.tiles(gemm) * splits;
+        let waves = work_tiles.div_ceil(facts.compute_units) as f64;
+        let k_tiles = ((shape.k * format.bytes()).div_ceil(K_TILE_BYTES * self.k_tiles).div_ceil(splits)
+            * self.k_tiles) as f64;
         let limits = [
-            waves * lines * self.line_cycles(costs, format) / costs.cycles_per_us,
-            lines * (jobs * (self.a_rows(gemm) + self.n) * LINE) as f64 / costs.l2_bytes_per_us,
+            waves * k_tiles * self.k_tile_cycles(costs, format) / costs.cycles_per_us,
+            k_tiles * (work_tiles * (self.a_rows(gemm) + self.n) * K_TILE_BYTES) as f64
+                / costs.l2_bytes_per_us,
             if overflows_cache(gemm) { bytes(gemm) / costs.memory_bytes_per_us } else { 0.0 },
         ];
         // Limits that are close together hinder each other.
         let stream = limits.iter().map(|time| time.powi(3)).sum::<f64>().cbrt();
         let elements = (self.a_rows(gemm).max(16) * self.n) as f64;
         let writing = costs.write + costs.write_byte * elements * gemm.c.bytes() as f64;
-        let adding = if parts > 1 { costs.add + costs.add_element * elements * parts as f64 } else { 0.0 };
+        let adding = if splits > 1 { costs.add + costs.add_element * elements * splits as f64 } else { 0.0 };
         stream + waves * (writing + adding)
     }
 
-    /// The quickest number of parts of k, and its time.
-    pub fn best_parts(&self, facts: Facts, gemm: Gemm) -> (usize, f64) {
-        let steps = (gemm.shape.k * gemm.a.bytes()).div_ceil(LINE * self.lines);
+    /// The quickest number of splits of k, and its time.
+    pub fn best_splits(&self, facts: Facts, gemm: Gemm) -> (usize, f64) {
+        let steps = (gemm.shape.k * gemm.a.bytes()).div_ceil(K_TILE_BYTES * self.k_tiles);
         let filling = facts.compute_units / self.tiles(gemm);
         let counts = [1, 2, 3, 4, filling / 4, filling / 2, filling]
             .into_iter()
-            .filter(|&parts| (1..=steps).contains(&parts));
+            .filter(|&splits| (1..=steps).contains(&splits));
         counts
-            .map(|parts| (parts, self.microseconds(parts, &Costs::FITTED, facts, gemm)))
+            .map(|splits| (splits, self.microseconds(splits, &Costs::FITTED, facts, gemm)))
             .min_by(|a, b| a.1.total_cmp(&b.1))
             .unwrap_or((1, f64::INFINITY))
     }
@@ -185,7 +191,7 @@ impl Tiling {
             .flat_map(|m| (16..=256).step_by(16).map(move |n| Self::usual(m, n, facts, gemm)));
         let possible =
             all.filter(|tiling| tiling.fits_registers(gemm.a) && tiling.most_stages(facts, gemm) >= 4);
-        let mut timed: Vec<_> = possible.map(|tiling| (tiling, tiling.best_parts(facts, gemm).1)).collect();
+        let mut timed: Vec<_> = possible.map(|tiling| (tiling, tiling.best_splits(facts, gemm).1)).collect();
         timed.sort_by(|a, b| a.1.total_cmp(&b.1));
         timed.into_iter().map(|(tiling, _)| tiling).collect()
     }

@@ -2,7 +2,7 @@
 
 mod cost;
 
-use crate::families::warp_mma::{self, aligned, even_parts};
+use crate::families::warp_mma::{self, aligned, even_splits};
 use crate::gemm::{Gemm, NARROW, Shape};
 use crate::plan::data::Argument::{C, Counters, Long, Word};
 use crate::plan::data::{Compilation, Plan, Step};
@@ -11,12 +11,12 @@ use crate::plan::family::{CostModel, Family, Peak, Units, convert};
 use crate::plan::knobs;
 use crate::plan::peak::PeakPlan;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::tune::space::Knobs;
 use common::{kernels, unsupported};
-use cost::{Costs, LINE, Tiling, overflows_cache};
+use cost::{Costs, K_TILE_BYTES, Tiling, overflows_cache};
 
 pub const FAMILY: Family = Family {
     name: "hopper",
@@ -26,7 +26,7 @@ pub const FAMILY: Family = Family {
     knobs: &[
         knobs::TILE_M.knob,
         knobs::TILE_N.knob,
-        knobs::LINES.knob,
+        knobs::K_TILES.knob,
         knobs::STAGED_C.knob,
         knobs::STAGES.knob,
         knobs::SPLIT_K.knob,
@@ -76,7 +76,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     }
     let usual = Tiling::usual(m, n, facts, gemm);
     let tiling = Tiling {
-        lines: config.choose(knobs::LINES, usual.lines),
+        k_tiles: config.choose(knobs::K_TILES, usual.k_tiles),
         is_staged: config.choose(knobs::STAGED_C, usual.is_staged),
         ..usual
     };
@@ -86,43 +86,44 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
             "this tile has too many sums for the registers, under two stages, or a C that cannot be staged"
         );
     }
-    let steps = (shape.k * format.bytes()).div_ceil(tiling.lines * LINE);
-    let parts = even_parts(steps, config.choose(knobs::SPLIT_K, tiling.best_parts(facts, gemm).0));
+    let steps = (shape.k * format.bytes()).div_ceil(tiling.k_tiles * K_TILE_BYTES);
+    let splits = even_splits(steps, config.choose(knobs::SPLIT_K, tiling.best_splits(facts, gemm).0));
     // Nine warps can each have 168 registers, and thirteen 128.
-    let (teams, local_bytes) = (tiling.teams(), tiling.local_bytes(stages, gemm));
-    let moves_registers = tiling.sums(format) > [usize::MAX, 128, 96][teams - 1];
-    let group = 128 * teams + if moves_registers { 128 } else { 32 };
+    let (warpgroups, local_bytes) = (tiling.warpgroups(), tiling.local_bytes(stages, gemm));
+    let moves_registers = tiling.sums(format) > [usize::MAX, 128, 96][warpgroups - 1];
+    let group = 128 * warpgroups + if moves_registers { 128 } else { 32 };
     if moves_registers {
         config.option(&format!("-cl-nv-maxrregcount={}", 65536 / group / 8 * 8));
     }
     let macros = [
         ("STRIP_N", n),
-        ("TEAMS", teams),
+        ("K_TILES", tiling.k_tiles),
+        ("WARPGROUPS", warpgroups),
         ("A_ROWS", tiling.a_rows(gemm)),
         ("PARTIALS", tiling.partials()),
         ("STREAMS_B", (shape.m <= m && overflows_cache(gemm)).into()),
         ("MOVES_REGISTERS", moves_registers.into()),
         ("LOCAL_BYTES", local_bytes),
-        ("SPLITS", (parts > 1).into()),
+        ("SPLIT_K", (splits > 1).into()),
     ];
     let mut plan = Plan { local_bytes, ..new_plan(gemm, "layer_wgmma.cl", &macros, config) };
     let (([a, b], pitch), tiles) = (aligned(gemm, &mut plan), tiling.tiles(gemm));
-    let split_tiles = if parts > 1 { tiles } else { 0 };
+    let split_tiles = if splits > 1 { tiles } else { 0 };
     plan.counters = 3 * MAP_WORDS + split_tiles * m / 16;
     let arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Long(pitch)];
     plan.setup = Some(Step { kernel: "describe", grid: Grid::groups(1, 1), arguments });
     let mut arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Word(steps)];
-    if parts > 1 {
-        arguments.extend([Word(parts), plan.add_scratch(4 * tiles * parts * m * n)]);
+    if splits > 1 {
+        arguments.extend([Word(splits), plan.add_scratch(4 * tiles * splits * m * n)]);
     }
-    plan.add_step("gemm", Grid::groups((tiles * parts).min(facts.compute_units), group), &arguments);
+    plan.add_step("gemm", Grid::groups((tiles * splits).min(facts.compute_units), group), &arguments);
     Ok(plan)
 }
 
 fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
     let knobs = |tiling: Tiling| {
-        let parts = tiling.best_parts(facts, gemm).0;
-        Knobs::from([knobs::TILE_M.at(tiling.m), knobs::TILE_N.at(tiling.n), knobs::SPLIT_K.at(parts)])
+        let splits = tiling.best_splits(facts, gemm).0;
+        Knobs::from([knobs::TILE_M.at(tiling.m), knobs::TILE_N.at(tiling.n), knobs::SPLIT_K.at(splits)])
     };
     Tiling::ranked(facts, gemm).into_iter().map(knobs).collect()
 }
@@ -130,8 +131,8 @@ fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
 fn peak(facts: Facts, gemm: Gemm, operations: u64, config: Config) -> Result<PeakPlan> {
     // In fp8 a third warpgroup multiplies while the others move their sums.
     let (m, n) = if gemm.a == Format::Fp8 { (192, 128) } else { (128, 256) };
-    let macros = [("TILE_M", m), ("TILE_N", n), ("STRIP_N", n), ("BLOCKS", 1), ("SPLITS", 0)];
+    let macros = [("TILE_M", m), ("TILE_N", n), ("STRIP_N", n), ("BLOCKS", 1), ("SPLIT_K", 0)];
     let (plan, block) =
-        (new_plan(gemm, "tensor_peak.cl", &macros, config), Shape { m, k: LINE / gemm.a.bytes(), n });
+        (new_plan(gemm, "tensor_peak.cl", &macros, config), Shape { m, k: K_TILE_BYTES / gemm.a.bytes(), n });
     Ok(PeakPlan::new(plan, block, [facts.compute_units, 2 * m], operations))
 }

@@ -5,8 +5,8 @@ use crate::plan::data::Argument::{A, B, C};
 use crate::plan::data::{Compilation, Plan, sides};
 use crate::plan::facts::Facts;
 use anyhow::Result;
-use common::build::config::Config;
 use common::cl::Grid;
+use common::kernel::config::Config;
 use common::kernels;
 
 pub const KERNELS: &[(&str, &str)] = kernels![

@@ -8,9 +8,9 @@ use crate::plan::family::{Family, Peak, Units, no_candidates};
 use crate::plan::knobs;
 use crate::plan::peak::PeakPlan;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::{kernels, unsupported};
 
 pub const FAMILY: Family = Family {
@@ -86,8 +86,8 @@ pub fn aligned(Gemm { shape, a: format, .. }: Gemm, plan: &mut Plan) -> ([Argume
     ([(A, shape.m), (B, shape.n)].map(pad), pitch)
 }
 
-/// As many parts as are wanted, or fewer so that none is empty.
-pub fn even_parts(steps: usize, wanted: usize) -> usize {
+/// As many splits as are wanted, or fewer so that none is empty.
+pub fn even_splits(steps: usize, wanted: usize) -> usize {
     steps.div_ceil(steps.div_ceil(wanted))
 }
 
@@ -114,29 +114,29 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     }
     let (tiles, steps) =
         (shape.m.div_ceil(m) * shape.n.div_ceil(n), (shape.k * format.bytes()).div_ceil(K_TILE_BYTES));
-    let parts = even_parts(
+    let splits = even_splits(
         steps,
         config.choose(knobs::SPLIT_K, (2 * facts.compute_units / tiles).min(steps / 16).clamp(1, 32)),
     );
-    let macros = [("STRIP_N", strip_n), ("BLOCKS", m / 16 / warps_m), ("SPLITS", (parts > 1).into())];
+    let macros = [("STRIP_N", strip_n), ("BLOCKS", m / 16 / warps_m), ("SPLIT_K", (splits > 1).into())];
     let mut plan = Plan {
         local_bytes: stages * stage_bytes,
         ..new_plan(gemm, ["mma.cl", "layer_mma.cl"], &macros, config)
     };
-    let (([a, b], pitch), split_tiles) = (aligned(gemm, &mut plan), if parts > 1 { tiles } else { 0 });
-    let sums = plan.add_scratch((4 * split_tiles * parts * m * n).max(4));
+    let (([a, b], pitch), split_tiles) = (aligned(gemm, &mut plan), if splits > 1 { tiles } else { 0 });
+    let sums = plan.add_scratch((4 * split_tiles * splits * m * n).max(4));
     plan.counters = (split_tiles * m / 16 * warps_n).max(1);
-    let sizes = [Word(shape.m), Word(shape.n), Word(steps), Word(parts), Long(pitch)];
+    let sizes = [Word(shape.m), Word(shape.n), Word(steps), Word(splits), Long(pitch)];
     plan.add_step(
         "gemm",
-        Grid::groups(tiles * parts, 32 * warps_m * warps_n),
+        Grid::groups(tiles * splits, 32 * warps_m * warps_n),
         &[[a, b, C, sums, Counters], sizes].concat(),
     );
     Ok(plan)
 }
 
 fn peak(facts: Facts, gemm: Gemm, operations: u64, config: Config) -> Result<PeakPlan> {
-    let macros = [("TILE_M", 128), ("TILE_N", 128), ("STRIP_N", 64), ("BLOCKS", 4), ("SPLITS", 0)];
+    let macros = [("TILE_M", 128), ("TILE_N", 128), ("STRIP_N", 64), ("BLOCKS", 4), ("SPLIT_K", 0)];
     let plan = new_plan(gemm, ["mma.cl", "tensor_peak.cl"], &macros, config);
     let block = Shape { m: 128, k: K_TILE_BYTES / gemm.a.bytes(), n: 128 };
     Ok(PeakPlan::new(plan, block, [2 * facts.compute_units, 128], operations))

@@ -15,7 +15,7 @@ const LAUNCH_US: f64 = 5.5;
 /// Those of a packed product are in microseconds, and a fit to 90 shapes on an H200 whose entries had a narrow range.
 #[derive(Serialize, Deserialize)]
 pub struct Costs {
-    /// For `tensor_ring.cl`: a fit to 580 timings of 104 shapes on an H200.
+    /// For `tensor_pipelined.cl`: a fit to 580 timings of 104 shapes on an H200.
     #[serde(flatten)]
     pub direct: cost_constants::Costs,
     packed_start: f64,
@@ -26,7 +26,7 @@ pub struct Costs {
     /// A megabyte of C, where n is even and where it is odd.
     packed_write_mb: f64,
     packed_odd_write_mb: f64,
-    /// Adding the parts of a split k, and each megabyte of them.
+    /// Adding the splits of k, and each megabyte of them.
     packed_add: f64,
     packed_add_mb: f64,
 }
@@ -70,11 +70,11 @@ impl Costs {
             1 => 1,
             _ => 2 * (tiles_m * tiles_n.div_ceil(2)).div_ceil(facts.compute_units),
         };
-        let c_mb = (split.parts * shape.m * shape.n) as f64 * 4e-6;
+        let c_mb = (split.count * shape.m * shape.n) as f64 * 4e-6;
         let writing =
             c_mb * if shape.n.is_multiple_of(2) { self.packed_write_mb } else { self.packed_odd_write_mb };
         let (adding, launches) =
-            if split.parts > 1 { (self.packed_add + self.packed_add_mb * c_mb, 4.0) } else { (0.0, 3.0) };
+            if split.count > 1 { (self.packed_add + self.packed_add_mb * c_mb, 4.0) } else { (0.0, 3.0) };
         let multiplying =
             waves as f64 * (self.packed_wave + self.packed_depth * split.depth.min(shape.k) as f64);
         (self.packed_start + self.packed_mb * packed_mb + multiplying + writing + adding)

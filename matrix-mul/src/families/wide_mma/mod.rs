@@ -1,4 +1,4 @@
-//! f32 and f64 on NVIDIA's tensor cores; `tensor_split.cl` and `tensor_ring.cl` explain the methods.
+//! f32 and f64 on NVIDIA's tensor cores; `tensor_split.cl` and `tensor_pipelined.cl` explain the methods.
 
 mod cost;
 
@@ -13,9 +13,9 @@ use crate::plan::knobs;
 use crate::plan::pipeline::{Pipeline, copy_unit, even_depth, tiles, width};
 use crate::plan::split_k::SplitK;
 use anyhow::Result;
-use common::build::config::Config;
-use common::build::format::Format;
 use common::cl::Grid;
+use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::kernels;
 use common::tune::space::Knobs;
 use common::unsupported;
@@ -29,14 +29,14 @@ pub const FAMILY: Family = Family {
         "wide_mma/tensor_split.cl",
         "wide_mma/tensor_mma.cl",
         "wide_mma/tensor_wgmma.cl",
-        "wide_mma/tensor_ring.cl"
+        "wide_mma/tensor_pipelined.cl"
     ],
     knobs: &[
         knobs::WGMMA.knob,
         knobs::PACKED.knob,
         knobs::TENSOR_TILING.knob,
         knobs::STAGES.knob,
-        knobs::K_PARTS.knob,
+        knobs::TENSOR_SPLIT_K.knob,
         knobs::LAST_ADDS.knob,
         knobs::STAGED_C.knob,
     ],
@@ -56,19 +56,19 @@ const MODEL: CostModel = CostModel {
     estimate: |constants| {
         let costs: Costs = convert(constants)?;
         Ok(Box::new(move |facts, gemm, candidate| {
-            let parts = knobs::K_PARTS.of(candidate).filter(|_| gemm.a == Format::F32)?;
+            let splits = knobs::TENSOR_SPLIT_K.of(candidate).filter(|_| gemm.a == Format::F32)?;
             if knobs::PACKED.of(candidate)? {
                 return Some(costs.packed_microseconds(
                     facts,
                     gemm,
-                    SplitK::new(gemm.shape.k, SPAN, parts, false),
+                    SplitK::new(gemm.shape.k, SPAN, splits, false),
                 ));
             }
             let footprint = Footprint {
                 costs: costs.direct,
                 ..footprint(facts, gemm, knobs::TENSOR_TILING.of(candidate)?)
             };
-            let split = SplitK::new(gemm.shape.k, footprint.tile[2], parts, knobs::LAST_ADDS.of(candidate)?);
+            let split = SplitK::new(gemm.shape.k, footprint.tile[2], splits, knobs::LAST_ADDS.of(candidate)?);
             Some(footprint.microseconds(gemm.shape, split, facts.compute_units))
         }))
     },
@@ -94,7 +94,7 @@ const TILINGS: [([usize; 3], [usize; 2], usize); knobs::TENSOR_COUNT] = [
     ([128, 64, 32], [32, 32], 1),
 ];
 
-/// The tiling at this position, as `tensor_ring.cl` would run it.
+/// The tiling at this position, as `tensor_pipelined.cl` would run it.
 fn pipeline(facts: Facts, Gemm { shape, a: format, .. }: Gemm, tiling: usize) -> Pipeline {
     let (mut tile, [warp_m, warp_n], slices) = TILINGS[tiling];
     tile[2] = even_depth(shape.k, (tile[2] * 4 / format.bytes()).max(8 * slices), 8 * slices);
@@ -140,7 +140,7 @@ fn ranked(facts: Facts, gemm @ Gemm { a: format, .. }: Gemm) -> Vec<usize> {
     tilings
 }
 
-/// One launch of `tensor_ring.cl`, or two where k is split.
+/// One launch of `tensor_pipelined.cl`, or two where k is split.
 fn direct(
     facts: Facts,
     gemm @ Gemm { shape, a: format, .. }: Gemm,
@@ -162,14 +162,14 @@ fn direct(
     } else {
         best_split(facts, gemm, tiling).0
     };
-    let parts = config.choose(knobs::K_PARTS, usual.parts);
-    let split = SplitK::new(shape.k, tile[2], parts, config.choose(knobs::LAST_ADDS, usual.last_adds));
+    let splits = config.choose(knobs::TENSOR_SPLIT_K, usual.count);
+    let split = SplitK::new(shape.k, tile[2], splits, config.choose(knobs::LAST_ADDS, usual.last_adds));
     config.define("FROM_BASE", 0);
     config.define("WARP_M", warp_m);
     config.define("WARP_N", warp_n);
     config.define("HOPPER", u8::from(wgmma));
     config.note("parts", if is_f64 { "f64" } else { "tf32" });
-    let mut plan = pipeline.plan("tensor_ring.cl", split, facts, gemm, config)?;
+    let mut plan = pipeline.plan("tensor_pipelined.cl", split, facts, gemm, config)?;
     if slices > 1 || plan.config.fields["staged_c"] == 1 {
         plan.local_bytes = plan.local_bytes.max(slices * tile[0] * (tile[1] + 4) * format.bytes() + 16);
     }
@@ -178,8 +178,8 @@ fn direct(
 
 /// The quickest split of a packed product's k, and its microseconds.
 fn best_packed_split(facts: Facts, gemm @ Gemm { shape, .. }: Gemm) -> (SplitK, f64) {
-    let timed = |parts| {
-        let split = SplitK::new(shape.k, SPAN, parts, false);
+    let timed = |splits| {
+        let split = SplitK::new(shape.k, SPAN, splits, false);
         (split, Costs::of(facts.costs).packed_microseconds(facts, gemm, split))
     };
     let filling = facts.compute_units / tiles(shape, [PANEL; 3]);
@@ -189,12 +189,14 @@ fn best_packed_split(facts: Facts, gemm @ Gemm { shape, .. }: Gemm) -> (SplitK, 
 fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
     let direct = |tiling| {
         let split = best_split(facts, gemm, tiling).0;
-        let of_split = [knobs::K_PARTS.at(split.parts), knobs::LAST_ADDS.at(split.last_adds)];
+        let of_split = [knobs::TENSOR_SPLIT_K.at(split.count), knobs::LAST_ADDS.at(split.last_adds)];
         let of_split = of_split.into_iter().filter(|_| gemm.a == Format::F32);
         of_split.chain([knobs::PACKED.at(false), knobs::TENSOR_TILING.at(tiling)]).collect()
     };
-    let packed =
-        Knobs::from([knobs::PACKED.at(true), knobs::K_PARTS.at(best_packed_split(facts, gemm).0.parts)]);
+    let packed = Knobs::from([
+        knobs::PACKED.at(true),
+        knobs::TENSOR_SPLIT_K.at(best_packed_split(facts, gemm).0.count),
+    ]);
     (gemm.a == Format::F32)
         .then_some(packed)
         .into_iter()
@@ -218,17 +220,17 @@ fn packed(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, wgmma: bool, mut config
     let split = SplitK::new(
         shape.k,
         SPAN,
-        config.choose(knobs::K_PARTS, best_packed_split(facts, gemm).0.parts),
+        config.choose(knobs::TENSOR_SPLIT_K, best_packed_split(facts, gemm).0.count),
         false,
     );
-    config.define("PARTS", split.parts);
-    config.define("PART_SPANS", split.depth / SPAN);
+    config.define("SPLITS", split.count);
+    config.define("SPLIT_SPANS", split.depth / SPAN);
     let mut plan = Plan {
         compilation: if wgmma { Compilation::Hopper } else { Compilation::Tuned },
         local_bytes: stages * stage_bytes + if wgmma { 16 * stages + 128 } else { 0 },
         counters: 2,
-        chooses_parts: true,
-        summation: Summation::of(split.depth.min(shape.k) / 16 + split.parts + SPLIT_ROUNDINGS),
+        chooses_splits: true,
+        summation: Summation::of(split.depth.min(shape.k) / 16 + split.count + SPLIT_ROUNDINGS),
         ..Plan::new(
             gemm,
             &["tensor_split.cl", if wgmma { "tensor_wgmma.cl" } else { "tensor_mma.cl" }],
@@ -244,14 +246,14 @@ fn packed(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, wgmma: bool, mut config
     plan.add_step("split_f16", each_piece, &[A, B, packed, scales, Counters, m, k, n]);
     plan.add_step("split_tf32", resident, &[A, B, packed, Counters, m, k, n]);
     let elements = shape.m * shape.n;
-    let sums = if split.parts > 1 { plan.add_scratch(4 * split.parts * elements) } else { C };
+    let sums = if split.count > 1 { plan.add_scratch(4 * split.count * elements) } else { C };
     let tiles = Grid {
-        items: [256 * tiles_m * tiles_n.div_ceil(panels_n), split.parts, 1],
+        items: [256 * tiles_m * tiles_n.div_ceil(panels_n), split.count, 1],
         group: Some([256, 1, 1]),
     };
     plan.add_step("gemm", tiles, &[packed, scales, Counters, sums, m, k, n]);
-    if split.parts > 1 {
-        plan.add_step("add_parts", Grid::covering(elements, 256), &[C, sums, Long(elements)]);
+    if split.count > 1 {
+        plan.add_step("reduce_splits", Grid::covering(elements, 256), &[C, sums, Long(elements)]);
     }
     Ok(plan)
 }

@@ -1,8 +1,8 @@
 //! The flags that decide how kernels are built and run.
 
 use crate::base::count;
-use crate::build::knob::Knob;
 use crate::device::Device;
+use crate::kernel::knob::Knob;
 use crate::system::host;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};

@@ -1,10 +1,10 @@
 //! An open device with the kernel sources and the user's choices: what a variant is built against.
 
-use crate::build::choices::Choices;
-use crate::build::config::Config;
-use crate::build::sources::{Source, Sources};
 use crate::cl::{Context, GroupLimit, Program};
 use crate::device::Device;
+use crate::kernel::choices::Choices;
+use crate::kernel::config::Config;
+use crate::kernel::sources::{Source, Sources};
 use crate::results::flag::Flag;
 use crate::results::record::POCL;
 use crate::system::pages::{self, Node, Policy};

@@ -1,4 +1,4 @@
-//! The changes of single rows, and the findings that those of one night make together.
+//! The changes of single rows, and the events that those of one night make together.
 
 use crate::judge::trend::{self, Trend};
 use crate::model::timeline::{Series, Timeline};
@@ -32,7 +32,7 @@ pub struct Change {
     pub ratio: f64,
 }
 
-pub struct Finding {
+pub struct Event {
     pub kind: Kind,
     pub nights: RangeInclusive<usize>,
     /// The worst first.
@@ -151,7 +151,7 @@ fn likeliest(timeline: &Timeline, candidates: &[Candidate]) -> Option<(Cause, us
 }
 
 /// Drifts that overlap, and go the same way, are one.
-fn by_overlap(timeline: &Timeline, mut drifts: Vec<Change>) -> Vec<Finding> {
+fn by_overlap(timeline: &Timeline, mut drifts: Vec<Change>) -> Vec<Event> {
     // A step that was taken for a drift may lie within another of its row.
     drifts.sort_by_key(|drift| (drift.row, std::cmp::Reverse(drift.points.len())));
     drifts.dedup_by(|a, b| a.row == b.row && a.points.start < b.points.end && b.points.start < a.points.end);
@@ -169,18 +169,18 @@ fn by_overlap(timeline: &Timeline, mut drifts: Vec<Change>) -> Vec<Finding> {
             None => groups.push(vec![drift]),
         }
     }
-    let finding = |changes: Vec<Change>| {
+    let event = |changes: Vec<Change>| {
         let typical = |end: usize| {
             stats::median(&changes.iter().map(|drift| ends(drift)[end] as f64).collect::<Vec<_>>()) as usize
         };
-        Finding { kind: Kind::Drift, nights: typical(0)..=typical(1), changes }
+        Event { kind: Kind::Drift, nights: typical(0)..=typical(1), changes }
     };
-    groups.into_iter().map(finding).collect()
+    groups.into_iter().map(event).collect()
 }
 
 /// Where many rows move, the noise that they share cannot be told from the move, and lends a little of it to
 /// the others. So there a step must stand out of the row's whole noise.
-fn drop_bystanders(finding: &mut Finding, trends: &[Option<Trend>]) {
+fn drop_bystanders(event: &mut Event, trends: &[Option<Trend>]) {
     let stands_out = |change: &Change| {
         trends[change.row].as_ref().is_some_and(|trend| {
             let [before, after] =
@@ -189,18 +189,18 @@ fn drop_bystanders(finding: &mut Finding, trends: &[Option<Trend>]) {
                 > BYSTANDER * trend.measured_noise * (before.recip() + after.recip()).sqrt()
         })
     };
-    if 4 * finding.changes.iter().filter(|change| stands_out(change)).count() > trends.len() {
-        finding.changes.retain(stands_out);
+    if 4 * event.changes.iter().filter(|change| stands_out(change)).count() > trends.len() {
+        event.changes.retain(stands_out);
     }
 }
 
 /// The latest comes first.
-pub fn all(timeline: &Timeline, trends: &[Option<Trend>], least_effect: f64) -> Vec<Finding> {
+pub fn all(timeline: &Timeline, trends: &[Option<Trend>], least_effect: f64) -> Vec<Event> {
     let turbulence = trend::turbulence(timeline, trends);
     let mut left: Vec<_> = trend::fitted(trends)
         .flat_map(|(row, trend)| candidates(row, &timeline.series[row], trend, &turbulence, least_effect))
         .collect();
-    let (mut findings, mut drifts) = (Vec::new(), Vec::new());
+    let (mut events, mut drifts) = (Vec::new(), Vec::new());
     while let Some((cause, rows)) = likeliest(timeline, &left) {
         let allowed = PLAUSIBLE + 3.0 * (rows as f64).ln();
         let explained =
@@ -213,11 +213,11 @@ pub fn all(timeline: &Timeline, trends: &[Option<Trend>], least_effect: f64) -> 
             let first = timeline.series[change.row].first_from(night);
             Change { points: first..first + 1, ..change }
         });
-        findings.push(Finding { kind: Kind::Step, nights: night..=night, changes: changes.collect() });
+        events.push(Event { kind: Kind::Step, nights: night..=night, changes: changes.collect() });
     }
-    findings.iter_mut().for_each(|finding| drop_bystanders(finding, trends));
-    findings.extend(by_overlap(timeline, drifts));
-    findings.iter_mut().for_each(|finding| finding.changes.sort_by(|a, b| b.ratio.total_cmp(&a.ratio)));
-    findings.sort_by_key(|finding| std::cmp::Reverse(*finding.nights.start()));
-    findings
+    events.iter_mut().for_each(|event| drop_bystanders(event, trends));
+    events.extend(by_overlap(timeline, drifts));
+    events.iter_mut().for_each(|event| event.changes.sort_by(|a, b| b.ratio.total_cmp(&a.ratio)));
+    events.sort_by_key(|event| std::cmp::Reverse(*event.nights.start()));
+    events
 }

@@ -1,21 +1,32 @@
-//! Roles for the results of 0.1.0, which say less about themselves. Only here does a name or a unit have meaning.
+//! Files that say less about themselves: those of earlier releases, and the originals' own output. Only here does a
+//! benchmark's name or a unit have meaning.
 
 use common::results::flag::Flag;
-use common::results::record::Record;
+use common::results::record::{BABELSTREAM_LABEL, Record, ResultFile};
 use common::results::role::{FMA_PEAK, Group, LINK, Quantity, Role};
 use common::results::sensors::Resource;
 
 /// The earliest files name no cache size, so arrays count as past it from three times a large one.
 const PAST_CACHE_BYTES: u64 = 3 * (128 << 20);
 
-pub fn complete(record: &mut Record) {
+pub fn complete(file: &mut ResultFile) {
+    // The licence asks for the label even where a file has lost it.
+    if file.benchmark == "babelstream" {
+        file.attribution.get_or_insert_with(|| BABELSTREAM_LABEL.into());
+    }
+    file.results.iter_mut().for_each(complete_role);
+}
+
+fn complete_role(record: &mut Record) {
     if record.role.as_ref().is_none_or(|role| role.quantity.is_none()) {
         describe(record);
     }
-    if let Some(role) =
-        record.role.as_mut().filter(|role| role.figure.is_some() && record.variant == "tensor")
-    {
+    let Some(role) = &mut record.role else { return };
+    if role.figure.is_some() && record.variant == "tensor" {
         role.resource = Some(Resource::MatrixUnits);
+    }
+    if record.name.starts_with("Runtime_BlockedTransform_") {
+        role.short_name = Some("transform".into());
     }
 }
 
@@ -30,7 +41,7 @@ fn describe(record: &mut Record) {
         ("launch", _) => Group::Launch,
         _ => Group::Kernel,
     });
-    role.quantity = record.rate.as_ref().map(|rate| match rate.unit.as_str() {
+    role.quantity = record.rate().map(|rate| match rate.unit.as_str() {
         "launches/s" => Quantity::Time,
         unit if unit.contains("FLOP") => Quantity::Operations,
         _ => Quantity::Bytes,
@@ -89,4 +100,18 @@ fn guess(record: &mut Record) -> Option<Role> {
         record.raise(Flag::InCache);
     }
     Some(role)
+}
+
+/// Says what text that is not JSON is, if it is the output of one of the originals or of ours.
+pub fn describe_text(text: &str) -> String {
+    let originals = [
+        ("BabelStream", "babelstream", ["BabelStream", "num_times,n_elements"]),
+        ("SYCL-Bench", "blocked-transform", ["********** Results for", "# Benchmark name"]),
+    ];
+    match originals.iter().find(|(.., marks)| marks.iter().any(|mark| text.contains(mark))) {
+        Some((original, ours, _)) => {
+            format!("it is output in {original}'s own format; run {ours} with --json FILE")
+        }
+        None => "it is not JSON; make one with a benchmark's --json FILE".into(),
+    }
 }

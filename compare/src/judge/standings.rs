@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub const FEWEST_NODES: usize = 3;
 
-/// One line of the scorecard, on every node that has it.
-pub struct Figure {
+/// How every node did in one figure.
+pub struct Standings {
     pub name: String,
     pub title: String,
     pub benchmark: String,
@@ -48,9 +48,9 @@ fn entries<'a>(machines: &'a [Machine], nodes: &[usize]) -> Vec<([String; 3], Ve
                 score.key,
                 score.cell,
                 score.rate,
-                Some(score.rank()),
-                score.figure.to_owned(),
-                score.title().to_owned(),
+                Some(score.figure.rank()),
+                score.figure.name().to_owned(),
+                score.figure.title().to_owned(),
             )
         });
         let rows = machines[node].rates().filter(|(key, ..)| !scored.contains(&key.benchmark));
@@ -76,7 +76,7 @@ fn own_error(cell: &Cell) -> f64 {
     }
 }
 
-pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Figure> {
+pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Standings> {
     let all = entries(machines, nodes);
     let speeds: Vec<BTreeMap<usize, f64>> = all
         .iter()
@@ -95,7 +95,7 @@ pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Figur
             Some((entry.node, Reading { amount: entry.cell.amount()?, speed }))
         };
         let cell = entries[0].cell;
-        Some(Figure {
+        Some(Standings {
             standard: Amount::of_rate(standard.centre.exp(), cell.role.quantity?, cell.rate()?.1),
             least_speed: (-standard.reach).exp(),
             readings: entries.iter().filter_map(reading).collect(),
@@ -107,7 +107,7 @@ pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Figur
     all.into_iter().zip(&speeds).filter_map(figure).collect()
 }
 
-impl Figure {
+impl Standings {
     pub fn is_slow(&self, node: usize) -> bool {
         self.readings.get(&node).is_some_and(|reading| reading.speed < self.least_speed)
     }

@@ -2,9 +2,9 @@
 
 pub mod choices;
 pub mod config;
-pub mod dealer;
 pub mod format;
 pub mod includes;
 pub mod knob;
+pub mod numa_queue;
 pub mod sources;
 pub mod target;

@@ -1,11 +1,11 @@
-// The product on mma.sync, straight from the operands; follows ring.cl. f64 uses the f64 forms. f32 is
+// The product on mma.sync, straight from the operands; follows pipeline.cl. f64 uses the f64 forms. f32 is
 // split into high and low tf32 parts in registers, which suits shapes that use each entry too few times
 // to pay for `tensor_split.cl`.
 //
 // A warp owns WARP_M x WARP_N of the tile, in blocks of 16 x 8, and a step is eight values of k.
 
 #define WARPS_N (TILE_N / WARP_N)
-#define TEAM (GROUP / SLICES)
+#define SLICE_ITEMS (GROUP / SLICES)
 #define MERGE_ELEMENTS (MERGES ? SLICES * TILE_M * B_PITCH : 0)
 #define BLOCKS_M (WARP_M / 16)
 #define BLOCKS_N (WARP_N / 8)
@@ -72,7 +72,7 @@ INLINE void read_step(Fragments *to, local const float *a, local const float *b,
 }
 
 // The high part, and the rest. That has 12 bits, and the instruction drops the last.
-INLINE uint2 split(const float value) {
+INLINE uint2 high_and_low(const float value) {
     const uint high = (as_uint(value) + 0x1000u) & 0xffffe000u;
     return (uint2)(high, as_uint(value - as_float(high)));
 }
@@ -85,9 +85,9 @@ INLINE uint2 split(const float value) {
 // Tensor cores truncate as they add, so small products go first, and `partial` holds only one stage's.
 INLINE void multiply(Sums sum, Sums partial, const Fragments *from, const int step) {
     uint2 a[4], b[BLOCKS_N][2];
-    UNROLLED (int e = 0; e < 2 * BLOCKS_N; e++) b[e / 2][e % 2] = split(from->b[e / 2][e % 2]);
+    UNROLLED (int e = 0; e < 2 * BLOCKS_N; e++) b[e / 2][e % 2] = high_and_low(from->b[e / 2][e % 2]);
     UNROLLED (int i = 0; i < BLOCKS_M; i++) {
-        UNROLLED (int e = 0; e < 4; e++) a[e] = split(from->a[i][e]);
+        UNROLLED (int e = 0; e < 4; e++) a[e] = high_and_low(from->a[i][e]);
         UNROLLED (int j = 0; j < BLOCKS_N; j++) {
             float *to = partial[i][j];
             UNROLLED (int e = 0; e < 4 && step == 0; e++) to[e] = 0.0f;
@@ -103,17 +103,17 @@ INLINE void multiply(Sums sum, Sums partial, const Fragments *from, const int st
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(GEMM_ARGUMENTS) {
     ABSENT_ARGUMENTS;
-    local vector storage[(RING_ELEMENTS > MERGE_ELEMENTS ? RING_ELEMENTS : MERGE_ELEMENTS) / WIDTH];
+    local vector storage[(PIPELINE_ELEMENTS > MERGE_ELEMENTS ? PIPELINE_ELEMENTS : MERGE_ELEMENTS) / WIDTH];
     local uint earlier;
-    local REAL *ring = (local REAL *)storage;
+    local REAL *pipeline = (local REAL *)storage;
     const Place at = locate();
-    const uint team = item() / TEAM, warp = item() % TEAM / 32;
+    const uint own_slice = item() / SLICE_ITEMS, warp = item() % SLICE_ITEMS / 32;
     const uint row = warp / WARPS_N * WARP_M, column = warp % WARPS_N * WARP_N;
 
     Sums sum, partial;
     UNROLLED (int e = 0; e < 4 * BLOCKS_M * BLOCKS_N; e++) sum[e / (4 * BLOCKS_N)][e / 4 % BLOCKS_N][e % 4] = 0;
-    EACH_STEP(ring, a, b, at, STEPS,
-              read_step(&next, stage + row * A_PITCH + 8 * team, stage + A_ELEMENTS + 8 * team * B_PITCH + column, coming),
+    EACH_STEP(pipeline, a, b, at, STEPS,
+              read_step(&next, stage + row * A_PITCH + 8 * own_slice, stage + A_ELEMENTS + 8 * own_slice * B_PITCH + column, coming),
               multiply(sum, partial, &now, step))
 
     if (MERGES) barrier(CLK_LOCAL_MEM_FENCE);
@@ -122,9 +122,9 @@ void gemm(GEMM_ARGUMENTS) {
             const uint down = row + QUAD + 8 * eighth, across = column + 4 * first + C_UNIT * MEMBER;
             REAL run[C_UNIT];
             UNROLLED (int e = 0; e < C_UNIT; e++) run[e] = SUM_AT(sum[eighth / 2], eighth % 2, first + e);
-            if (MERGES) { WRITE(local, ring + (team * TILE_M + down) * B_PITCH + across, run, C_UNIT); }
-            else write_sums(c, parts, at, down, across, run, C_UNIT);
+            if (MERGES) { WRITE(local, pipeline + (own_slice * TILE_M + down) * B_PITCH + across, run, C_UNIT); }
+            else write_sums(c, workspace, at, down, across, run, C_UNIT);
         }
-    if (MERGES) write_merged(c, parts, at, ring, 0, TILE_M);
-    add_parts_if_last(c, parts, arrivals, &earlier, at);
+    if (MERGES) write_merged(c, workspace, at, pipeline, 0, TILE_M);
+    reduce_splits_if_last(c, workspace, arrivals, &earlier, at);
 }

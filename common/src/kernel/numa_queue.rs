@@ -1,8 +1,8 @@
-//! The host's side of `dealing.cl`: arrays whose stretches lie on their workers' NUMA nodes.
+//! The host's side of `numa_queue.cl`: arrays whose stretches lie on their workers' NUMA nodes.
 
-use crate::build::config::Config;
-use crate::build::target::Target;
 use crate::cl::{Arg, Buffer, Context, Grid, Launch, Program};
+use crate::kernel::config::Config;
+use crate::kernel::target::Target;
 use crate::results::record::POCL;
 use crate::system::pages::{self, Policy};
 use anyhow::{Context as _, Result};
@@ -14,30 +14,30 @@ const LINE_WORDS: usize = 16;
 const RUNS_PER_WORKER: usize = 16;
 
 #[derive(Clone, Copy)]
-pub struct Dealer<'a> {
+pub struct NumaQueue<'a> {
     context: &'a Context,
     /// If not, launches are ordinary ones, and the arrays are interleaved.
-    pub deals: bool,
+    pub is_used: bool,
 }
 
-impl<'a> Dealer<'a> {
-    /// For a program with `dealing.cl`, whose groups have `group` items.
+impl<'a> NumaQueue<'a> {
+    /// For a program with `numa_queue.cl`, whose groups have `group` items.
     pub fn new(target: &'a Target, group: usize, config: &mut Config) -> Self {
         let workers = &target.context.workers;
         let takes_assembly = cfg!(any(target_arch = "x86_64", target_arch = "aarch64"))
             && target.device.record.platform == POCL
             && !target.portable;
-        let deals = workers.span_nodes() && takes_assembly && target.cpu_shaped && group == 1;
-        if deals {
+        let is_used = workers.span_nodes() && takes_assembly && target.cpu_shaped && group == 1;
+        if is_used {
             config.define("NODES", workers.nodes.len());
         }
-        let dealer = Self { context: &target.context, deals };
-        target.note_nodes(config, &workers.nodes, dealer.policy());
-        dealer
+        let numa_queue = Self { context: &target.context, is_used };
+        target.note_nodes(config, &workers.nodes, numa_queue.policy());
+        numa_queue
     }
 
     fn policy(self) -> Policy {
-        if self.deals { Policy::Local } else { Policy::Interleaved }
+        if self.is_used { Policy::Local } else { Policy::Interleaved }
     }
 
     /// An array that the pieces go through from its start to its end.
@@ -67,7 +67,7 @@ impl<'a> Dealer<'a> {
 
     /// `grid` has a group for each piece.
     pub fn launch(self, program: &Program, name: &str, grid: Grid, arguments: &[Arg]) -> Result<Launch> {
-        if !self.deals {
+        if !self.is_used {
             return program.launch(name, grid, arguments);
         }
         let table = self.context.buffer_from(&self.table(grid.items[0])?)?;

@@ -1,6 +1,6 @@
 //! The choices that make up one variant's build and launch.
 
-use crate::build::knob::{Knob, Setting, Value};
+use crate::kernel::knob::{Knob, Setting, Value};
 use crate::results::flag::Flag;
 use crate::results::record::Fields;
 use std::collections::BTreeMap;

@@ -3,10 +3,10 @@
 // PoCL gives a work-group to whichever worker is free. So with NODES, each worker gets one group of one item, which asks
 // the system where it is and then takes that node's pieces until none is left. Without NODES, a piece is a work-group.
 //
-// A kernel ends its parameters with DEALT, and puts its work in a block after FOR_EACH_PIECE.
+// A kernel ends its parameters with NUMA_QUEUE, and puts its work in a block after FOR_EACH_PIECE.
 
 #ifndef NODES
-#define DEALT
+#define NUMA_QUEUE
 #define PIECES get_num_groups(0)
 #define FOR_EACH_PIECE(piece) const size_t piece = get_group_id(0);
 #else
@@ -21,12 +21,12 @@ typedef struct {
     uint pieces, run, cpus, finished, padding[12];
     Stretch stretches[NODES];
     uint node_of_cpu[];
-} Deal;
+} NumaQueue;
 
 typedef struct {
     uint node, visits, next, end;
     bool has_joined;
-} Hand;
+} Cursor;
 
 // Linux's getcpu.
 INLINE uint this_cpu(void) {
@@ -40,30 +40,30 @@ INLINE uint this_cpu(void) {
     return cpu;
 }
 
-INLINE Hand open_hand(global Deal *deal) {
-    return (Hand){deal->node_of_cpu[min(this_cpu(), deal->cpus - 1)], 0, 0, 0, true};
+INLINE Cursor first_cursor(global NumaQueue *queue) {
+    return (Cursor){queue->node_of_cpu[min(this_cpu(), queue->cpus - 1)], 0, 0, 0, true};
 }
 
 // Another node's pieces are taken only if none of its own workers has come. The last to finish clears the counters.
-INLINE bool has_piece(global Deal *deal, Hand *hand) {
-    while (hand->next == hand->end && hand->visits < NODES) {
-        global Stretch *stretch = deal->stretches + (hand->node + hand->visits) % NODES;
-        hand->has_joined = hand->has_joined || atomic_or(&stretch->taken, 0) == 0;
-        const uint first = hand->has_joined ? stretch->first + atomic_add(&stretch->taken, deal->run) : stretch->end;
-        if (first < stretch->end) hand->next = first, hand->end = min(first + deal->run, stretch->end);
-        else hand->visits++, hand->has_joined = false;
+INLINE bool has_piece(global NumaQueue *queue, Cursor *cursor) {
+    while (cursor->next == cursor->end && cursor->visits < NODES) {
+        global Stretch *stretch = queue->stretches + (cursor->node + cursor->visits) % NODES;
+        cursor->has_joined = cursor->has_joined || atomic_or(&stretch->taken, 0) == 0;
+        const uint first = cursor->has_joined ? stretch->first + atomic_add(&stretch->taken, queue->run) : stretch->end;
+        if (first < stretch->end) cursor->next = first, cursor->end = min(first + queue->run, stretch->end);
+        else cursor->visits++, cursor->has_joined = false;
     }
-    if (hand->next < hand->end) return true;
-    if (atomic_inc(&deal->finished) == get_num_groups(0) - 1) {
-        for (int node = 0; node < NODES; node++) atomic_xchg(&deal->stretches[node].taken, 0);
-        atomic_xchg(&deal->finished, 0);
+    if (cursor->next < cursor->end) return true;
+    if (atomic_inc(&queue->finished) == get_num_groups(0) - 1) {
+        for (int node = 0; node < NODES; node++) atomic_xchg(&queue->stretches[node].taken, 0);
+        atomic_xchg(&queue->finished, 0);
     }
     return false;
 }
 
-#define DEALT , global Deal *deal
-#define PIECES ((size_t)deal->pieces)
+#define NUMA_QUEUE , global NumaQueue *queue
+#define PIECES ((size_t)queue->pieces)
 #define FOR_EACH_PIECE(piece)    \
-    Hand hand = open_hand(deal); \
-    for (size_t piece; has_piece(deal, &hand) && (piece = hand.next++, true);)
+    Cursor cursor = first_cursor(queue); \
+    for (size_t piece; has_piece(queue, &cursor) && (piece = cursor.next++, true);)
 #endif

@@ -3,28 +3,13 @@
 use crate::judge::scorecard;
 use crate::model::amount::Amount;
 use crate::model::machine::Machine;
-use crate::report::words::listed;
-use common::base::text::count;
+use common::base::text::{count, listed};
 use common::results::role::{Group, Quantity};
 use common::results::sensors::{Resource, Sensors};
 
 /// Sound hardware reaches well over these shares of its memory's limit, and of its vector units'.
 const LEAST_SHARES: [(Group, Resource, f64); 2] =
     [(Group::Stream, Resource::Memory, 0.7), (Group::Peak, Resource::VectorUnits, 0.75)];
-
-/// Explains the scorecard's column.
-pub fn limits(machine: &Machine) -> String {
-    let limits = &machine.limits;
-    let facts = [
-        limits
-            .clock_mhz
-            .map(|clock| format!("its units at {clock:.0} MHz"))
-            .filter(|_| !limits.vector_units.is_empty()),
-        limits.memory_gb_per_s.map(|rate| format!("{rate:.0} GB/s of memory")),
-        limits.link.map(|link| link.to_string()),
-    ];
-    format!("Limit is the share of what the hardware reports: {}.", listed(facts.into_iter().flatten(), 3))
-}
 
 fn link(machine: &Machine) -> Option<String> {
     let (now, best) = (machine.link()?, machine.limits.link?);
@@ -66,7 +51,7 @@ fn throttling(machine: &Machine) -> Option<String> {
     let clock =
         all.clock_mhz.map(|clock| format!(", down to {:.0}{of_most} MHz", clock.least)).unwrap_or_default();
     (!throttled.is_empty()).then(|| {
-        format!("{} throttled for {}{clock}", count(throttled.len(), "case"), listed(&all.throttling, 3))
+        format!("{} throttled for {}{clock}", count(throttled.len(), "row"), listed(&all.throttling, 3))
     })
 }
 
@@ -77,7 +62,7 @@ fn shortfalls(machine: &Machine) -> Vec<String> {
         let &(.., least) = LEAST_SHARES.iter().find(is_judged).filter(|_| role.fills_device)?;
         let limit = Amount::of_rate(score.limit?, role.quantity.unwrap_or(Quantity::Other), score.unit);
         (share < least)
-            .then(|| format!("{} reaches only {:.0}% of its {limit}", score.title(), 100.0 * share))
+            .then(|| format!("{} reaches only {:.0}% of its {limit}", score.figure.title(), 100.0 * share))
     };
     scorecard::scores(machine).iter().filter_map(shortfall).collect()
 }

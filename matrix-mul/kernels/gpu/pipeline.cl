@@ -1,23 +1,23 @@
-// Moves tiles of A and B, as they lie in memory, through a ring of STAGES buffers in local memory, and
-// adds up the parts of a split k. A work-group of GROUP items owns TILE_M x TILE_N of C and one part.
+// Moves tiles of A and B, as they lie in memory, through a pipeline of STAGES stages in local memory, and
+// adds up the splits of k. A work-group of GROUP items owns TILE_M x TILE_N of C and one split.
 //
 // M, K, N            the shape, known here so that most addresses are a base and a constant
 // WIDTH              the elements in 16 bytes
 // A_UNIT, B_UNIT     the elements in one copy: as many as the rows' alignment allows
 // C_UNIT             the neighbours in a row of C that are written together
 // A_PITCH, B_PITCH   the length of a row in local memory, padded to spread the banks
-// PARTS, PART_K      k is split into PARTS of this depth, a multiple of TILE_K
-// WHOLE_TILES        the first tiles are not split, so that the parts of the rest fill the last wave
-// LAST_ADDS          the last group to finish a tile adds its parts, so `add_parts` need not run; NVIDIA only
-// SLICES             teams within a group, each taking a share of every tile's k
-// STAGED_C           the sums pass through local memory even in one team, so that neighbours write neighbours
+// SPLITS             k has so many splits, each SPLIT_DEPTH deep, which is a multiple of TILE_K
+// WHOLE_TILES        the first tiles are not split, so that the splits of the rest fill the last wave
+// LAST_ADDS          the last group to finish a tile adds its splits, so `reduce_splits` need not run; NVIDIA only
+// SLICES             sliced-k: so many slices of a group each take a share of every tile's k
+// STAGED_C           the sums pass through local memory even in one slice, so that neighbours write neighbours
 // FROM_BASE          address each copy from the first; multiply-adds gain by it, and tensor cores lose 3%
 // ASYNC_COPY         copy with NVIDIA's cp.async, not through registers
 
 #define CEIL(a, b) (((a) + (b) - 1) / (b))
 #define A_ELEMENTS (TILE_M * A_PITCH)
 #define STAGE_ELEMENTS (A_ELEMENTS + TILE_K * B_PITCH)
-#define RING_ELEMENTS (STAGES * STAGE_ELEMENTS)
+#define PIPELINE_ELEMENTS (STAGES * STAGE_ELEMENTS)
 #define TILES_M CEIL(M, TILE_M)
 #define TILES_N CEIL(N, TILE_N)
 #define SPLIT_TILES (TILES_M * TILES_N - WHOLE_TILES)
@@ -32,14 +32,14 @@
 // Each buffer adds 0.3 us to a launch on NVIDIA's driver, so `gemm` takes only those that it uses.
 #define OPERANDS global const REAL *restrict a, global const REAL *restrict b, global REAL *restrict c
 #if LAST_ADDS
-#define GEMM_ARGUMENTS OPERANDS, global REAL *parts, global uint *arrivals
+#define GEMM_ARGUMENTS OPERANDS, global REAL *workspace, global uint *arrivals
 #define ABSENT_ARGUMENTS
-#elif PARTS > 1
-#define GEMM_ARGUMENTS OPERANDS, global REAL *parts
+#elif SPLITS > 1
+#define GEMM_ARGUMENTS OPERANDS, global REAL *workspace
 #define ABSENT_ARGUMENTS global uint *arrivals = 0
 #else
 #define GEMM_ARGUMENTS OPERANDS
-#define ABSENT_ARGUMENTS global REAL *parts = 0; global uint *arrivals = 0
+#define ABSENT_ARGUMENTS global REAL *workspace = 0; global uint *arrivals = 0
 #endif
 
 typedef JOIN(REAL, 2) pair;
@@ -55,18 +55,18 @@ typedef JOIN(REAL, 2) pair;
     else *(to) = *(from)
 
 typedef struct {
-    uint tile, part, row, column;
+    uint tile, split, row, column;
 } Place;
 
 // Tiles go in bands of rows, so that the groups in flight share their operands in the L2 cache.
-INLINE Place place_of(const uint tile, const uint part) {
+INLINE Place place_of(const uint tile, const uint split) {
     const uint first = tile / (BAND * TILES_N) * BAND, within = tile % (BAND * TILES_N);
     const uint height = TILES_M % BAND ? min((uint)BAND, TILES_M - first) : BAND;
-    const Place place = {tile, part, (first + within % height) * TILE_M, within / height * TILE_N};
+    const Place place = {tile, split, (first + within % height) * TILE_M, within / height * TILE_N};
     return place;
 }
 
-INLINE bool is_whole(const uint tile) { return PARTS == 1 || (WHOLE_TILES > 0 && tile < WHOLE_TILES); }
+INLINE bool is_whole(const uint tile) { return SPLITS == 1 || (WHOLE_TILES > 0 && tile < WHOLE_TILES); }
 
 INLINE Place locate(void) {
     const uint group = get_group_id(0), later = group - WHOLE_TILES;
@@ -76,7 +76,7 @@ INLINE Place locate(void) {
 INLINE uint item(void) { return get_local_id(0) % GROUP; }
 
 INLINE uint depth_of(const Place at) {
-    return is_whole(at.tile) ? K : K % PART_K ? min((uint)PART_K, K - at.part * PART_K) : PART_K;
+    return is_whole(at.tile) ? K : K % SPLIT_DEPTH ? min((uint)SPLIT_DEPTH, K - at.split * SPLIT_DEPTH) : SPLIT_DEPTH;
 }
 
 // Runs BODY for each of this work-item's copies in a tile, with its `row` and `column`. Where the copies
@@ -128,12 +128,12 @@ typedef struct {
     REAL a[A_COPIES][A_UNIT], b[B_COPIES][B_UNIT];
 } Held;
 
-// Starts copying the tiles that begin `done` values into the group's part of k, if there are such.
+// Starts copying the tiles that begin `done` values into the group's split of k, if there are such.
 INLINE void fetch(Held *held, local REAL *stage, global const REAL *a, global const REAL *b, const Place at, const uint done,
                   const bool branches) {
     const bool wanted = done < depth_of(at);
     if (wanted || !branches) {
-        const uint depth = at.part * PART_K + done;
+        const uint depth = at.split * SPLIT_DEPTH + done;
         a += (size_t)at.row * K + depth, b += (size_t)depth * N + at.column;
         EACH_COPY(TILE_M, TILE_K, A_UNIT,
                   start_copy(IN_TILE(stage, A_PITCH), held->a[copy], IN_MATRIX(a, K), A_UNIT,
@@ -164,22 +164,22 @@ INLINE void await_oldest_stage(void) {
 // In a long stage the arithmetic starts first, and the copies are spread among it.
 #define SPREADS(steps) (ASYNC_COPY && (steps) >= 8)
 
-// No part is empty. Saying so leaves no branch around the loop's barriers, which PoCL 5.0 miscompiles.
+// No split is empty. Saying so leaves no branch around the loop's barriers, which PoCL 5.0 miscompiles.
 #define HAS_MORE(at, done) (done == 0 || done < depth_of(at))
 
-// Takes the group's part of k in STEPS steps for each stage. READ_NEXT loads `next` for step `coming` of
+// Takes the group's split of k in STEPS steps for each stage. READ_NEXT loads `next` for step `coming` of
 // `stage`, while MULTIPLY works on `now` for `step`. Changing stage before the last step lets its
 // arithmetic hide the barrier and the next stage's first reads. The kernel defines Fragments and assign.
-#define EACH_STEP(ring, a, b, at, STEPS, READ_NEXT, MULTIPLY)                                        \
+#define EACH_STEP(pipeline, a, b, at, STEPS, READ_NEXT, MULTIPLY)                                        \
     {                                                                                                \
         Held held;                                                                                   \
         UNROLLED (uint s = 0; s < STAGES - 1; s++) {                                                 \
-            fetch(&held, ring + s * STAGE_ELEMENTS, a, b, at, s * TILE_K, true);                     \
-            stash(&held, ring + s * STAGE_ELEMENTS, at, s * TILE_K);                                 \
+            fetch(&held, pipeline + s * STAGE_ELEMENTS, a, b, at, s * TILE_K, true);                     \
+            stash(&held, pipeline + s * STAGE_ELEMENTS, at, s * TILE_K);                                 \
         }                                                                                            \
         await_oldest_stage();                                                                        \
         Fragments now, next;                                                                         \
-        local REAL *stage = ring, *filling = ring + RING_ELEMENTS - STAGE_ELEMENTS;                  \
+        local REAL *stage = pipeline, *filling = pipeline + PIPELINE_ELEMENTS - STAGE_ELEMENTS;                  \
         int coming = 0;                                                                              \
         READ_NEXT;                                                                                   \
         _Pragma("unroll 1") for (uint done = 0; HAS_MORE(at, done); done += TILE_K) {                \
@@ -192,7 +192,7 @@ INLINE void await_oldest_stage(void) {
                     stash(&held, filling, at, done + (STAGES - 1) * TILE_K);                         \
                     await_oldest_stage();                                                            \
                     filling = stage;                                                                 \
-                    stage = stage == ring + RING_ELEMENTS - STAGE_ELEMENTS ? ring : stage + STAGE_ELEMENTS; \
+                    stage = stage == pipeline + PIPELINE_ELEMENTS - STAGE_ELEMENTS ? pipeline : stage + STAGE_ELEMENTS; \
                 }                                                                                    \
                 READ_NEXT;                                                                           \
                 MULTIPLY;                                                                            \
@@ -209,20 +209,20 @@ INLINE void write_c(global REAL *c, const Place at, uint row, uint column, const
         }
 }
 
-INLINE global REAL *part_of_tile(global REAL *parts, const Place at, const uint part) {
-    return parts + ((size_t)(at.tile - WHOLE_TILES) * PARTS + part) * TILE_ELEMENTS;
+INLINE global REAL *split_of_tile(global REAL *workspace, const Place at, const uint split) {
+    return workspace + ((size_t)(at.tile - WHOLE_TILES) * SPLITS + split) * TILE_ELEMENTS;
 }
 
-INLINE void write_sums(global REAL *c, global REAL *parts, const Place at, const uint row, const uint column, const REAL *values,
+INLINE void write_sums(global REAL *c, global REAL *workspace, const Place at, const uint row, const uint column, const REAL *values,
                        const int count) {
     if (is_whole(at.tile)) write_c(c, at, row, column, values, count);
-    else { WRITE(global, part_of_tile(parts, at, at.part) + row * TILE_N + column, values, count); }
+    else { WRITE(global, split_of_tile(workspace, at, at.split) + row * TILE_N + column, values, count); }
 }
 
-// Adds and writes what each team has left in local memory, B_PITCH apart: `rows` rows of the tile, from `first_row`.
-INLINE void write_merged(global REAL *c, global REAL *parts, const Place at, local const REAL *merged, const uint first_row,
+// Adds and writes what each slice has left in local memory, B_PITCH apart: `rows` rows of the tile, from `first_row`.
+INLINE void write_merged(global REAL *c, global REAL *workspace, const Place at, local const REAL *merged, const uint first_row,
                          const uint rows) {
-    const int unit = PARTS > 1 ? C_UNIT : STORE_UNIT;
+    const int unit = SPLITS > 1 ? C_UNIT : STORE_UNIT;
     barrier(CLK_LOCAL_MEM_FENCE);
     EACH_COPY(rows, TILE_N, unit,
               REAL total[C_UNIT]; REAL term[C_UNIT];
@@ -231,37 +231,37 @@ INLINE void write_merged(global REAL *c, global REAL *parts, const Place at, loc
                   READ(local, term, IN_TILE(merged + slice * rows * B_PITCH, B_PITCH), unit);
                   UNROLLED (int e = 0; e < unit; e++) total[e] += term[e];
               }
-              write_sums(c, parts, at, first_row + row, column, total, unit))
+              write_sums(c, workspace, at, first_row + row, column, total, unit))
 }
 
 // Always in the same order, so that every product is the same.
-INLINE void add_unit(global REAL *c, global REAL *parts, const Place at, const uint first) {
+INLINE void add_unit(global REAL *c, global REAL *workspace, const Place at, const uint first) {
     REAL total[C_UNIT], term[C_UNIT];
     UNROLLED (int e = 0; e < C_UNIT; e++) total[e] = 0;
 #pragma unroll 16
-    for (uint part = 0; part < PARTS; part++) {
-        READ(global, term, part_of_tile(parts, at, part) + first, C_UNIT);
+    for (uint split = 0; split < SPLITS; split++) {
+        READ(global, term, split_of_tile(workspace, at, split) + first, C_UNIT);
         UNROLLED (int e = 0; e < C_UNIT; e++) total[e] += term[e];
     }
     write_c(c, at, first / TILE_N, first % TILE_N, total, C_UNIT);
 }
 
-// `arrivals` counts each tile's finished parts, and is left at zero.
-INLINE void add_parts_if_last(global REAL *c, global REAL *parts, global uint *arrivals, local uint *earlier, const Place at) {
+// `arrivals` counts each tile's finished splits, and is left at zero.
+INLINE void reduce_splits_if_last(global REAL *c, global REAL *workspace, global uint *arrivals, local uint *earlier, const Place at) {
 #if LAST_ADDS
     const bool is_split = !is_whole(at.tile);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     if (is_split && item() == 0)
-        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(*earlier) : "l"(arrivals + at.tile), "r"(PARTS - 1) : "memory");
+        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(*earlier) : "l"(arrivals + at.tile), "r"(SPLITS - 1) : "memory");
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (is_split && *earlier == PARTS - 1)
+    if (is_split && *earlier == SPLITS - 1)
 #pragma unroll 4
-        for (uint first = item() * C_UNIT; first < TILE_ELEMENTS; first += GROUP * C_UNIT) add_unit(c, parts, at, first);
+        for (uint first = item() * C_UNIT; first < TILE_ELEMENTS; first += GROUP * C_UNIT) add_unit(c, workspace, at, first);
 #endif
 }
 
-// Dimension 1 cuts each split tile into pieces of a group's size.
-kernel void add_parts(global REAL *restrict c, global REAL *restrict parts) {
+// Dimension 1 cuts each split tile into runs of a group's size.
+kernel void reduce_splits(global REAL *restrict c, global REAL *restrict workspace) {
     const uint first = (get_group_id(1) * get_local_size(0) + get_local_id(0)) * C_UNIT;
-    if (first < TILE_ELEMENTS) add_unit(c, parts, place_of(WHOLE_TILES + get_group_id(0), 0), first);
+    if (first < TILE_ELEMENTS) add_unit(c, workspace, place_of(WHOLE_TILES + get_group_id(0), 0), first);
 }

@@ -1,9 +1,9 @@
-// Plain product for GPUs, for any shape and either precision; follows ring.cl. It packs nothing, reads A
+// Plain product for GPUs, for any shape and either precision; follows pipeline.cl. It packs nothing, reads A
 // in vectors along k, and takes tiles as thin as one row or one column.
 //
-// ITEM_M, ITEM_N   what a work-item owns of the tile; its rows, and its vectors, lie a team apart
+// ITEM_M, ITEM_N   what a work-item owns of the tile; its rows, and its vectors, lie a slice apart
 // LANES_N          how many neighbouring work-items share their rows
-// MERGE_ROWS       how many of a work-item's rows the teams add up at a time
+// MERGE_ROWS       how many of a work-item's rows the slices add up at a time
 
 // A multiply-add runs at full speed only if it shares a factor with the one before. The order that NVIDIA's
 // optimiser chooses costs a tenth, so these keep the source's.
@@ -17,9 +17,9 @@
 
 #define ITEMS_M (TILE_M / ITEM_M)
 #define ITEMS_N (TILE_N / ITEM_N)
-#define TEAM (ITEMS_M * ITEMS_N)
+#define SLICE_ITEMS (ITEMS_M * ITEMS_N)
 #define MERGE_ELEMENTS (MERGE_ROWS * ITEMS_M * TILE_N)
-#define LOCAL_ELEMENTS (MERGES && SLICES * MERGE_ELEMENTS > RING_ELEMENTS ? SLICES * MERGE_ELEMENTS : RING_ELEMENTS)
+#define LOCAL_ELEMENTS (MERGES && SLICES * MERGE_ELEMENTS > PIPELINE_ELEMENTS ? SLICES * MERGE_ELEMENTS : PIPELINE_ELEMENTS)
 
 // A step is one value of k, and A is read for WIDTH steps at once.
 typedef struct {
@@ -43,7 +43,7 @@ INLINE void read_step(Fragments *to, local const REAL *a, local const REAL *b, c
         UNROLLED (int i = 0; i < ITEM_M; i++) { READ(local, to->a[i], a + i * ITEMS_M * A_PITCH + depth, WIDTH); }
 }
 
-// Turning back at the end of each line reuses an operand, which spares a register read.
+// Turning back at the end of each row reuses an operand, which spares a register read.
 INLINE void multiply(REAL sum[ITEM_M][ITEM_N], const Fragments *from, const int step) {
 #if WIDTH == 2
     UNROLLED (int j = 0; j < ITEM_N; j++)
@@ -63,9 +63,9 @@ void gemm(GEMM_ARGUMENTS) {
     ABSENT_ARGUMENTS;
     local vector storage[CEIL(LOCAL_ELEMENTS, WIDTH)];
     local uint earlier;
-    local REAL *ring = (local REAL *)storage;
+    local REAL *pipeline = (local REAL *)storage;
     const Place at = locate();
-    const uint team = item() / TEAM, member = item() % TEAM;
+    const uint own_slice = item() / SLICE_ITEMS, member = item() % SLICE_ITEMS;
 #if ITEMS_M % 2 == 0
     // Neighbours take two rows by turns, so that more of a warp's reads are of the same place.
     const uint rest = member / 2 / LANES_N, row = member % 2 + rest % (ITEMS_M / 2) * 2;
@@ -78,8 +78,8 @@ void gemm(GEMM_ARGUMENTS) {
     REAL sum[ITEM_M][ITEM_N];
     UNROLLED (int i = 0; i < ITEM_M; i++)
         UNROLLED (int j = 0; j < ITEM_N; j++) sum[i][j] = 0;
-    EACH_STEP(ring, a, b, at, TILE_K / SLICES,
-              read_step(&next, stage + row * A_PITCH + team * WIDTH, stage + A_ELEMENTS + team * WIDTH * B_PITCH + column, coming),
+    EACH_STEP(pipeline, a, b, at, TILE_K / SLICES,
+              read_step(&next, stage + row * A_PITCH + own_slice * WIDTH, stage + A_ELEMENTS + own_slice * WIDTH * B_PITCH + column, coming),
               multiply(sum, &now, step))
 #if ASYNC_COPY
     // Sums that are stored as vectors get neighbouring registers, whose banks clash with those of B's values.
@@ -89,16 +89,16 @@ void gemm(GEMM_ARGUMENTS) {
 
 #if !MERGES
     UNROLLED (int i = 0; i < ITEM_M; i++)
-        UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) write_sums(c, parts, at, row + i * ITEMS_M, column + j * ITEMS_N, sum[i] + j, C_UNIT);
+        UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) write_sums(c, workspace, at, row + i * ITEMS_M, column + j * ITEMS_N, sum[i] + j, C_UNIT);
 #else
     UNROLLED (int band = 0; band < ITEM_M; band += MERGE_ROWS) {
         barrier(CLK_LOCAL_MEM_FENCE);
         UNROLLED (int i = 0; i < MERGE_ROWS; i++)
             UNROLLED (int j = 0; j < ITEM_N; j += C_UNIT) {
-                WRITE(local, ring + team * MERGE_ELEMENTS + (row + i * ITEMS_M) * TILE_N + column + j * ITEMS_N, sum[band + i] + j, C_UNIT);
+                WRITE(local, pipeline + own_slice * MERGE_ELEMENTS + (row + i * ITEMS_M) * TILE_N + column + j * ITEMS_N, sum[band + i] + j, C_UNIT);
             }
-        write_merged(c, parts, at, ring, band * ITEMS_M, MERGE_ROWS * ITEMS_M);
+        write_merged(c, workspace, at, pipeline, band * ITEMS_M, MERGE_ROWS * ITEMS_M);
     }
 #endif
-    add_parts_if_last(c, parts, arrivals, &earlier, at);
+    reduce_splits_if_last(c, workspace, arrivals, &earlier, at);
 }

@@ -2,7 +2,7 @@
 
 use crate::base::digest;
 use crate::base::error::BadInput;
-use crate::build::includes::{Includes, Search, read};
+use crate::kernel::includes::{Includes, Search, read};
 use crate::results::preview::Change;
 use crate::warn;
 use anyhow::{Context, Result, bail, ensure};
@@ -39,7 +39,7 @@ pub struct Sources(BTreeMap<String, Source>);
 
 const SHARED: [(&str, &str); 2] = [
     ("vectors.cl", include_str!("../../kernels/vectors.cl")),
-    ("dealing.cl", include_str!("../../kernels/dealing.cl")),
+    ("numa_queue.cl", include_str!("../../kernels/numa_queue.cl")),
 ];
 
 /// A copy saved with other line ends is the same kernel.

@@ -2,19 +2,20 @@
 
 use crate::base::error::{self, DoesNotFit};
 use crate::base::text::abridged;
-use crate::build::config::Config;
 use crate::check::verify::Verdict;
 use crate::device::Device;
+use crate::kernel::config::Config;
 use crate::measure::harness::Measurement;
 use crate::results::flag::Flag;
-use crate::results::record::{Drift, Fields, Rate, Record, Status, Work};
+use crate::results::outcome::{Drift, Outcome, Rate};
+use crate::results::record::{Fields, Record, Work};
 use crate::results::role::{Quantity, Role};
 use crate::results::stats;
 use anyhow::Result;
 
 /// A piece of work, whatever device runs it.
 #[derive(Clone, Debug)]
-pub struct Case {
+pub struct Instance {
     pub name: String,
     pub variant: &'static str,
     pub params: Fields,
@@ -26,7 +27,7 @@ pub struct Case {
     pub repeats: u64,
 }
 
-impl Case {
+impl Instance {
     pub fn new(name: &str, variant: &'static str, params: Fields, work: Work, role: Role) -> Self {
         Self { name: name.into(), variant, params, work, role, unit: None, repeats: 1 }
     }
@@ -54,10 +55,11 @@ impl Case {
                 config.flags.into_iter().for_each(|flag| record.raise(flag));
             }
             Err(error) => {
-                record.status =
-                    if error::is_unsupported(error) { Status::Unsupported } else { Status::Error };
-                record.does_not_fit = error.is::<DoesNotFit>();
-                record.reason = Some(abridged(&format!("{error:#}")));
+                let reason = abridged(&format!("{error:#}"));
+                record.outcome = match error::is_unsupported(error) {
+                    true => Outcome::Unsupported { reason, does_not_fit: error.is::<DoesNotFit>() },
+                    false => Outcome::Error { reason },
+                };
             }
         }
         record
@@ -77,20 +79,23 @@ impl Case {
             record.raise(if uncertainty > stats::TOO_NOISY { Flag::TooNoisy } else { Flag::Noisy });
         }
         let drift = stats::drift(&record.samples_s).inspect(|_| record.raise(Flag::Drifting));
-        (record.status, record.check, record.reason) = match verdict {
+        record.outcome = match verdict {
             Verdict::Pass(passed) => {
                 let quantity = self.role.quantity.unwrap_or(Quantity::Time);
                 let unit = self.unit.unwrap_or(quantity.unit());
                 let rate =
                     |seconds: f64| quantity.in_unit(self.work.rate(quantity, seconds).unwrap_or_default());
-                record.rate = (uncertainty <= stats::TOO_NOISY)
-                    .then(|| Rate { value: rate(median_s), unit: unit.into() });
-                record.drift =
-                    drift.map(|[early_s, late_s]| Drift { early: rate(early_s), late: rate(late_s) });
-                (Status::Pass, Some(passed.check()), None)
+                Outcome::Pass {
+                    check: Some(passed.check()),
+                    rate: (uncertainty <= stats::TOO_NOISY)
+                        .then(|| Rate { value: rate(median_s), unit: unit.into() }),
+                    drift: drift.map(|[early_s, late_s]| Drift { early: rate(early_s), late: rate(late_s) }),
+                }
             }
-            Verdict::Fail(check, reason) => (Status::Fail, Some(check.clone()), Some(reason.clone())),
-            Verdict::Unverified(reason) => (Status::Unverified, None, Some(reason.clone())),
+            Verdict::Fail(check, reason) => {
+                Outcome::Fail { reason: reason.clone(), check: Some(check.clone()) }
+            }
+            Verdict::Unverified(reason) => Outcome::Unverified { reason: reason.clone() },
         };
     }
 }

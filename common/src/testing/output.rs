@@ -1,10 +1,11 @@
 //! What a run left, and what tests usually require of it.
 
-use crate::results::record::{Record, ResultFile, Status};
+use crate::results::outcome::Status;
+use crate::results::record::{Record, ResultFile};
 use std::{fmt, fs};
 use tempfile::TempDir;
 
-pub struct Outcome {
+pub struct Output {
     line: String,
     /// `None` if a signal ended it.
     pub code: Option<i32>,
@@ -14,13 +15,13 @@ pub struct Outcome {
     pub folder: TempDir,
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for Output {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         write!(formatter, "`{}` ended with {:?}\n{}\n{}", self.line, self.code, self.stdout, self.stderr)
     }
 }
 
-impl Outcome {
+impl Output {
     pub(super) fn collect(line: String, code: Option<i32>, peak_kib: u64, folder: TempDir) -> Self {
         let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
         Self { line, code, stdout: read("stdout"), stderr: read("stderr"), peak_kib, folder }
@@ -51,8 +52,8 @@ impl Outcome {
         let mut records = self.records();
         records.retain(|record| record.variant != "tensor" || record.device.platform.starts_with("NVIDIA"));
         for record in &records {
-            assert_eq!(record.status, Status::Pass, "{self}");
-            assert!(record.rate.is_some() || record.flags.contains(&"too-noisy".into()), "{self}");
+            assert_eq!(record.status(), Status::Pass, "{self}");
+            assert!(record.rate().is_some() || record.flags.contains(&"too-noisy".into()), "{self}");
         }
         records
     }
@@ -61,7 +62,7 @@ impl Outcome {
     #[track_caller]
     pub fn has_checksum(&self, expected: f64, within: f64) {
         for record in self.passes() {
-            let checksum = record.check.and_then(|check| check.checksum).unwrap();
+            let checksum = record.check().and_then(|check| check.checksum).unwrap();
             assert!(
                 (checksum - expected).abs() <= within,
                 "the checksum is {checksum}, not {expected}: {self}"
@@ -75,7 +76,9 @@ impl Outcome {
         assert_eq!(self.code, Some(1), "{self}");
         for record in self.file().results {
             assert!(
-                record.status == Status::Fail && record.rate.is_none() && record.reason.is_some(),
+                record.status() == Status::Fail
+                    && record.rate().is_none()
+                    && record.outcome.reason().is_some(),
                 "{self}"
             );
         }
