@@ -4,7 +4,7 @@
 // were reached, in order. The hash waits for the loads, and no load waits for the hash.
 
 // Its carries leave no closed form for many laps, and its two cycles are fewer than any load takes.
-INLINE ulong fold(const ulong hash, const ulong index) { return (hash << 7 | hash >> 57) + index; }
+INLINE ulong fold(const ulong hash, const ulong index) { return ((hash << 3) + index) ^ hash >> 61; }
 
 #if BY_ADDRESS
 // Many CPUs load a cycle sooner from a plain address than from an array's element, so each line holds both.

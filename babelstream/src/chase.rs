@@ -80,7 +80,7 @@ impl<'a> Chase<'a> {
         let ahead = self.cycle[self.start + 1..].iter().chain(self.cycle.iter().cycle());
         ahead
             .take(self.walked as usize)
-            .fold(0, |hash: u64, &index| hash.rotate_left(7).wrapping_add(index.into()))
+            .fold(0, |hash: u64, &index| (hash << 3).wrapping_add(index.into()) ^ (hash >> 61))
     }
 }
 

@@ -22,7 +22,8 @@ TYPES = {
     "int8": (torch.int8, torch.int32, "i32"),
     "tf32": (torch.float32, torch.float32, "f32"),
 }
-CACHES_TO_PASS = 4
+CACHES_TO_PASS = 3
+LEAST_GPU_CACHE = 128 << 20
 MOST_COPIES = 1024
 
 
@@ -45,7 +46,7 @@ def product(a: torch.Tensor, b: torch.Tensor, c: torch.Tensor) -> Callable[[], o
 def cold_copies(device: Device, footprint: int) -> int:
     """As `--cache cold` does it: enough copies of the matrices to pass the last cache, unless they are tiny."""
     if device.is_gpu:
-        cache = torch.cuda.get_device_properties(0).L2_cache_size
+        cache = max(torch.cuda.get_device_properties(0).L2_cache_size, LEAST_GPU_CACHE)
     else:
         listed = subprocess.check_output(["lscpu", "--caches=ALL-SIZE", "--bytes"], text=True)
         cache = max(map(int, listed.split()[1:]))

@@ -24,7 +24,9 @@ fn the_printed_manifest_runs_and_passes_once_it_has_a_reference() {
         };
         let unchecked = &run("").records()[0];
         assert!(unchecked.status() == Status::Unverified && unchecked.rate().is_none());
-        run("; cp k.cl reference.cl; sed -i 's/^# \\(.reference\\|file\\)/\\1/' k.toml").passes();
+        // The guessed lengths are roomy, so the reference may leave most of a buffer alone.
+        let edits = r#"s/^# \(.reference\|file\)/\1/; s/"both"/&, partial = true/"#;
+        run(&format!("; cp k.cl reference.cl; sed -i '{edits}' k.toml")).passes();
     }
 }
 

@@ -36,6 +36,8 @@ struct Scripted<'a> {
     wrong_after: Option<usize>,
     /// The output, where there is a wrong one.
     output: [u8; 1],
+    /// Only every so-manyth iteration writes it.
+    works_every: usize,
     /// Until then, most calls take twice as long.
     disturbed_until_s: f64,
 }
@@ -79,7 +81,9 @@ impl Workload for Scripted<'_> {
         let cost_s = self.cost_s * if is_disturbed { 2.0 } else { 1.0 };
         self.spend(if compiles { 2.0 } else { cost_s * (self.instance + 1) as f64 });
         self.calls.push(self.instance);
-        self.output[0] = u8::from(Some(self.calls.len()) == self.wrong_after);
+        if (self.calls.len() - 1).is_multiple_of(self.works_every) {
+            self.output[0] = u8::from(Some(self.calls.len()) == self.wrong_after);
+        }
         Ok(())
     }
 
@@ -101,6 +105,7 @@ fn scripted(clock: &Fake, cost_s: f64) -> Scripted<'_> {
         checks: Vec::new(),
         wrong_after: None,
         output: [0],
+        works_every: 1,
         disturbed_until_s: 0.0,
     }
 }
@@ -180,6 +185,15 @@ fn a_wrong_sample_fails_although_later_ones_overwrite_it() {
         let mut workload = Scripted { wrong_after: Some(wrong_after), ..scripted(&clock, 0.01) };
         assert_eq!(run(&mut workload, Schedule::Batches(Count::Samples(20)), 1)[0].verdict.passed(), passes);
         assert_eq!(workload.checks, checks);
+    }
+}
+
+#[test]
+fn one_iteration_cannot_do_the_work_of_its_batch() {
+    for (works_every, passes) in [(1, true), (2, false), (4, false), (20, false)] {
+        let clock = Fake::default();
+        let mut workload = Scripted { wrong_after: Some(0), works_every, ..scripted(&clock, QUARTER_MS) };
+        assert_eq!(run(&mut workload, Schedule::Batches(Count::Samples(7)), 1)[0].verdict.passed(), passes);
     }
 }
 

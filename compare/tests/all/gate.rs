@@ -55,6 +55,8 @@ fn machines_meet_their_own_partners() {
         output.stderr
     );
     let output = bench.run("old few --fail-slower 10");
+    assert!(output.code == 1 && output.stderr.contains("fast is now missing"), "{}", output.stderr);
+    let output = bench.run("old few --fail-slower 10 --allow-missing");
     assert!(
         output.code == 0
             && ["fast has no partner", "third has no partner"]
@@ -82,7 +84,7 @@ fn a_row_that_stops_passing_trips_it_even_in_one_round() {
 }
 
 #[test]
-fn lost_runs_trip_it_and_a_deliberate_subset_is_only_counted() {
+fn lost_runs_and_rows_trip_it_unless_the_subset_is_deliberate() {
     let bench = Bench::new();
     for folder in ["base", "cut", "late", "flaky"] {
         bench.steady(folder, &[1.0, 1.0]);
@@ -103,7 +105,10 @@ fn lost_runs_trip_it_and_a_deliberate_subset_is_only_counted() {
         ("base late", 0),
         ("cut cut", 0),
         ("flaky flaky", 0),
-        ("base part", 0),
+        ("base part", 1),
+        ("base part --allow-missing", 0),
+        ("base cut --allow-missing", 1),
+        ("base dead --allow-missing", 1),
         ("base part --strict", 1),
     ] {
         assert_eq!(gate(&bench, arguments), code, "{arguments}");
@@ -195,7 +200,7 @@ fn real_rounds_of_one_machine_are_no_regression_and_a_pass_says_what_it_ruled_ou
     for round in [2, 3] {
         let output = bench.run(&format!("h100-1 h100-{round} --fail-slower 10"));
         assert!(
-            output.code == 0 && output.stderr.starts_with("passed: a slowdown past 10%"),
+            output.code == 0 && output.stderr.starts_with("passed: no slowdown past 10% was found"),
             "{}",
             output.stderr
         );
@@ -271,6 +276,6 @@ fn same_says_what_it_does_not_rule_out() {
     bench.steady("new", &[1.001]);
     let output = bench.run("base new --fail-slower 10");
     assert!(
-        [output.stdout, output.stderr].iter().all(|text| text.contains("strikes under 63% of processes"))
+        [output.stdout, output.stderr].iter().all(|text| text.contains("strikes fewer than 63% of runs"))
     );
 }

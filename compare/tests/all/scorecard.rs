@@ -211,9 +211,10 @@ fn units_that_were_not_used_are_named_first_and_left_out_of_the_verdict() {
         "gfx942 is 2.0\u{d7} faster than h200 at the best rates",
     ];
     assert!(
-        order.map(|words| text.find(words).expect(&text)).is_sorted() && !text.contains("slower"),
+        order.map(|words| text.find(words).expect(&text)).is_sorted() && !text.contains("\u{d7} slower"),
         "{text}"
     );
     assert_eq!(bench.json("samples/h200 gfx942")["unused_matrix_units"].as_array().unwrap().len(), 1);
+    // A page that opens with this caution is still known as our own, and so replaced.
     assert_eq!([0, 0], [0, 1].map(|_| bench.run("samples/h200 gfx942 --markdown page.md").code));
 }

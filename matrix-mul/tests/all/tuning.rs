@@ -56,6 +56,10 @@ fn winners_are_saved_used_and_ignored_on_request_or_when_damaged() {
         let config = run(cache.path(), flags).run().passes().remove(0).config;
         assert!(config["rows"] == 3 && config["cores"] == cores, "{config:?}");
     }
+    // It was found with every core, and with a warm cache.
+    for flags in ["--size 40 --threads 1", "--size 40 --cache cold"] {
+        assert!(!run(cache.path(), flags).run().passes()[0].config.contains_key("tuning_file"), "{flags}");
+    }
     assert_eq!(run(cache.path(), "--size 40 --no-tuning-file").run().passes()[0].config, untuned);
 
     let newer = text.replace("\"version\":1", "\"version\":2");

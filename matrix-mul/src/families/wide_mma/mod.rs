@@ -109,6 +109,12 @@ fn pipeline(facts: Facts, Gemm { shape, a: format, .. }: Gemm, tiling: usize) ->
     }
 }
 
+/// The stages' memory also serves for C, where that is staged or has slices to add.
+fn local_bytes(pipeline @ &Pipeline { tile, slices, .. }: &Pipeline, format: Format, stages_c: bool) -> usize {
+    let of_c = if slices > 1 || stages_c { slices * tile[0] * (tile[1] + 4) } else { 0 };
+    pipeline.elements().max(of_c) * format.bytes() + 16
+}
+
 fn footprint(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, tiling: usize) -> Footprint {
     let (Pipeline { tile, stages, group, slices, .. }, [warp_m, warp_n]) =
         (pipeline(facts, gemm, tiling), TILINGS[tiling].1);
@@ -131,9 +137,11 @@ fn best_split(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, tiling: usize) -> (
 }
 
 /// The positions of the tilings that fit the device, the quickest in f32 first.
-fn ranked(facts: Facts, gemm @ Gemm { a: format, .. }: Gemm) -> Vec<usize> {
+fn ranked(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm) -> Vec<usize> {
     let fits = |&tiling: &usize| {
-        pipeline(facts, gemm, tiling).elements() * format.bytes() + 16 <= facts.local_room()
+        let pipeline = pipeline(facts, gemm, tiling);
+        let may_stage_c = !shape.n.is_multiple_of(pipeline.c_unit);
+        local_bytes(&pipeline, format, may_stage_c) <= facts.local_room()
     };
     let mut tilings: Vec<_> = (0..TILINGS.len()).filter(|tiling| *tiling == 0 || fits(tiling)).collect();
     tilings.sort_by(|&a, &b| best_split(facts, gemm, a).1.total_cmp(&best_split(facts, gemm, b).1));
@@ -154,7 +162,7 @@ fn direct(
         config.choose(knobs::TENSOR_TILING, if is_f64 { is_large.into() } else { ranked(facts, gemm)[0] });
     let (mut pipeline, [warp_m, warp_n]) = (pipeline(facts, gemm, tiling), TILINGS[tiling].1);
     pipeline.stages = config.choose(knobs::STAGES, pipeline.stages);
-    let Pipeline { tile, slices, .. } = pipeline;
+    let tile = pipeline.tile;
     let filling =
         (if tile[0] == PANEL { 1 } else { 2 } * units / tiles(shape, tile)).min(shape.k / (4 * tile[2]));
     let usual = if is_f64 {
@@ -170,9 +178,7 @@ fn direct(
     config.define("HOPPER", u8::from(wgmma));
     config.note("parts", if is_f64 { "f64" } else { "tf32" });
     let mut plan = pipeline.plan("tensor_pipelined.cl", split, facts, gemm, config)?;
-    if slices > 1 || plan.config.fields["staged_c"] == 1 {
-        plan.local_bytes = plan.local_bytes.max(slices * tile[0] * (tile[1] + 4) * format.bytes() + 16);
-    }
+    plan.local_bytes = local_bytes(&pipeline, format, plan.config.fields["staged_c"] == 1);
     Ok(plan)
 }
 
