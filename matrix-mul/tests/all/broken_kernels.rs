@@ -93,7 +93,7 @@ const FAULTS: &[Fault] = &[
 common::faults!(GEMM, FAULTS);
 
 #[test]
-#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
 fn faults_in_the_tensor_kernels_are_caught() {
     const WGMMA: &str = "--size 512 --repeat 3 --variant tensor --set packed=1";
     const MMA: &str = "--size 512 --repeat 3 --variant tensor --set packed=1,wgmma=0";

@@ -94,7 +94,7 @@ fn mixed_signs_and_wide_ranges_hold() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
 fn tensor_chooses_its_format_by_the_input() {
     let check = |input, parts| {
         for arguments in shapes_with(input) {
@@ -189,7 +189,7 @@ fn the_direct_kernel_takes_its_edges() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
 fn tensor_takes_its_edges_with_each_of_its_tiles() {
     for tiling in 0..11 {
         let (sides, parts) = ([[67, 1100, 132], [35, 1031, 67], [130, 1026, 50]][tiling % 3], 1 + tiling / 4);
@@ -201,7 +201,7 @@ fn tensor_takes_its_edges_with_each_of_its_tiles() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
 fn packed_tensor_takes_a_split_k() {
     for (sides, input) in [([130, 1026, 50], "signed"), ([35, 2049, 267], "wide")] {
         for choice in ["k_parts=3", "k_parts=99,wgmma=0,stages=2"] {

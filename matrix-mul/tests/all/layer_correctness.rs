@@ -108,7 +108,7 @@ fn tensor_uses_amx_or_says_that_it_wanted_it() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA tensor cores; see docs/testing.md"]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
 fn tensor_cores_take_awkward_shapes() {
     in_each(&FORMATS, |format| {
         for unit in ["", "--set wgmma=0"] {
@@ -121,7 +121,7 @@ fn tensor_cores_take_awkward_shapes() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA's Hopper; see docs/testing.md"]
+#[ignore = "needs NVIDIA's Hopper; see docs/internals/testing.md"]
 fn tensor_copies_take_the_edges_of_each_kind_of_tile() {
     in_each(&FORMATS, |format| {
         for knobs in [

@@ -136,7 +136,7 @@ fn a_peak_that_skips_turns_is_caught() {
 }
 
 #[test]
-#[ignore = "needs NVIDIA's Hopper; see docs/testing.md"]
+#[ignore = "needs NVIDIA's Hopper; see docs/internals/testing.md"]
 fn faults_on_tensor_cores_are_caught() {
     const WGMMA: &str = "--size 512 --variant tensor";
     const MMA: &str = "--size 512 --variant tensor --set wgmma=0";
