@@ -1,5 +1,5 @@
 //! What clmark's executables share. A benchmark implements `program::benchmark::Benchmark`; the harness owns
-//! clocks, statistics, rates and files. `docs/architecture.md` gives the order of the layers.
+//! clocks, statistics, rates and files. `docs/internals/architecture.md` gives the order of the layers.
 
 pub mod base;
 pub mod measure;

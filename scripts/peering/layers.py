@@ -75,8 +75,8 @@ def linear(folder: Path, device: Device, shape: Shape, precision: str, variant: 
     others = [product(a.clone(), b.clone(), c.clone()) for _ in range(copies - 1)]
     products = itertools.cycle([product(a, b, c), *others])
 
-    def work() -> None:
-        next(products)()
+    def work() -> object:
+        return next(products)()
 
     def calls(count: int) -> Callable[[], object]:
         return gpu.captured(work, count) if device.is_gpu else lambda: [work() for _ in range(count)]

@@ -1,5 +1,5 @@
 //! A row's time with its uncertainty, and the verdict on two of them. All work is on logarithms.
-//! `docs/comparing.md` gives the reasoning.
+//! `docs/method/statistics.md` gives the reasoning.
 
 use crate::statistics::robust;
 use common::results::stats;

@@ -1,4 +1,4 @@
-//! Change-point detection: a series as levels and ramps, with steps between them. `docs/history.md` has the method.
+//! Change-point detection: a series as levels and ramps, with steps between them. `docs/method/statistics.md` has the method.
 
 use crate::statistics::robust;
 use crate::statistics::spikes::{self, SHORTEST_LEVEL, SPIKE};

@@ -110,7 +110,11 @@ fn pipeline(facts: Facts, Gemm { shape, a: format, .. }: Gemm, tiling: usize) ->
 }
 
 /// The stages' memory also serves for C, where that is staged or has slices to add.
-fn local_bytes(pipeline @ &Pipeline { tile, slices, .. }: &Pipeline, format: Format, stages_c: bool) -> usize {
+fn local_bytes(
+    pipeline @ &Pipeline { tile, slices, .. }: &Pipeline,
+    format: Format,
+    stages_c: bool,
+) -> usize {
     let of_c = if slices > 1 || stages_c { slices * tile[0] * (tile[1] + 4) } else { 0 };
     pipeline.elements().max(of_c) * format.bytes() + 16
 }
