@@ -23,7 +23,11 @@ def test_results_pass_the_checks_that_the_manual_lists(command):
     program, *arguments = command.split()
     done = run(BUILT / program, *arguments, "--device", "cpu", "--json", "-", cwd=ROOT)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout)["results"][-1]["check"]["passed"] == CHECKS[command].split(", ")
+    results, listed = json.loads(done.stdout)["results"], CHECKS[command]
+    # A peak that shared its CPUs is no ceiling.
+    if "contended" in results[0].get("flags", []):
+        listed = listed.removesuffix(", ceiling")
+    assert results[-1]["check"]["passed"] == listed.split(", ")
 
 
 def test_every_check_is_described_and_in_use():

@@ -1,6 +1,5 @@
 //! Matrix units that a device has and its results did not use. That gap is clmark's, so no verdict may rest on it.
 
-use crate::judge::analysis::Analysis;
 use crate::model::cell::Cell;
 use crate::model::machine::Machine;
 use crate::model::setup::hardware;
@@ -34,8 +33,7 @@ pub fn were_all_tried(machine: &Machine, format: Option<&str>) -> bool {
 }
 
 /// The machines whose unused units must be named before any verdict: where devices differ, or where one alone refused them.
-pub fn to_be_named(analysis: &Analysis) -> Vec<(&Machine, Presence)> {
-    let machines = analysis.representatives();
+pub fn to_be_named(machines: Vec<&Machine>) -> Vec<(&Machine, Presence)> {
     let are_different = machines.iter().any(|machine| hardware(machine) != hardware(machines[0]));
     let was_refused = machines.len() == 1 && machines[0].cells.values().any(is_on_matrix_units);
     let named = machines

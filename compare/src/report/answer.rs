@@ -115,7 +115,7 @@ pub fn unused_units(analysis: &Analysis) -> Vec<String> {
             if presence == Presence::Present { "has" } else { "may have" }
         )
     };
-    units::to_be_named(analysis).into_iter().map(sentence).collect()
+    units::to_be_named(analysis.representatives()).into_iter().map(sentence).collect()
 }
 
 pub struct Answer {
