@@ -65,13 +65,12 @@ ruff check scripts
 ruff format --check scripts
 mypy --config-file scripts/mypy.ini
 
-left_out=() rust_skips=() python_skips=()
+left_out=() python_skips=()
 if ! command -v oclgrind >/dev/null; then
-    left_out+=("*/tests/all/oclgrind.rs, which need Oclgrind") rust_skips=(--skip on_oclgrind)
+    left_out+=("*/tests/all/oclgrind.rs, which need Oclgrind")
 fi
 if grep -q '^1\.' <<<"$(dpkg-query --show --showformat '${Version}' pocl-opencl-icd 2>/dev/null)"; then
     left_out+=("the faults that write before a buffer, which need a PoCL newer than 1.x")
-    rust_skips+=(--skip a_write_before_the_buffer)
 fi
 # A snap cannot read the tests' temporary files.
 browser=$(command -v chromium || command -v google-chrome || true)
@@ -83,9 +82,11 @@ fi
 # The scripts' tests wait much of the time, so the others fill the gaps.
 cargo test --locked --no-run --quiet
 readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
-"${pytest[@]}" "${python_skips[@]}" -k 'not slow' scripts/tests >"$python_log" 2>&1 &
-readonly slow_tests=(tiling edges history::simulation)
-nice -n 19 cargo test --locked -- "${slow_tests[@]/#/--skip=}" "${rust_skips[@]}"
+"${pytest[@]}" "${python_skips[@]}" -m 'not slow' scripts/tests >"$python_log" 2>&1 &
+# Words in the names of the tests that build many kernels.
+readonly slow_tests=(tiling edges awkward _caught sensitivity:: tuning:: on_oclgrind history::simulation)
+nice -n 19 cargo test --locked -- "${slow_tests[@]/#/--skip=}"
+nice -n 19 cargo test --locked --quiet -- work_done_only_once_is_caught
 wait $! || { cat "$python_log" && exit 1; }
 cat "$python_log"
 
@@ -93,13 +94,16 @@ for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
 $runs_all || exit 0
 ((${#left_out[@]} == 0)) || exit 3
 
-echo "Testing every tiling and edge of the matrix kernels, and simulated histories"
-cargo test --locked -- "${slow_tests[@]}"
+echo "Testing planted faults, every tiling and edge, the tuner, races, A/B tests and soaks"
+"${pytest[@]}" -m slow --ignore scripts/tests/test_package.py scripts/tests >"$python_log" 2>&1 &
+nice -n 19 cargo test --locked -- "${slow_tests[@]}"
+wait $! || { cat "$python_log" && exit 1; }
+cat "$python_log"
 echo "Testing on PoCL 7.1, which has real sub-groups"
 [[ -d $pocl7 ]] || { echo "error: PoCL 7.1 is missing; install micromamba, and add --install" >&2 && exit 3; }
 OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked -- correctness:: collectives --skip tiling
 echo "Testing the package, and the default sweep from it"
-"${pytest[@]}" -k slow scripts/tests
+"${pytest[@]}" scripts/tests/test_package.py
 echo "Testing common without OpenCL"
 cargo clippy --locked --package common --no-default-features -- -D warnings
 if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi

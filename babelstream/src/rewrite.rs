@@ -5,7 +5,7 @@ use common::base::text;
 use common::check::generic::scramble;
 use common::check::verify::{Comparison, Verdict, Worst};
 use common::cl::admission::{self, Demand};
-use common::cl::{Buffer, Context, Grid, Launch, Timeline};
+use common::cl::{Buffer, Context, Grid, Launch, Queue, Timeline};
 use common::device::Device;
 use common::kernel::config::Config;
 use common::kernel::numa_queue::NumaQueue;
@@ -19,6 +19,7 @@ use common::results::record::Work;
 use common::results::role::{Group, PERCENT, Quantity, Role};
 use common::results::sensors::Resource;
 use common::{args, fields, warn};
+use std::ops::Range;
 
 const SMALLEST_BUFFER: u64 = 1 << 16;
 const LARGEST_BUFFER: u64 = 1 << 30;
@@ -27,6 +28,8 @@ const FEWEST_BUFFERS: u64 = 16;
 const PASSES: u64 = 4;
 /// Half of a buffer's log is for the faults that the host plants.
 const LOG_LENGTH: usize = 32;
+/// A kernel that leaves one word in fifty unread has under a 1% chance of finding them all.
+const PROBED_WORDS: usize = 256;
 const SEED_ARGUMENT: usize = 1;
 const PASS_ARGUMENT: usize = 2;
 pub const LEAST_DEMAND: Demand =
@@ -92,14 +95,28 @@ impl Part {
         product ^ (product >> 15) ^ (self.passes % 2).wrapping_neg()
     }
 
-    fn plant(&mut self, draw: u64, span_words: usize) -> Result<()> {
-        if self.flipped.is_some() || self.planted.len() >= LOG_LENGTH / 2 {
-            return Ok(());
+    fn restart(&mut self, draw: u64, queue: &Queue) -> Result<()> {
+        (self.seed, self.passes) = ((draw >> 32) as u32, 0);
+        (self.planted, self.flipped) = (Vec::new(), None);
+        self.log.poke(0, 0)?;
+        for launch in [&mut self.fill, &mut self.rewrite, &mut self.verify] {
+            launch.set(SEED_ARGUMENT, self.seed)?;
         }
-        let (word, bits) = ((draw >> 16) as usize % self.data.length(), 1 << (draw >> 59));
+        self.fill.enqueue(queue).map(drop)
+    }
+
+    /// Flips one bit of one of these words.
+    fn plant(&mut self, draw: u64, words: Range<usize>, span_words: usize) -> Result<()> {
+        let (word, bits) = (words.start + (draw >> 16) as usize % words.len(), 1 << (draw >> 59));
         self.flipped = Some(word);
         self.planted.push(Fault { word: word / span_words * span_words, bits });
         self.data.poke(word, self.data.peek(word)? ^ bits)
+    }
+
+    fn next_pass(&mut self) -> Result<&Launch> {
+        self.rewrite.set(PASS_ARGUMENT, self.passes)?;
+        (self.passes, self.flipped) = (self.passes.wrapping_add(1), None);
+        Ok(&self.rewrite)
     }
 
     /// Empties the log, and says what is wrong with it.
@@ -180,8 +197,12 @@ impl<'a> Rewrite<'a> {
     }
 
     fn plant_in(&mut self, part: usize) -> Result<()> {
+        let part = &mut self.parts[part];
+        if part.flipped.is_some() || part.planted.len() >= LOG_LENGTH / 2 {
+            return Ok(());
+        }
         self.draws += 1;
-        self.parts[part].plant(scramble(self.draws), self.span_words)
+        part.plant(scramble(self.draws), 0..part.data.length(), self.span_words)
     }
 }
 
@@ -191,7 +212,23 @@ impl Workload for Rewrite<'_> {
     }
 
     fn probe(&mut self) -> Result<Probe> {
-        Ok(Probe::Exempt("the timed patterns use every bit, and their check is exact"))
+        let (part, queue) = (&mut self.parts[0], &self.context.queue);
+        part.restart(0, queue)?;
+        // The log has one entry for each span, so each flip of a pass gets spans of its own.
+        let flips = (part.data.length() / self.span_words).min(LOG_LENGTH / 2);
+        let (words, mut verdict) = (part.data.length() / flips, Worst::default().verdict(1.0, 0.0));
+        for _ in 0..PROBED_WORDS / flips {
+            for first in (0..flips).map(|flip| flip * words) {
+                self.draws += 1;
+                part.plant(scramble(self.draws), first..first + words, self.span_words)?;
+            }
+            part.next_pass()?.enqueue(queue)?;
+            if let Some(fault) = part.read_log(self.vector_words)? {
+                verdict.overrule(&format!("in buffer 1, {fault}"));
+                break;
+            }
+        }
+        Ok(Probe::Ran(verdict))
     }
 
     fn shortcuts(&mut self) -> Shortcuts<'_> {
@@ -201,13 +238,7 @@ impl Workload for Rewrite<'_> {
     fn load(&mut self) -> Result<()> {
         for part in &mut self.parts {
             self.draws += 1;
-            (part.seed, part.passes) = ((scramble(self.draws) >> 32) as u32, 0);
-            (part.planted, part.flipped) = (Vec::new(), None);
-            part.log.poke(0, 0)?;
-            for launch in [&mut part.fill, &mut part.rewrite, &mut part.verify] {
-                launch.set(SEED_ARGUMENT, part.seed)?;
-            }
-            part.fill.enqueue(&self.context.queue)?;
+            part.restart(scramble(self.draws), &self.context.queue)?;
         }
         (0..self.parts.len()).try_for_each(|part| self.plant_in(part))
     }
@@ -219,9 +250,7 @@ impl Workload for Rewrite<'_> {
     fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {
         let next = (self.turn + 1) % self.parts.len();
         let part = &mut self.parts[std::mem::replace(&mut self.turn, next)];
-        part.rewrite.set(PASS_ARGUMENT, part.passes)?;
-        (part.passes, part.flipped) = (part.passes.wrapping_add(1), None);
-        timeline.launch(&part.rewrite, &self.context.queue)
+        timeline.launch(part.next_pass()?, &self.context.queue)
     }
 
     fn most_iterations(&self) -> Option<u64> {

@@ -15,6 +15,10 @@ os.environ["POCL_CACHE_DIR"] = str(BUILT.parent / "tmp/pocl")
 SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: only `scripts/test.sh --all` runs it")
+
+
 def run(*command, timeout=600, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
 

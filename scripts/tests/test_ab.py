@@ -8,6 +8,8 @@ import jsonschema
 import pytest
 from conftest import ROOT, SCHEMA, run, wait_until, wrap
 
+pytestmark = pytest.mark.slow
+
 SMALL = "adam 1000 20 4 --variant tuned"
 
 
@@ -97,7 +99,7 @@ def test_each_edit_gets_its_own_verdict_even_in_an_included_file(kit):
 
 
 def test_a_kernel_that_is_far_slower_fails_the_gate(kit):
-    source = (ROOT / "matrix-mul/kernels/naive.cl").read_text()
+    source = (ROOT / "matrix-mul/kernels/teaching/naive.cl").read_text()
     again = "for (volatile int again = 0; again < 50; again++)"
     (kit / "naive.cl").write_text(source.replace("sum += a", f"{again} sum += (again == 0) * a"))
     case = "matrix-mul --size 96 --variant naive"

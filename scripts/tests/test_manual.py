@@ -18,6 +18,7 @@ def table_under(page, heading):
 CHECKS = dict(table_under("docs/method/checks.md", "Which checks each program has"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", CHECKS)
 def test_results_pass_the_checks_that_the_manual_lists(command):
     program, *arguments = command.split()

@@ -4,12 +4,14 @@ import re
 import tarfile
 
 import jsonschema
+import pytest
 from conftest import ROOT, SCHEMA, run
 
 NO_RUST = {**os.environ, "PATH": "/usr/bin:/bin"}
 
 
-def test_slow_the_package_runs_the_default_sweep_away_from_the_checkout(tmp_path):
+@pytest.mark.slow
+def test_the_package_runs_the_default_sweep_away_from_the_checkout(tmp_path):
     packed = run(ROOT / "scripts/package.sh", tmp_path, timeout=1800)
     assert packed.returncode == 0, packed.stderr
     with tarfile.open(packed.stdout.strip()) as archive:

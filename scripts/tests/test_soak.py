@@ -9,6 +9,8 @@ import jsonschema
 import pytest
 from conftest import ROOT, SCHEMA, run, wait_until, wrap
 
+pytestmark = pytest.mark.slow
+
 ADAM = "adam 4000 20 2 --variant tuned"
 H100 = "type=4,units=132,shared=0,vendor=NVIDIA,name=NVIDIA H100,major=9,minor=0,bus=0x17,slot=0"
 

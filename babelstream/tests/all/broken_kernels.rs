@@ -49,6 +49,7 @@ const FAULTS: &[Fault] = &[
     (OutsideSample, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777) data[i].s01 = data[i].s10;")]),
     (WrongSometimes, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777 && pass == 1) data[i].s3++;")]),
     (Shortcut, MEMORY, "rewrite.cl", &[("wrong |= data[i] ^ pattern(i, seed, pass);", "")]),
+    (Shortcut, MEMORY, "rewrite.cl", &[("wrong |= data[i] ^", "if (i % 16) wrong |= data[i] ^")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (b[0] != b[1] || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
     (DoneOnce, tuned!("cpu", "Triad"), "tuned.cl", &[(FIRST, "const size_t vectors = size / WIDTH, last = min((get_group_id(0) + 1) * STREAMS * RUN * WIDTH, size - 8) - 1; if (output[last] == b[last] + scalar * c[last]) return;")]),
     (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (a[i] != 0.2) a[i] = b[i] + scalar * c[i];")]),

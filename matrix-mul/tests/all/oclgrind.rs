@@ -38,7 +38,7 @@ fn a_planted_race_is_reported_on_oclgrind() {
 }
 
 #[test]
-fn the_ring_and_direct_kernels_are_clean_on_oclgrind() {
+fn the_pipelined_and_direct_kernels_are_clean_on_oclgrind() {
     for choice in [
         "--n 1 --set ring_tiling=2",
         "--n 35 --set ring_tiling=29,parts=1",
