@@ -216,19 +216,21 @@ impl Workload for Rewrite<'_> {
         part.restart(0, queue)?;
         // The log has one entry for each span, so each flip of a pass gets spans of its own.
         let flips = (part.data.length() / self.span_words).min(LOG_LENGTH / 2);
-        let (words, mut verdict) = (part.data.length() / flips, Worst::default().verdict(1.0, 0.0));
-        for _ in 0..PROBED_WORDS / flips {
+        let (words, mut found, mut complaint) = (part.data.length() / flips, 0, None);
+        while found < PROBED_WORDS && complaint.is_none() {
             for first in (0..flips).map(|flip| flip * words) {
                 self.draws += 1;
                 part.plant(scramble(self.draws), first..first + words, self.span_words)?;
             }
             part.next_pass()?.enqueue(queue)?;
-            if let Some(fault) = part.read_log(self.vector_words)? {
-                verdict.overrule(&format!("in buffer 1, {fault}"));
-                break;
-            }
+            complaint = part.read_log(self.vector_words)?;
+            found += if complaint.is_none() { flips } else { 0 };
         }
-        Ok(Probe::Ran(verdict))
+        let count = Comparison::exact("flipped bits found", 0, found as f64, PROBED_WORDS as f64);
+        Ok(Probe::Ran(match (Worst::from_iter([count]).verdict(1.0, 0.0), complaint) {
+            (Verdict::Fail(check, _), Some(fault)) => Verdict::Fail(check, format!("in buffer 1, {fault}")),
+            (verdict, _) => verdict,
+        }))
     }
 
     fn shortcuts(&mut self) -> Shortcuts<'_> {
