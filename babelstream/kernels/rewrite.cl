@@ -27,8 +27,8 @@ INLINE void record(global uint *log, const uint first, const words wrong) {
     const uint4 four = wrong.lo.lo | wrong.lo.hi | wrong.hi.lo | wrong.hi.hi;
 #endif
     const uint bits = four.x | four.y | four.z | four.w;
-    // Where all is wrong, the work-items must not queue for the counter.
-    if (bits == 0 || log[0] >= LOG_LENGTH) return;
+    // Where all is wrong, the counter must not wrap round.
+    if (bits == 0 || atomic_or(log, 0) >= LOG_LENGTH) return;
     const uint entry = atomic_inc(log);
     if (entry < LOG_LENGTH) log[1 + 2 * entry] = first, log[2 + 2 * entry] = bits;
 }

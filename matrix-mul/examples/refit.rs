@@ -34,16 +34,22 @@ struct Args {
     /// How many shapes to time for each family
     #[arg(long, default_value = "48")]
     shapes: u64,
+    /// Chooses the shapes. The files of several seeds may be joined into one
+    #[arg(long, default_value = "0")]
+    seed: u16,
     #[command(flatten)]
     choices: Choices,
 }
 
 /// Each side is log-uniform from 8 to 2^14, and the work is enough to outlast a launch.
-fn shapes() -> impl Iterator<Item = Shape> {
+fn shapes(seed: u16) -> impl Iterator<Item = Shape> {
     let side =
         |number: u64| (3.0 + 11.0 * scramble(scramble(number)) as f64 / u64::MAX as f64).exp2() as usize;
-    let all =
-        (0..).step_by(3).map(move |first| Shape { m: side(first), k: side(first + 1), n: side(first + 2) });
+    let all = (u64::from(seed) << 32..).step_by(3).map(move |first| Shape {
+        m: side(first),
+        k: side(first + 1),
+        n: side(first + 2),
+    });
     all.filter(|shape| (1e8..2e11).contains(&shape.volume()))
 }
 
@@ -90,7 +96,9 @@ fn measure_all(args: &Args, device: &'static Device) -> Vec<Timing> {
     let mut instances = Vec::new();
     for family in FAMILIES.iter().filter(|family| family.model.is_some()) {
         let precisions = family.precisions.iter().filter(|&&precision| precision != Format::F64).cycle();
-        let gemms = shapes().zip(precisions).map(|(shape, &precision)| Gemm::new(shape, precision));
+        let gemms = shapes(args.seed)
+            .zip(precisions.skip(args.seed.into()))
+            .map(|(shape, &precision)| Gemm::new(shape, precision));
         let is_own = |&gemm: &Gemm| {
             family.units.family(facts, gemm, &mut Config::default()).is_ok_and(|own| own.name == family.name)
         };

@@ -5,6 +5,8 @@ use crate::cl::queue::{Event, Queue};
 use anyhow::{Context as _, Result};
 use std::collections::VecDeque;
 
+const FAILED: &str =
+    "a command failed on the device, as it does when a kernel reads or writes outside its buffers";
 /// More commands in flight than this gain nothing, and each holds memory in the driver.
 const MOST_IN_FLIGHT: usize = 4096;
 
@@ -58,7 +60,7 @@ impl Timeline {
     fn retire(&mut self, count: usize) -> Result<()> {
         // Newest first, so that the host sleeps once and not for every command.
         for (Event(event), is_kernel) in self.in_flight.drain(..count).rev() {
-            event.wait().context("a command failed on the device")?;
+            event.wait().context(FAILED)?;
             // A timer that cannot be read counts as one that reads zero, which the harness flags.
             let (start, end) = event
                 .profiling_command_start()
@@ -76,10 +78,7 @@ impl Timeline {
 
     /// Waits for the latest command. Finishing its queue would cost a GPU another round trip.
     pub fn wait(&self) -> Result<()> {
-        self.in_flight
-            .back()
-            .map_or(Ok(()), |(event, _)| event.0.wait())
-            .context("a command failed on the device")
+        self.in_flight.back().map_or(Ok(()), |(event, _)| event.0.wait()).context(FAILED)
     }
 
     /// Waits for every command. `None` if there was none, as in work on the host.

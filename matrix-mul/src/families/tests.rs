@@ -70,8 +70,8 @@ fn a_family_keeps_its_kernels_in_its_folder_and_lists_the_knobs_that_it_reads() 
 #[test]
 fn every_plan_and_candidate_leaves_the_driver_its_local_memory() {
     const NVIDIAS_OWN: usize = 16;
-    for (units, facts, gemm, plan) in
-        usual_plans().filter(|(_, facts, ..)| !facts.is_hopper() && !facts.cpu_shaped)
+    for (units, facts, gemm, plan) in usual_plans()
+        .filter(|(_, facts, ..)| !facts.is_hopper() && matches!(facts.gpu, Some(Gpu::Nvidia { .. })))
     {
         let candidates = units.candidates(facts, gemm).into_iter().take(3);
         let others = candidates.flat_map(|knobs| units.plan(facts, gemm, Config::preferring(&knobs)));

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 /// What NVIDIA's driver lets a kernel declare on Hopper, though it reports 48 KiB.
 const HOPPER_LOCAL_BYTES: usize = 227 << 10;
-/// A driver adds some of its own to what a kernel declares. NVIDIA's adds 16 bytes.
+/// NVIDIA's driver adds 16 bytes of its own to what a kernel declares. This leaves room to spare.
 const DRIVER_LOCAL_BYTES: usize = 256;
 const HOPPER: u32 = 90;
 /// The first of NVIDIA's drivers to know PTX 8.0.
@@ -111,7 +111,8 @@ impl Facts {
 
     /// What a kernel may declare of the local memory that the device reports.
     pub fn reported_local_room(&self) -> usize {
-        self.local_memory.saturating_sub(if self.cpu_shaped { 0 } else { DRIVER_LOCAL_BYTES })
+        let is_nvidia = matches!(self.gpu, Some(Gpu::Nvidia { .. }));
+        self.local_memory.saturating_sub(if is_nvidia { DRIVER_LOCAL_BYTES } else { 0 })
     }
 
     /// The same for all that it has.

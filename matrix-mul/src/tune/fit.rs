@@ -84,3 +84,18 @@ pub fn run(family: &Family, facts: Facts, timings: &[Timing]) -> Result<Option<F
         shares_of_best: both.each_ref().map(|estimates| share_of_best(estimates)),
     }))
 }
+
+#[test]
+fn the_constants_in_use_follow_an_h200s_timings_and_a_fit_comes_closer() {
+    let timings = crate::tune::timings::parse(include_str!("../../timings/h200.txt")).unwrap();
+    for family in crate::FAMILIES.iter().filter(|family| family.model.is_some()) {
+        // An H200 has an H100's processor.
+        let Fit { errors: [in_use, fitted], shares_of_best: [share, _], .. } =
+            run(family, crate::plan::samples::H100, &timings).unwrap().unwrap();
+        assert!(
+            in_use < 0.2 && fitted < in_use && share > 0.9,
+            "{}: {in_use}, {fitted}, {share}",
+            family.name
+        );
+    }
+}

@@ -1,5 +1,4 @@
-//! Tilings for `layer_wgmma.cl`, and how long each would take. Only the order matters; the constants are a fit to
-//! timings on an H100.
+//! Tilings for `layer_wgmma.cl`, and how long each would take. The constants are a fit to timings on an H100.
 
 use crate::gemm::Gemm;
 use crate::plan::facts::Facts;
@@ -33,6 +32,9 @@ pub struct Costs {
     /// The same for adding a tile's splits of k, and for each element of each.
     add: f64,
     add_element: f64,
+    /// In microseconds, and the same for every tiling: a launch, and padding one byte of rows that are not aligned.
+    launch: f64,
+    pad_byte: f64,
 }
 
 impl Costs {
@@ -49,6 +51,8 @@ impl Costs {
         write_byte: 1.6e-5,
         add: 2.0,
         add_element: 1e-4,
+        launch: 5.0,
+        pad_byte: 8e-7,
     };
 }
 
@@ -168,7 +172,11 @@ impl Tiling {
         let elements = (self.a_rows(gemm).max(16) * self.n) as f64;
         let writing = costs.write + costs.write_byte * elements * gemm.c.bytes() as f64;
         let adding = if splits > 1 { costs.add + costs.add_element * elements * splits as f64 } else { 0.0 };
-        stream + waves * (writing + adding)
+        let padding = match shape.k * format.bytes() {
+            row_bytes if row_bytes.is_multiple_of(16) => 0.0,
+            row_bytes => 2.0 * costs.launch + costs.pad_byte * ((shape.m + shape.n) * row_bytes) as f64,
+        };
+        costs.launch + padding + stream + waves * (writing + adding)
     }
 
     /// The quickest number of splits of k, and its time.
