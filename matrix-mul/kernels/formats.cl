@@ -1,4 +1,4 @@
-// The narrow formats of a layer, in which A is m x k and B is stored n x k. FORMAT is one of the first five names.
+// The formats of a layer, in which A is m x k and B is stored n x k. FORMAT is one of the first seven names.
 // `Input` holds an entry of A or B, `Sum` a sum, and `Output` an element of C.
 
 #define BF16 1
@@ -6,12 +6,18 @@
 #define FP8 3
 #define INT8 4
 #define TF32 5
+#define F32 6
+#define F64 7
 
 #if FORMAT == INT8
 #define INPUT char
 #define SUM int
 #define OUTPUT int
-#elif FORMAT == TF32
+#elif FORMAT == F64
+#define INPUT double
+#define SUM double
+#define OUTPUT double
+#elif FORMAT == TF32 || FORMAT == F32
 #define INPUT float
 #define SUM float
 #define OUTPUT float

@@ -31,6 +31,7 @@ use common::program::benchmark::Benchmark;
 use common::program::cli::{CommonArgs, Variant as _};
 use common::tune::space::{Knobs, Space};
 use common::unsupported;
+use std::cell::Cell;
 
 const LARGEST_DEFAULT_ON_HOST: usize = 512;
 const PEAK_SIZES: &[&str] = &["--peak 2^14", "--peak 2^16", "--peak 2^18", "--peak 2^20", "--peak 2^22"];
@@ -39,10 +40,22 @@ const SQUARE_SIZES: &[&str] = &["--size 512", "--size 1024", "--size 2048", "--s
 pub struct MatrixMul {
     products: Products,
     variants: Vec<Variant>,
-    peaks: Vec<peak::Measured>,
+    /// Those whose peaks are wanted.
+    peak_units: Vec<Units>,
+    /// The one that is running. Only some have a peak of their matrix units in f32 and f64.
+    device: Cell<Option<&'static Device>>,
 }
 
 impl MatrixMul {
+    fn peaks(&self, device: Option<&Device>) -> Vec<peak::Measured> {
+        let (Products { args, gemm, .. }, choices) = (&self.products, &self.products.args.common.choices);
+        let device = || device.map(|device| (Facts::of(device, choices), Config::overriding(&choices.set)));
+        let of_units = |&units| Some(peak::Measured::new(units, *gemm, args.peak? as usize, device()));
+        let mut peaks: Vec<_> = self.peak_units.iter().filter_map(of_units).collect();
+        peaks.dedup();
+        peaks
+    }
+
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
         // Keeps the search for the largest size from overflowing.
         let [m, k, n] = [shape.m, shape.k, shape.n].map(|side| side.clamp(1, 1 << 40));
@@ -55,7 +68,7 @@ impl MatrixMul {
         let plans: Vec<_> =
             planned.flat_map(|variant| variant.plans(facts, gemm, config())).flatten().collect();
         let scratch = plans.iter().map(|plan| plan.buffers().sum()).max().unwrap_or(0);
-        let peak = self.peaks.iter().map(|peak| peak.bytes(facts, config())).max().unwrap_or(0);
+        let peak = self.peaks(Some(device)).iter().map(|peak| peak.bytes(facts, config())).max().unwrap_or(0);
         Demand {
             largest_buffer: plans.iter().flat_map(Plan::buffers).chain(bytes).fold(peak, u128::max),
             device: (matrices + scratch).max(peak),
@@ -141,12 +154,8 @@ impl Benchmark for MatrixMul {
             "--input is for f32 and f64; {} always has bell-shaped entries, so leave it out",
             gemm.a.name()
         );
-        let used = [Units::Vector, Units::Matrix]
-            .into_iter()
-            .filter(|&units| variants.iter().any(|variant| variant.units() == units));
-        let mut peaks: Vec<_> =
-            used.filter_map(|units| Some(peak::Measured::new(units, gemm, args.peak? as usize))).collect();
-        peaks.dedup();
+        let mut peak_units = vec![Units::Vector, Units::Matrix];
+        peak_units.retain(|&units| variants.iter().any(|variant| variant.units() == units));
         if args.demo {
             variants = vec![Variant::Teaching(Teaching::Naive)];
         } else if args.common.variant.is_empty() {
@@ -165,7 +174,7 @@ impl Benchmark for MatrixMul {
         if let Some(folder) = &args.save_matrices {
             saving::check(folder, gemm, variants.iter().copied().map(products::stem))?;
         }
-        Ok(Self { products: Products::new(args), variants, peaks })
+        Ok(Self { products: Products::new(args), variants, peak_units, device: Cell::new(None) })
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
@@ -179,6 +188,7 @@ impl Benchmark for MatrixMul {
     }
 
     fn begin(&self, target: &Target) -> Result<()> {
+        self.device.set(Some(target.device));
         self.products.begin(target)
     }
 
@@ -200,7 +210,7 @@ impl Benchmark for MatrixMul {
     fn jobs(&self) -> Vec<Job<'_>> {
         let args = &self.products.args;
         let schedule = Schedule::Batches(args.repeat.map_or(Count::UntilStable, Count::Samples));
-        let peaks = self.peaks.iter().map(|&peak| {
+        let peaks = self.peaks(self.device.get()).into_iter().map(|peak| {
             Job::new(vec![peak.instance()], schedule, move |target, config| {
                 peak.workload(target, args.facts(target), config)
             })

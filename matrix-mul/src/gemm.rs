@@ -92,6 +92,8 @@ impl Gemm {
 /// The precisions whose sums are in the same format, and those of a layer.
 pub const WIDE: &[Format] = &[Format::F32, Format::F64];
 pub const NARROW: &[Format] = &[Format::Bf16, Format::F16, Format::Fp8, Format::Int8, Format::Tf32];
+pub const EVERY_PRECISION: &[Format] =
+    &[Format::F32, Format::F64, Format::Bf16, Format::F16, Format::Fp8, Format::Int8, Format::Tf32];
 
 impl Shape {
     pub fn square(size: usize) -> Self {

@@ -13,6 +13,7 @@ mod peak;
 mod plan;
 mod products;
 mod saving;
+mod self_test;
 mod tune;
 mod variant;
 mod workload;

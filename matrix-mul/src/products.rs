@@ -6,10 +6,10 @@ use crate::check::problem::Problem;
 use crate::check::reference::Reference;
 use crate::gemm::Gemm;
 use crate::launch::kernels::Kernels;
-use crate::saving;
 use crate::tune::saved;
 use crate::variant::Variant;
 use crate::workload::{Announce, OnDevice, OnHost};
+use crate::{saving, self_test};
 use anyhow::Result;
 use common::kernel::config::Config;
 use common::kernel::target::Target;
@@ -85,12 +85,19 @@ impl Products {
         let work = gemm.work();
         let copies = cache.copies(target.device, work.bytes);
         let tuned = variant.tunable().filter(|_| !args.no_tuning_file && args.common.serve_trials.is_none());
-        let workload =
-            OnDevice::new(&target.context, self.problem(), copies, self.announce(variant), |operands| {
-                let saved = tuned
-                    .and_then(|units| saved::build(target, &args.subject(units, facts), operands, config));
-                saved.map_or_else(|| Kernels::build_first(target, &plans, operands, config), Ok)
-            })?;
+        let untouched = config.clone();
+        let build = |operands: &[_]| {
+            let saved =
+                tuned.and_then(|units| saved::build(target, &args.subject(units, facts), operands, config));
+            let built = saved.map_or_else(|| Kernels::build_first(target, &plans, operands, config), Ok);
+            // A failed self-test also explains a failed build.
+            variant
+                .tunable()
+                .map_or(Ok(()), |units| self_test::require(target, units, facts, *gemm, &untouched))
+                .and(built)
+        };
+        let workload = OnDevice::new(&target.context, gemm.bytes(), copies, || self.problem(), build)?
+            .announcing(self.announce(variant));
         target.note_shared_nodes(config);
         if cache.is_flattered(target.device, copies as u64 * work.bytes, work, variant.speed(*gemm)) {
             config.raise(Flag::InCache);

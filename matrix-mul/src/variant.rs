@@ -80,7 +80,7 @@ impl Variant {
             Self::Tensor => ("GEMM on matrix units", "product, matrix units"),
             _ => ("GEMM", "matrix product"),
         };
-        let role = Role { ceilings: peak::figure(self.units(), gemm).into_iter().collect(), ..role };
+        let role = role.under(&peak::figure(self.units(), gemm));
         let role = role.figure(&gemm.figure(figure)).titled(&format!("{} {words}", gemm.a.name()));
         role.rising_with("m").bound_by(peak::resource(self.units()))
     }

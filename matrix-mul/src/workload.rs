@@ -29,19 +29,22 @@ pub struct OnDevice<'a> {
 }
 
 impl<'a> OnDevice<'a> {
-    /// `build` gets the buffers of each copy.
+    /// `build` gets each copy's buffers, of these bytes. The reference can take long, so `problem` is called only after that.
     pub fn new(
         context: &'a Context,
-        problem: Rc<dyn Problem>,
+        bytes: [u128; 3],
         copies: usize,
-        announce: Announce<'a>,
+        problem: impl FnOnce() -> Rc<dyn Problem>,
         build: impl FnOnce(&[[Arg; 3]]) -> Result<Kernels>,
     ) -> Result<Self> {
-        let ([a, b], ([rows, columns], format)) = (problem.inputs(), problem.output());
-        let bytes = [a.view::<u8>().len(), b.view::<u8>().len(), rows * columns * format.bytes()];
+        let bytes = bytes.map(|bytes| bytes as usize);
         let copies = (0..copies).map(|_| Operands::allocate(context, bytes)).collect::<Result<Vec<_>>>()?;
         let kernels = build(&copies.iter().map(Operands::arguments).collect::<Vec<_>>())?;
-        Ok(Self { context, problem, copies, copy: 0, kernels, announce })
+        Ok(Self { context, problem: problem(), copies, copy: 0, kernels, announce: Box::new(|_, _| Ok(())) })
+    }
+
+    pub fn announcing(self, announce: Announce<'a>) -> Self {
+        Self { announce, ..self }
     }
 
     fn write(&self, [a, b]: &[Matrix; 2]) -> Result<()> {

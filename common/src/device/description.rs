@@ -27,6 +27,12 @@ pub struct Device {
     pub advertises_group_collectives: bool,
     /// The compute capability, on NVIDIA's own driver: 90 for 9.0.
     pub nvidia_capability: Option<u32>,
+    /// The digits of the instruction set, on AMD's own driver: 0x90a for gfx90a.
+    pub amd_gfx: Option<u32>,
+    /// On Intel's own driver.
+    pub(crate) least_sub_group: Option<usize>,
+    /// The highest that the driver reports.
+    pub(crate) clock_mhz: u32,
     /// As Linux writes it: `0000:01:00.0`.
     pub(crate) pci_address: Option<String>,
     /// How many processes must fit in its memory, and in the host's.
@@ -56,6 +62,11 @@ impl Device {
 
     pub fn is_intel_gpu(&self) -> bool {
         self.record.kind == "gpu" && self.vendor.contains("Intel")
+    }
+
+    /// The size of the sub-groups that Intel's matrix instructions take, if it has those.
+    pub fn dpas_lanes(&self) -> Option<usize> {
+        self.least_sub_group.filter(|_| self.has_extension("cl_intel_subgroup_matrix_multiply_accumulate"))
     }
 
     /// Why nothing can run here, if its version is the reason.

@@ -13,6 +13,7 @@ use opencl3::platform::{Platform, get_platforms};
 use std::sync::OnceLock;
 
 const CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: u32 = 0x4254;
+const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 const CL_DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410f;
 const CL_DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
 /// The domain, the bus, and the device and function together.
@@ -91,6 +92,11 @@ fn pci_address(handle: raw::Device) -> Option<String> {
     Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
 }
 
+/// Those of a name such as `gfx90a:xnack-`.
+fn gfx_digits(name: &str) -> Option<u32> {
+    u32::from_str_radix(name.strip_prefix("gfx")?.split(':').next()?, 16).ok()
+}
+
 fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device, ClError> {
     let kind = match handle.dev_type()? {
         bits if bits & CL_DEVICE_TYPE_GPU != 0 => "gpu",
@@ -102,10 +108,18 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         || Some(handle.compute_capability_major_nv().ok()? * 10 + handle.compute_capability_minor_nv().ok()?);
     let mut largest_item_counts = handle.max_work_item_sizes()?;
     largest_item_counts.resize(3, 1);
+    // AMD's driver gives the instruction set for a name, which many cards share.
+    let reported_name = handle.name()?.trim().to_owned();
+    let amd_gfx = gfx_digits(&reported_name);
+    let name = match amd_gfx.and_then(|_| handle.board_name_amd().ok()).as_deref().map(str::trim) {
+        None | Some("") => reported_name,
+        Some(board) => format!("{board} ({reported_name})"),
+    };
+    let sub_groups = handle.get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL).unwrap_or_default();
     let mut device = Device {
         handle,
         record: DeviceRecord {
-            name: handle.name()?.trim().to_owned(),
+            name,
             kind: kind.into(),
             platform: platform.trim().to_owned(),
             driver: handle.driver_version()?.trim().to_owned(),
@@ -128,6 +142,9 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         advertises_group_collectives: handle.work_group_collective_functions_support().unwrap_or(false)
             || handle.opencl_c_version().is_ok_and(|version| version.starts_with("OpenCL C 2.")),
         nvidia_capability: platform.starts_with("NVIDIA").then(capability).flatten(),
+        amd_gfx,
+        least_sub_group: bytemuck::pod_collect_to_vec::<u8, usize>(&sub_groups).into_iter().min(),
+        clock_mhz: handle.max_clock_frequency().unwrap_or(0),
         extensions,
         pci_address: pci_address(handle),
         processes: 1,

@@ -15,6 +15,8 @@ pub struct Config {
     pub chosen: Vec<Knob>,
     pub fields: Fields,
     pub emulated: bool,
+    /// Builds the embedded kernels, whatever `--kernel-dir` has.
+    pub ignores_edits: bool,
     pub(crate) flags: Vec<Flag>,
     /// The digest of each kernel file that was built.
     pub(crate) sources: BTreeMap<String, String>,

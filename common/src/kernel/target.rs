@@ -122,7 +122,9 @@ impl Target {
             config.note_source(file, &self.sources.get(file)?.digest);
         }
         config.note("build_options", config.options());
-        self.context.build(&self.sources.joined(files, |source| &source.text)?, &config.options())
+        let text_of: fn(&Source) -> &str =
+            if config.ignores_edits { |source| &source.stock } else { |source| &source.text };
+        self.context.build(&self.sources.joined(files, text_of)?, &config.options())
     }
 
     /// Whether some of these files are edited, and they build once the edits are undone.

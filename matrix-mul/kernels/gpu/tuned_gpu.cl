@@ -119,7 +119,10 @@ INLINE void write_quad(global float *c, const uint m, const uint n, const uint r
     if (column + 3 < n) to[3] = quad.w;
 }
 
-#define SUM_QUAD(i, q) (float4)(sum[i][4 * (q)], sum[i][4 * (q) + 1], sum[i][4 * (q) + 2], sum[i][4 * (q) + 3])
+// The factor is 1, which no compiler can know. Stored as they are, the sums would have to lie in aligned fours of registers all
+// through the loop, whose banks then clash with the operands'.
+#define SUM_QUAD(i, q) \
+    ((float)(uint)get_num_groups(1) * (float4)(sum[i][4 * (q)], sum[i][4 * (q) + 1], sum[i][4 * (q) + 2], sum[i][4 * (q) + 3]))
 
 // Dimension 2 splits k, in depths of `split_depth`; each split writes a matrix of its own for `reduce_splits`.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))

@@ -1,48 +1,164 @@
-// A layer on the tensor cores of compute capability 8.0 and later, within 48 KiB of local memory; follows mma.cl.
-// A work-group takes one work tile, and k-tiles of A and B pass through a pipeline of STAGES stages.
+// C = A B on any vendor's matrix units; follows wave_tile.cl. A work-group takes one tile of C, for one split of k. K-tiles
+// pass through STAGES stages of local memory, and the next one is on its way while the waves multiply this one.
+//
+// M, N, PITCH   the rows of A and of B, and the bytes in each. Those are a multiple of 16, and zeros pad them
+// SPLITS        with more than one, each has SPLIT_K_TILES k-tiles, and writes sums of its own for `reduce_splits`
+// ASYNC_COPY    k-tiles go straight to local memory by NVIDIA's cp.async, and not through registers
+// BAND          tiles go down so many rows of tiles before they go across, so that those in flight share their operands
 
-#define STAGE_BYTES ((TILE_M + TILE_N) * K_TILE_BYTES)
+#define TILES_M ((M + TILE_M - 1) / TILE_M)
+#define TILES_N ((N + TILE_N - 1) / TILE_N)
+#define K_TILES ((uint)((PITCH + K_TILE_BYTES - 1) / K_TILE_BYTES))
+#define STAGE_CHUNKS ((TILE_M + TILE_N) * CHUNKS)
+// In each of its copies, a work-group moves one chunk for each work-item. A's copies come first.
+#define COPY_ROWS (GROUP / CHUNKS)
+#define A_COPIES ((TILE_M + COPY_ROWS - 1) / COPY_ROWS)
+#define COPIES (A_COPIES + (TILE_N + COPY_ROWS - 1) / COPY_ROWS)
+// A wave's blocks take B's rows in turn, so that a lane ends with BLOCKS_N neighbours in C. This only permutes a row's bits.
+#define COLUMN_OF(row) ((row) / WAVE_N * WAVE_N + (row) % BLOCK_N * BLOCKS_N + (row) % WAVE_N / BLOCK_N)
 
-// Rows past the edge repeat the last one, and their sums are never written.
-INLINE void copy_rows(const uint to, global const uchar *from, const uint first, const uint rows, const int tile_rows,
-                       const ulong pitch, const uint step) {
-    UNROLLED (int copy = 0; copy < 4 * tile_rows; copy += GROUP) {
-        const uint id = copy + (uint)get_local_id(0) % GROUP, row = id / 4;
-        const ulong byte = (ulong)step * K_TILE_BYTES + id % 4 * 16;
-        if (4 * tile_rows % GROUP == 0 || row < tile_rows)
-            asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to + slot(row, id % 4)),
-                         "l"(from + min(first + row, rows - 1) * pitch + byte), "r"(byte < pitch ? 16 : 0) : "memory");
-    }
+#if PITCH < 1 << 22
+typedef uint Offset;
+#else
+typedef ulong Offset;
+#endif
+
+#if SPLITS > 1
+typedef Sum Result;
+#define FINISHED(sum) (SUM_SCALE * (sum))
+#else
+typedef Output Result;
+#define FINISHED(sum) narrow(SUM_SCALE * (sum))
+#endif
+
+// The first rows of a tile.
+typedef struct {
+    global const uchar *a, *b;
+} Operands;
+
+#define IS_A(copy) ((copy) < A_COPIES)
+#define FIRST_ROW(copy) ((IS_A(copy) ? (copy) : (copy) - A_COPIES) * COPY_ROWS)
+
+INLINE bool takes_part(const int copy) {
+    const int rows = IS_A(copy) ? TILE_M : TILE_N;
+    return FIRST_ROW(copy) + COPY_ROWS <= rows || FIRST_ROW(copy) + ITEM / CHUNKS < rows;
 }
 
-kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void gemm(global const uchar *a, global const uchar *b, global Output *c, global uint4 *scratch, global uint *arrivals,
-          const uint m, const uint n, const uint steps, const uint splits, const ulong pitch) {
-    local uint4 storage[STAGES * STAGE_BYTES / 16];
-    const uint pipeline = (uint)(size_t)storage, warp = get_local_id(0) / 32;
-    const uint own_rows = warp / WARPS_N * 16 * BLOCKS, own_columns = warp % WARPS_N * STRIP_N;
-    const WorkTile work = locate(get_group_id(0), m, n, steps, splits);
-#define FILL(step)                                                                          \
-    if ((step) < work.steps) {                                                               \
-        const uint to = pipeline + (step) % STAGES * STAGE_BYTES;                               \
-        copy_rows(to, a, work.row, m, TILE_M, pitch, work.first_step + (step));              \
-        copy_rows(to + TILE_M * K_TILE_BYTES, b, work.column, n, TILE_N, pitch, work.first_step + (step)); \
-    }                                                                                       \
-    asm volatile("cp.async.commit_group;" ::: "memory")
+// All but a work-item's own offset is the same for the group, and so takes none of its registers.
+INLINE global const uint4 *source(const Operands operands, const int copy, const uint k_tile) {
+    uint first = IS_A(copy) ? FIRST_ROW(copy) : COLUMN_OF(FIRST_ROW(copy)), own = IS_A(copy) ? ITEM / CHUNKS : COLUMN_OF(ITEM / CHUNKS);
+    // Where a matrix has fewer rows than a tile, its last one repeats.
+    if (IS_A(copy) ? M < TILE_M : N < TILE_N) own = min(first + own, (uint)(IS_A(copy) ? M : N) - 1), first = 0;
+    global const uchar *shared = (IS_A(copy) ? operands.a : operands.b) + first * (ulong)PITCH + (ulong)k_tile * K_TILE_BYTES;
+    return (global const uint4 *)(shared + (own * (Offset)PITCH + ITEM % CHUNKS * 16));
+}
 
-    Sum sums[BLOCKS][STRIP_SUMS];
-    UNROLLED (int i = 0; i < BLOCKS * STRIP_SUMS; i++) sums[i / STRIP_SUMS][i % STRIP_SUMS] = 0;
-    UNROLLED (uint step = 0; step < STAGES - 1; step++) { FILL(step); }
-    _Pragma("unroll 1") for (uint step = 0; step < work.steps; step++) {
-        asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
+INLINE uint destination(const int copy) {
+    const int first = (IS_A(copy) ? 0 : TILE_M) + FIRST_ROW(copy);
+    return first / 8 * 8 * CHUNKS + SLOT(first % 8 + ITEM / CHUNKS, ITEM % CHUNKS);
+}
+
+// Only the last k-tile can be short. A group goes through k backwards, so that its loop has no edge to test for.
+INLINE bool is_within_row(const uint k_tile) {
+    return PITCH % K_TILE_BYTES == 0 || k_tile < K_TILES - 1 || ITEM % CHUNKS * 16 < PITCH % K_TILE_BYTES;
+}
+
+#if ASYNC_COPY
+INLINE void start_copies(local uint4 *stage, const Operands operands, const uint k_tile, const bool exists) {
+    UNROLLED (int copy = 0; copy < COPIES; copy++) {
+        if (!takes_part(copy)) continue;
+        if (!exists) stage[destination(copy)] = 0;
+        else asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)(stage + destination(copy))),
+                          "l"(source(operands, copy, k_tile)) : "memory");
+    }
+}
+// So many k-tiles are on their way. With one stage, another work-group must multiply while this one waits.
+#define AHEAD (STAGES > 1 ? STAGES - 1 : 1)
+#define COMMIT_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
+#define REFILL(stage)                                                                  \
+    do {                                                                               \
+        if (k_tile - AHEAD >= first) start_copies(stage, operands, k_tile - AHEAD, true); \
+        COMMIT_COPIES();                                                               \
+    } while (0)
+#else
+INLINE void fetch(uint4 held[COPIES], const Operands operands, const uint k_tile, const bool exists) {
+    UNROLLED (int copy = 0; copy < COPIES; copy++) held[copy] = takes_part(copy) && exists ? *source(operands, copy, k_tile) : (uint4)0;
+}
+
+INLINE void stash(local uint4 *stage, const uint4 held[COPIES]) {
+    UNROLLED (int copy = 0; copy < COPIES; copy++)
+        if (takes_part(copy)) stage[destination(copy)] = RECODED(held[copy]);
+}
+#endif
+
+// `c` is the tile's corner.
+INLINE void write_blocks(global Result *c, const Block blocks[BLOCKS_M][BLOCKS_N]) {
+    typedef Result Run __attribute__((ext_vector_type(BLOCKS_N)));
+    UNROLLED (int i = 0; i < BLOCKS_M; i++)
+        UNROLLED (int sum = 0; sum < SUMS; sum++) {
+            const uint row = WAVE_ROW + i * BLOCK_M + SUM_ROW(sum), column = WAVE_COLUMN + SUM_COLUMN(sum) * BLOCKS_N;
+            global Result *to = c + (size_t)row * N + column;
+            Run run;
+            UNROLLED (int j = 0; j < BLOCKS_N; j++) run[j] = FINISHED(blocks[i][j].at[sum]);
+            if ((M < TILE_M && row >= M) || (N < TILE_N && column >= N)) continue;
+            if (N % BLOCKS_N == 0) *(global Run *)to = run;
+            else UNROLLED (int j = 0; j < BLOCKS_N; j++)
+                if (N >= TILE_N || column + j < N) to[j] = run[j];
+        }
+}
+
+KERNEL_OF_WAVES void gemm(global const uchar *restrict a, global const uchar *restrict b, global Result *restrict c) {
+    local uint4 stages[STAGES * STAGE_CHUNKS];
+    DECLARE_EXCHANGE;
+    const uint band = (uint)get_group_id(0) / (BAND * TILES_N) * BAND, within = (uint)get_group_id(0) % (BAND * TILES_N);
+    const uint height = min((uint)BAND, TILES_M - band), split = SPLITS > 1 ? get_group_id(1) : 0;
+    // A tile that would pass the edge moves back. Where two overlap, both write the same.
+    const uint top = min((band + within % height) * TILE_M, M < TILE_M ? 0u : M - TILE_M);
+    const uint left = min(within / height * TILE_N, N < TILE_N ? 0u : N - TILE_N);
+    const Operands operands = {a + top * (ulong)PITCH, b + left * (ulong)PITCH};
+    const int first = split * SPLIT_K_TILES, last = min(first + SPLIT_K_TILES, (int)K_TILES) - 1;
+
+    Block blocks[BLOCKS_M][BLOCKS_N];
+    clear(blocks);
+#if ASYNC_COPY
+    UNROLLED (int ahead = 0; ahead < AHEAD; ahead++) {
+        if (last - ahead >= first) start_copies(stages + ahead * STAGE_CHUNKS, operands, last - ahead, ahead || is_within_row(last));
+        COMMIT_COPIES();
+    }
+#else
+    uint4 held[COPIES];
+    fetch(held, operands, last, is_within_row(last));
+#endif
+    uint stage = 0;
+    _Pragma("unroll 1") for (int k_tile = last; k_tile >= first; k_tile--) {
+#if ASYNC_COPY
+        asm volatile("cp.async.wait_group %0;" ::"n"(AHEAD - 1) : "memory");
         barrier(CLK_LOCAL_MEM_FENCE);
-        FILL(step + STAGES - 1);
-        const uint stage = pipeline + step % STAGES * STAGE_BYTES;
-        multiply_k_tile(sums, stage + own_rows * K_TILE_BYTES, stage + (TILE_M + own_columns) * K_TILE_BYTES);
+        if (STAGES > 1) REFILL(stages + (stage ? stage : STAGES * STAGE_CHUNKS) - STAGE_CHUNKS);
+#else
+        if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);
+        stash(stages + stage, held);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (k_tile > first) fetch(held, operands, k_tile - 1, true);
+#endif
+        UNROLLED (int step = 0; step < K_TILE_BYTES / STEP_BYTES; step++) {
+            FragmentB of_b[BLOCKS_N];
+            read_all_b(exchange, of_b, stages + stage + (TILE_M + WAVE_COLUMN) * CHUNKS, step);
+            multiply_step(exchange, blocks, stages + stage + WAVE_ROW * CHUNKS, of_b, step, 1);
+        }
+#if ASYNC_COPY && STAGES == 1
+        barrier(CLK_LOCAL_MEM_FENCE);
+        REFILL(stages);
+#endif
+        stage = STAGES == 1 || stage == (STAGES - 1) * STAGE_CHUNKS ? 0 : stage + STAGE_CHUNKS;
     }
-    UNROLLED (int block = 0; block < BLOCKS; block++) {
-        const uint top = work.row + own_rows + 16 * block;
-        if (top < m && reduce_splits_if_last(sums[block], scratch, arrivals, work, warp * BLOCKS + block, splits))
-            write_strip(c, sums[block], m, n, top, work.column + own_columns);
-    }
+    write_blocks(c + ((size_t)split * M + top) * N + left, blocks);
+}
+
+kernel void reduce_splits(global const Sum *restrict sums, global Output *restrict c) {
+    const size_t element = get_global_id(0), elements = (size_t)M * N;
+    if (element >= elements) return;
+    Sum total = 0;
+    for (uint split = 0; split < SPLITS; split++) total += sums[split * elements + element];
+    c[element] = narrow(total);
 }

@@ -113,6 +113,8 @@ kernel __attribute__((reqd_work_group_size(512, 1, 1)))
 void split_f16(global const float *restrict a, global const float *restrict b, global uint4 *restrict packed,
                global float *restrict scales, global Format *format, const uint m, const uint k, const uint n) {
     local uint by_warp[WARPS], small_by_chunk[4][PANEL];
+    // Once one tile has ruled out f16, the rest would be split in vain. A barrier does not wait for a warp that has left.
+    if (*(volatile global uint *)&format->f16_is_unfit) return;
     const Cursor at = locate(get_group_id(0), a, b, m, k, n);
     // A short last span is judged with the one before it, or a single small entry could rule out f16.
     const uint length = min((uint)SPAN, k - at.first_k), borrowed = length < SPAN && at.first_k ? SPAN : 0;

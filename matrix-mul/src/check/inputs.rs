@@ -66,7 +66,9 @@ fn bell(format: Format, number: usize) -> f32 {
     };
     let bits = scramble(scramble(number as u64));
     let sum: u64 = (0..4).map(|quarter| bits >> (16 * quarter) & 0xffff).sum();
-    deviation * ((sum as f32 - 131_070.0) / 37_837.2)
+    let entry = deviation * ((sum as f32 - 131_070.0) / 37_837.2);
+    // Some matrix units take subnormal entries as zero, so only a probe has any.
+    if format == Format::F16 && entry.abs() < half::f16::MIN_POSITIVE.to_f32() { 0.0 } else { entry }
 }
 
 impl Input {

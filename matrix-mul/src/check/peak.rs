@@ -32,24 +32,30 @@ fn inputs(Gemm { shape: Shape { m, k, n }, a, b, .. }: Gemm, seed: usize) -> [Ma
 }
 
 impl Resident {
-    pub fn new(gemm: Gemm, &PeakPlan { block, tasks, turns, .. }: &PeakPlan) -> Self {
+    pub fn new(gemm: Gemm, &PeakPlan { block, tasks, turns, repeats, .. }: &PeakPlan) -> Self {
         let (gemm, mut counts) = (Gemm { shape: block, ..gemm }, [0.0; BLOCKS]);
         // `BLOCK_OF` in formats.cl.
-        (0..turns as u32).for_each(|turn| counts[(turn.wrapping_mul(2_654_435_761) >> 30) as usize] += 1.0);
+        (0..turns as u32)
+            .for_each(|turn| counts[(turn.wrapping_mul(2_654_435_761) >> 30) as usize] += repeats as f64);
         Self { gemm, tasks, counts, inputs: inputs(gemm, 0) }
     }
 
-    fn compare(&self, inputs: &[Matrix; 2], totals: &Matrix) -> Worst {
+    fn compare(&self, inputs: &[Matrix; 2], totals: &Matrix, summation: Summation) -> Worst {
         let [a, b] =
             inputs.each_ref().map(|matrix| (0..matrix.rows).map(|row| matrix.row(row)).collect::<Vec<_>>());
         let products: Vec<f64> =
             a.iter().flat_map(|of_a| b.iter().map(|of_b| exact_dot(of_a, of_b))).collect();
+        // Each instruction may then be off by an ulp of a sum as large as the largest.
+        let instructions: f64 = self.counts.iter().sum();
+        let scale = instructions * products.iter().fold(1.0, |most, product| product.abs().max(most));
+        let tolerance =
+            if summation.is_inexact { (instructions + 16.0) * f64::from(f32::EPSILON) } else { 0.0 };
         Worst::over(totals.len(), |index| {
             let (task, element) = (index / totals.columns, index % totals.columns);
             let terms = (0..BLOCKS).map(|block| {
                 self.counts[block] * products[(block + task) % BLOCKS * totals.columns + element]
             });
-            Comparison::exact("sum", index, totals.get(index), terms.sum())
+            Comparison { scale, tolerance, ..Comparison::exact("sum", index, totals.get(index), terms.sum()) }
         })
     }
 }
@@ -63,12 +69,12 @@ impl Problem for Resident {
         ([self.tasks, self.gemm.shape.m * self.gemm.shape.n], self.gemm.sums)
     }
 
-    fn probe(&self, multiply: Multiply, _: Summation) -> Result<Worst> {
+    fn probe(&self, multiply: Multiply, summation: Summation) -> Result<Worst> {
         let others = inputs(self.gemm, 2);
-        Ok(self.compare(&others, &multiply(&others)?))
+        Ok(self.compare(&others, &multiply(&others)?, summation))
     }
 
-    fn judge(&self, totals: &Matrix, _: Summation) -> Verdict {
-        self.compare(&self.inputs, totals).verdict(1.0, totals.mean())
+    fn judge(&self, totals: &Matrix, summation: Summation) -> Verdict {
+        self.compare(&self.inputs, totals, summation).verdict(1.0, totals.mean())
     }
 }

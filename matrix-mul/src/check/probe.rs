@@ -30,11 +30,20 @@ fn operands(gemm: Gemm, entry: impl Entry) -> [Matrix; 2] {
     [Matrix::generate(a, |row, depth| entry(0, row, depth)), b]
 }
 
-fn compare(c: &Matrix, tolerance: f64, sum: impl Fn(usize, usize) -> f64 + Sync) -> Worst {
+/// Before C rounds it, each sum may be off by `leeway` of it.
+fn compare(
+    c: &Matrix,
+    leeway: impl Fn(f64) -> f64 + Sync,
+    sum: impl Fn(usize, usize) -> f64 + Sync,
+) -> Worst {
     let of_row = |row: usize| -> Worst {
         let compare = |column| {
-            let index = row * c.columns + column;
-            Comparison::relative("C", index, c.get(index), rounded(c.format, sum(row, column)), tolerance)
+            let (index, sum) = (row * c.columns + column, sum(row, column));
+            let (found, exact) = (c.get(index), rounded(c.format, sum));
+            let is_allowed = || {
+                (rounded(c.format, sum - leeway(sum))..=rounded(c.format, sum + leeway(sum))).contains(&found)
+            };
+            Comparison::exact("C", index, found, if found == exact || is_allowed() { found } else { exact })
         };
         (0..c.columns).map(compare).collect()
     };
@@ -56,7 +65,9 @@ fn single_terms(gemm: Gemm, multiply: Multiply, summation: Summation) -> Result<
     // The ranges take in the subnormal numbers of f16 and fp8, and keep f16's products finite.
     let full = |side: usize, number: usize| match [gemm.a, gemm.b][side] {
         Format::Int8 => byte(number as u64),
-        Format::F16 => spanning(number as u64, [-18, -6][side], 6),
+        Format::F16 => {
+            spanning(number as u64, [if summation.flushes_subnormals { -14 } else { -18 }, -6][side], 6)
+        }
         Format::Fp8 => spanning(number as u64, -8, 8),
         _ => spanning(number as u64, -24, 24),
     };
@@ -73,14 +84,17 @@ fn single_terms(gemm: Gemm, multiply: Multiply, summation: Summation) -> Result<
         _ => 0.0,
     });
     // Split entries keep 22 bits each, and the product of their low parts is left out.
-    let tolerance = if summation.splits_entries { 8.0 * f64::from(f32::EPSILON) } else { 0.0 };
-    Ok(compare(&multiply(&inputs)?, tolerance, |row, column| {
-        inputs[0].get(row * k + terms[column].0) * terms[column].1
-    }))
+    let share =
+        if summation.splits_entries || summation.is_inexact { 8.0 * f64::from(f32::EPSILON) } else { 0.0 };
+    Ok(compare(
+        &multiply(&inputs)?,
+        |term| share * term.abs(),
+        |row, column| inputs[0].get(row * k + terms[column].0) * terms[column].1,
+    ))
 }
 
 /// Multiplies operands that repeat with `PERIODS`, so that the host has few sums to add.
-fn periodic(gemm: Gemm, multiply: Multiply, entry: impl Entry) -> Result<Worst> {
+fn periodic(gemm: Gemm, multiply: Multiply, summation: Summation, entry: impl Entry) -> Result<Worst> {
     let Shape { m, k, n } = gemm.shape;
     // int8 has no room for a factor, so its rows simply repeat.
     let factor = |side: usize, line: usize| match scramble((2 * line + side) as u64) >> 62 {
@@ -95,9 +109,14 @@ fn periodic(gemm: Gemm, multiply: Multiply, entry: impl Entry) -> Result<Worst> 
     let of_b: Vec<_> = (0..n.min(PERIODS[1])).into_par_iter().map(|column| pattern(1, column)).collect();
     let sums_of = |of_a: Vec<f64>| -> Vec<f64> { of_b.iter().map(|of_b| exact_dot(&of_a, of_b)).collect() };
     let sums: Vec<_> = (0..m.min(PERIODS[0])).into_par_iter().map(|row| sums_of(pattern(0, row))).collect();
-    Ok(compare(&c, 0.0, |row, column| {
-        factor(0, row) * factor(1, column) * sums[row % PERIODS[0]][column % PERIODS[1]]
-    }))
+    let largest = sums.iter().flatten().fold(1.0, |most, sum| sum.abs().max(most));
+    let leeway =
+        if summation.is_inexact { summation.roundings as f64 * 0.5f64.powi(24) * largest } else { 0.0 };
+    Ok(compare(
+        &c,
+        |_| leeway,
+        |row, column| factor(0, row) * factor(1, column) * sums[row % PERIODS[0]][column % PERIODS[1]],
+    ))
 }
 
 fn number(side: usize, line: usize, depth: usize) -> u64 {
@@ -155,13 +174,13 @@ fn large_sums(gemm: Gemm) -> impl Entry {
 
 pub fn all(gemm: Gemm, multiply: Multiply, summation: Summation) -> Result<Worst> {
     let mut worst =
-        single_terms(gemm, multiply, summation)?.merge(periodic(gemm, multiply, all_terms(gemm))?);
+        single_terms(gemm, multiply, summation)?.merge(periodic(gemm, multiply, summation, all_terms(gemm))?);
     let gap = if summation.has_short_sums { SHORT_SUM_RUN } else { 1 };
-    if gemm.sums != Format::I32 && gemm.shape.k > 2 * gap {
-        worst = worst.merge(periodic(gemm, multiply, lifted_sums(gemm, gap))?);
+    if gemm.sums != Format::I32 && gemm.shape.k > 2 * gap && !summation.is_inexact {
+        worst = worst.merge(periodic(gemm, multiply, summation, lifted_sums(gemm, gap))?);
     }
     if gemm.a.bytes() == 1 {
-        worst = worst.merge(periodic(gemm, multiply, large_sums(gemm))?);
+        worst = worst.merge(periodic(gemm, multiply, summation, large_sums(gemm))?);
     }
     Ok(worst)
 }

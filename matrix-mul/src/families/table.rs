@@ -27,7 +27,7 @@ pub const FAMILIES: &[Family] = &[
 
 /// Every kernel file, by its path and its text.
 pub fn kernels() -> Vec<(&'static str, &'static str)> {
-    let shared = [kernels!["formats.cl", "peak.cl"], teaching::KERNELS];
+    let shared = [kernels!["formats.cl", "aligned_rows.cl", "peak.cl"], teaching::KERNELS];
     shared.into_iter().chain(FAMILIES.iter().map(|family| family.kernels)).flatten().copied().collect()
 }
 
@@ -59,9 +59,15 @@ impl Units {
         } else if facts.portable {
             unsupported!("matrix units need inline assembly, which --portable rules out");
         }
+        let selector_of = |family: &Family| family.selector.filter(|&selector| config.is_set(selector));
+        let selected =
+            self.families(gemm).find_map(|family| Some((family.name, selector_of(family)?.knob.name)));
         let mut wanted = Vec::new();
         for family in self.families(gemm) {
-            let lack = (family.lacks)(facts, gemm);
+            let lack = match selected {
+                Some((name, selector)) => (name != family.name).then(|| format!("{selector} to be left out")),
+                None => (family.lacks)(facts, gemm),
+            };
             match (family.switch.map(|switch| config.choose(switch, lack.is_none())), lack) {
                 (Some(false), _) => {}
                 (_, None) => return Ok(family),
@@ -84,9 +90,10 @@ impl Units {
             .map_or(Vec::new(), |family| (family.candidates)(facts, gemm))
     }
 
-    /// It is the same kind on every device.
-    pub(crate) fn peak(self, gemm: Gemm) -> Peak {
-        self.families(gemm).next().map_or(Peak::None, |family| family.peak)
+    /// That of the family that serves, or else of the last one.
+    pub(crate) fn peak(self, gemm: Gemm, device: Option<(Facts, Config)>) -> Peak {
+        let serving = device.and_then(|(facts, mut config)| self.family(facts, gemm, &mut config).ok());
+        serving.or(self.families(gemm).last()).map_or(Peak::None, |family| family.peak)
     }
 
     pub(crate) fn plan_peak(

@@ -5,7 +5,7 @@ use crate::gemm::{Gemm, Shape};
 use crate::plan::data::Plan;
 use crate::plan::facts::{Facts, Gpu};
 use crate::plan::family::Units::{self, Matrix, Vector};
-use crate::plan::samples::{A100, H100, LAPTOP, RADEON, XEON, products};
+use crate::plan::samples::{A100, ARC, H100, INSTINCT, LAPTOP, RADEON, XEON, products};
 use common::kernel::config::Config;
 use common::kernel::format::Format;
 use common::tune::space::{Axis, Knobs};
@@ -145,12 +145,16 @@ fn each_format_gets_the_fastest_unit_or_says_which_it_wanted() {
         (Matrix, A100, Format::Tf32, "mma"),
         (Matrix, A100, Format::Fp8, "it needs NVIDIA tensor cores of compute capability 8.9 or later"),
         (Matrix, XEON, Format::Int8, "amx"),
-        (Matrix, XEON, Format::F16, "it needs NVIDIA tensor cores of compute capability 8.0 or later"),
+        (Matrix, XEON, Format::F16, "it needs a GPU with matrix units, on its maker's own driver"),
+        (Matrix, RADEON, Format::Bf16, "wmma_rdna3"),
+        (Matrix, RADEON, Format::Fp8, "it needs matrix instructions for fp8, which wmma_rdna3 lacks"),
+        (Matrix, INSTINCT, Format::F64, "mfma_cdna3"),
+        (Matrix, ARC, Format::Int8, "dpas_xe"),
         (Vector, XEON, Format::Bf16, "widened"),
         (Vector, XEON, Format::Int8, "avx512_vnni"),
         (Vector, LAPTOP, Format::Int8, "avx_vnni"),
     ] {
         assert_eq!(unit(variant, facts, format), words);
     }
-    assert!(unit(Matrix, RADEON, Format::Bf16).contains("AMX"));
+    assert!(unit(Matrix, LAPTOP, Format::Bf16).contains("AMX"));
 }

@@ -3,7 +3,7 @@
 mod fma;
 mod resident;
 
-use crate::gemm::Gemm;
+use crate::gemm::{Gemm, WIDE};
 use crate::plan::facts::Facts;
 use crate::plan::family::{Peak, Units};
 use anyhow::Result;
@@ -15,14 +15,13 @@ use common::measure::workload::Workload;
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
 use common::results::sensors::Resource;
 
-/// The name of the figure that bounds these units' products, if one does.
-pub fn figure(units: Units, gemm: Gemm) -> Option<String> {
-    Some(gemm.figure(match (units.peak(gemm), units) {
-        (Peak::None, _) => return None,
-        (Peak::Fma, _) => FMA_PEAK,
-        (Peak::Resident(_), Units::Vector) => "Vector peak",
-        (Peak::Resident(_), Units::Matrix) => "Matrix-unit peak",
-    }))
+/// The name of the figure that bounds these units' products, where it has been measured.
+pub fn figure(units: Units, gemm: Gemm) -> String {
+    gemm.figure(match units {
+        Units::Matrix => "Matrix-unit peak",
+        Units::Vector if gemm.is_in(WIDE) => FMA_PEAK,
+        Units::Vector => "Vector peak",
+    })
 }
 
 pub fn resource(units: Units) -> Resource {
@@ -39,16 +38,16 @@ pub struct Measured {
 
 impl Measured {
     /// Units with no peak of their own are shown against the vector units'.
-    pub fn new(units: Units, gemm: Gemm, lanes: usize) -> Self {
+    pub fn new(units: Units, gemm: Gemm, lanes: usize, device: Option<(Facts, Config)>) -> Self {
         Self {
-            units: if matches!(units.peak(gemm), Peak::None) { Units::Vector } else { units },
+            units: if matches!(units.peak(gemm, device), Peak::None) { Units::Vector } else { units },
             gemm,
             lanes,
         }
     }
 
     fn is_fma(self) -> bool {
-        matches!(self.units.peak(self.gemm), Peak::Fma)
+        matches!(self.units.peak(self.gemm, None), Peak::Fma)
     }
 
     pub fn instance(self) -> Instance {
@@ -56,7 +55,7 @@ impl Measured {
         let role =
             Role::new(Group::Peak, Quantity::Operations).in_format(precision).bound_by(resource(units));
         let title = format!("{precision} peak{}", if units == Units::Matrix { ", matrix units" } else { "" });
-        let role = Role { figure: figure(units, gemm), ..role.titled(&title) };
+        let role = role.figure(&figure(units, gemm)).titled(&title);
         let mut instance = if self.is_fma() {
             fma::instance(lanes, gemm.a, role)
         } else {

@@ -5,6 +5,7 @@ use crate::gemm::Gemm;
 use crate::launch::kernels::Kernels;
 use crate::plan::facts::Facts;
 use crate::plan::family::Units;
+use crate::self_test;
 use crate::workload::OnDevice;
 use anyhow::Result;
 use common::fields;
@@ -48,9 +49,9 @@ pub fn workload<'a>(
     config: &mut Config,
 ) -> Result<OnDevice<'a>> {
     let peak = units.plan_peak(facts, gemm, operations(units, lanes), config.clone())?;
-    let (problem, silence) =
-        (Rc::new(Resident::new(gemm, &peak)), Box::new(|_: &_, _: &dyn Fn() -> _| Ok(())));
-    OnDevice::new(&target.context, problem, 1, silence, |operands| {
-        Kernels::build(target, &peak.plan, operands, config)
+    let (untouched, problem) = (config.clone(), || Rc::new(Resident::new(gemm, &peak)) as _);
+    OnDevice::new(&target.context, peak.bytes(gemm), 1, problem, |operands| {
+        let built = Kernels::build(target, &peak.plan, operands, config);
+        self_test::require(target, units, facts, gemm, &untouched).and(built)
     })
 }

@@ -30,7 +30,7 @@ pub struct Plan {
 }
 
 /// What a kernel's way of adding can cost it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Summation {
     /// The most that lie between a term and its element of C.
     pub roundings: usize,
@@ -38,11 +38,20 @@ pub struct Summation {
     pub has_short_sums: bool,
     /// Whether each entry is split in two, and keeps only 22 bits.
     pub splits_entries: bool,
+    /// Whether subnormal entries count as zero.
+    pub flushes_subnormals: bool,
+    /// Whether the roundings strike even a sum that needs none, as those of RDNA 3's WMMA do.
+    pub is_inexact: bool,
 }
 
 impl Summation {
     pub fn of(roundings: usize) -> Self {
-        Self { roundings, has_short_sums: false, splits_entries: false }
+        Self { roundings, ..Self::default() }
+    }
+
+    /// Matrix units truncate, which counts twice, once for each instruction and for each of its terms.
+    pub fn truncating(k: usize) -> Self {
+        Self::of(k / 4 + 96)
     }
 }
 
@@ -83,13 +92,20 @@ pub fn sides(shape: Shape) -> [Argument; 3] {
 impl Plan {
     /// A plan with no step yet, whose sums run through all of k in a row.
     pub fn new(gemm: Gemm, files: &[&'static str], mut config: Config) -> Self {
-        let (format, mut files) = (gemm.a, files.to_vec());
-        if gemm.sums != format {
-            config.define("FORMAT", format.name().to_uppercase());
-            files.insert(0, "formats.cl");
-        } else {
-            config.define("REAL", format.c_type());
+        if gemm.sums != gemm.a {
+            return Self::with_formats(gemm, files, config);
         }
+        config.define("REAL", gemm.a.c_type());
+        Self::blank(gemm, files.to_vec(), config)
+    }
+
+    /// The same, for files that follow `formats.cl` in any precision.
+    pub fn with_formats(gemm: Gemm, files: &[&'static str], mut config: Config) -> Self {
+        config.define("FORMAT", gemm.a.name().to_uppercase());
+        Self::blank(gemm, [&["formats.cl"], files].concat(), config)
+    }
+
+    fn blank(gemm: Gemm, files: Vec<&'static str>, config: Config) -> Self {
         Self {
             config,
             files,

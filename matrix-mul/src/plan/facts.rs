@@ -20,12 +20,11 @@ static INSTRUCTIONS: LazyLock<Instructions> = LazyLock::new(instructions::of_thi
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gpu {
     /// On NVIDIA's own driver. A capability of 90 is 9.0.
-    Nvidia {
-        capability: u32,
-        driver: u32,
-    },
-    Amd,
-    Intel,
+    Nvidia { capability: u32, driver: u32 },
+    /// The digits of gfx90a are 0x90a. They are 0 on a driver other than AMD's own.
+    Amd { gfx: u32 },
+    /// The size of the sub-groups that DPAS takes is 0 where there is none.
+    Intel { dpas_lanes: usize, dpas_has_tf32: bool },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,8 +57,11 @@ impl Facts {
         Self {
             gpu: match device.nvidia_capability {
                 Some(capability) => Some(Gpu::Nvidia { capability, driver }),
-                None if device.is_amd_gpu() => Some(Gpu::Amd),
-                None => device.is_intel_gpu().then_some(Gpu::Intel),
+                None if device.is_amd_gpu() => Some(Gpu::Amd { gfx: device.amd_gfx.unwrap_or(0) }),
+                None => device.is_intel_gpu().then(|| Gpu::Intel {
+                    dpas_lanes: device.dpas_lanes().unwrap_or(0),
+                    dpas_has_tf32: has("cl_intel_subgroup_matrix_multiply_accumulate_tf32"),
+                }),
             },
             cpu_shaped: choices.kernel_shape.is_cpu_on(device),
             portable: choices.portable,
@@ -101,7 +103,11 @@ impl Facts {
     }
 
     pub fn is_intel_gpu(&self) -> bool {
-        self.gpu == Some(Gpu::Intel)
+        matches!(self.gpu, Some(Gpu::Intel { .. }))
+    }
+
+    pub fn is_amd_gpu(&self) -> bool {
+        matches!(self.gpu, Some(Gpu::Amd { .. }))
     }
 
     /// The most local memory that a kernel can have, as the driver counts it.

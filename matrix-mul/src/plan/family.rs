@@ -30,6 +30,8 @@ pub struct Family {
     pub knobs: &'static [Knob],
     /// A knob that passes it over, for the next family that serves.
     pub switch: Option<Setting<bool>>,
+    /// A knob that chooses it on any device, whatever `lacks` says.
+    pub selector: Option<Setting<usize>>,
     /// What the device lacks for a product in one of its precisions, in words that can follow "it needs".
     pub lacks: fn(Facts, Gemm) -> Option<String>,
     pub plan: fn(Facts, Gemm, Config) -> Result<Plan>,
@@ -37,9 +39,14 @@ pub struct Family {
     pub candidates: fn(Facts, Gemm) -> Vec<Knobs>,
     pub model: Option<CostModel>,
     pub peak: Peak,
+    /// For kernels that have not met all of their hardware.
+    pub self_test: Option<SelfTest>,
     /// Names the shapes that one tuning serves, if those are not the ones whose knobs have the same defaults.
     pub tuning_key: Option<fn(Facts, Gemm) -> String>,
 }
+
+/// A tiny product on the instructions that this one would use, and its plan.
+pub type SelfTest = fn(Facts, Gemm, &Config) -> Result<(Gemm, Plan)>;
 
 /// How `--peak` measures the ceiling of a family's products.
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! What a plan is, and what the families of kernels share in making one. Nothing here touches a device.
 
+pub mod aligned_rows;
 pub mod cost;
 pub mod cost_constants;
 pub mod data;

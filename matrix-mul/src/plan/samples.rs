@@ -32,10 +32,20 @@ pub const H100: Facts = Facts {
 };
 pub const A100: Facts =
     Facts { gpu: Some(Gpu::Nvidia { capability: 80, driver: 535 }), compute_units: 108, ..H100 };
-pub const RADEON: Facts =
-    Facts { gpu: Some(Gpu::Amd), compute_units: 48, local_memory: 64 << 10, largest_group: 256, ..H100 };
-pub const ARC: Facts =
-    Facts { gpu: Some(Gpu::Intel), compute_units: 32, has_sized_sub_groups: true, ..RADEON };
+pub const RADEON: Facts = Facts {
+    gpu: Some(Gpu::Amd { gfx: 0x1100 }),
+    compute_units: 48,
+    local_memory: 64 << 10,
+    largest_group: 256,
+    ..H100
+};
+pub const INSTINCT: Facts = Facts { gpu: Some(Gpu::Amd { gfx: 0x942 }), compute_units: 304, ..RADEON };
+pub const ARC: Facts = Facts {
+    gpu: Some(Gpu::Intel { dpas_lanes: 8, dpas_has_tf32: false }),
+    compute_units: 32,
+    has_sized_sub_groups: true,
+    ..RADEON
+};
 pub const XEON: Facts = Facts {
     gpu: None,
     cpu_shaped: true,
@@ -58,7 +68,7 @@ pub fn products(count: usize) -> Vec<(Facts, Gemm)> {
     let mut random = SmallRng::seed_from_u64(21);
     let mut side = move || random.random_range(0.0..15f64).exp2() as usize;
     let shapes = std::iter::repeat_with(|| Shape { m: side(), k: side(), n: side() }).take(count);
-    let devices = [H100, Facts { portable: true, ..H100 }, A100, RADEON, ARC, XEON, LAPTOP];
+    let devices = [H100, Facts { portable: true, ..H100 }, A100, RADEON, INSTINCT, ARC, XEON, LAPTOP];
     let on_each = |shape| {
         devices.map(|facts| {
             Format::value_variants().iter().map(move |&format| (facts, Gemm::new(shape, format)))

@@ -17,3 +17,8 @@ impl SplitK {
         Self { count: k.div_ceil(depth), depth, last_adds: last_adds && depth < k, whole_tiles: 0 }
     }
 }
+
+/// As many splits of so many steps as are wanted, or fewer so that none is empty.
+pub fn even_splits(steps: usize, wanted: usize) -> usize {
+    steps.div_ceil(steps.div_ceil(wanted))
+}

@@ -15,6 +15,8 @@ pub fn build(
     operands: &[[Arg; 3]],
     config: &mut Config,
 ) -> Option<Kernels> {
+    // A product that only `--set` makes possible has no tuning.
+    subject.units.family(subject.facts, subject.gemm, &mut Config::default()).ok()?;
     let path = file::path(target.device)?;
     let mut with_saved = || {
         let file = TuningFile::load(&path, target.device)?;

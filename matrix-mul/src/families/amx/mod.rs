@@ -19,6 +19,7 @@ pub const FAMILY: Family = Family {
         knobs::TASK_STRIPS.knob,
     ],
     switch: None,
+    selector: None,
     lacks: |facts, _| (!facts.instructions.amx).then(|| "Intel's AMX under PoCL".into()),
     plan: |facts, gemm, config| cpu_layer::plan(facts, gemm, Unit::Amx, config),
     candidates: no_candidates,
@@ -26,5 +27,6 @@ pub const FAMILY: Family = Family {
     peak: Peak::Resident(|facts, gemm, operations, config| {
         cpu_layer::peak(facts, gemm, Unit::Amx, operations, config)
     }),
+    self_test: None,
     tuning_key: None,
 };

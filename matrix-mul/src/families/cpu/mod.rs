@@ -37,11 +37,13 @@ pub const FAMILY: Family = Family {
         knobs::SPLIT_K.knob,
     ],
     switch: None,
+    selector: None,
     lacks: |facts, _| (!facts.cpu_shaped).then(|| "--kernel-shape cpu".into()),
     plan,
     candidates: |_, _| (0..Form::ALL.len()).map(|form| Knobs::from([knobs::CPU_FORM.at(form)])).collect(),
     model: None,
     peak: Peak::Fma,
+    self_test: None,
     tuning_key: Some(|facts, gemm| Form::usual(facts, gemm).tuning_key().into()),
 };
 

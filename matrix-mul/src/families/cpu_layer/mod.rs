@@ -36,6 +36,7 @@ pub const FAMILY: Family = Family {
         knobs::TASK_STRIPS.knob,
     ],
     switch: None,
+    selector: None,
     lacks: |facts, _| (!facts.cpu_shaped).then(|| "--kernel-shape cpu".into()),
     plan: |facts, gemm, mut config| plan(facts, gemm, Unit::chosen(facts, gemm, &mut config)?, config),
     candidates: no_candidates,
@@ -43,6 +44,7 @@ pub const FAMILY: Family = Family {
     peak: Peak::Resident(|facts, gemm, operations, mut config| {
         peak(facts, gemm, Unit::chosen(facts, gemm, &mut config)?, operations, config)
     }),
+    self_test: None,
     tuning_key: None,
 };
 

@@ -41,11 +41,13 @@ pub const FAMILY: Family = Family {
         knobs::A_QUADS.knob,
     ],
     switch: None,
+    selector: None,
     lacks: |facts, _| facts.cpu_shaped.then(|| "--kernel-shape gpu".into()),
     plan,
     candidates,
     model: Some(tilings::MODEL),
     peak: Peak::Fma,
+    self_test: None,
     tuning_key: Some(tuning_key),
 };
 

@@ -152,8 +152,8 @@ impl Tiling {
     fn spills(&self, facts: Facts, gemm @ Gemm { a: format, .. }: Gemm) -> bool {
         let sum_bytes = match (facts.gpu, format) {
             (Some(Gpu::Nvidia { .. }), _) => 512,
-            (Some(Gpu::Intel), Format::F64) => 64,
-            (Some(Gpu::Intel), _) => 128,
+            (Some(Gpu::Intel { .. }), Format::F64) => 64,
+            (Some(Gpu::Intel { .. }), _) => 128,
             _ => 256,
         };
         // Each copy of B on its way takes an address and a value, and Intel's GPUs have registers for eight.

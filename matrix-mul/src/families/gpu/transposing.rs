@@ -89,9 +89,13 @@ impl Tiling {
         4 * stages.max(if self.slices > 1 { self.group() * 4 * self.item[1] } else { 0 })
     }
 
-    /// Sheds what would spill out of the registers of AMD's and Intel's GPUs.
+    /// Takes as many sums as the vendor's registers hold, and sheds what would spill out of them.
     fn fitted(mut self, facts: Facts, Gemm { shape, .. }: Gemm) -> Self {
-        let (is_amd, is_intel) = (facts.gpu == Some(Gpu::Amd), facts.is_intel_gpu());
+        let (is_amd, is_intel) = (facts.is_amd_gpu(), facts.is_intel_gpu());
+        // Only these two have 256 registers for each work-item.
+        if self.name == LARGE.name && (is_amd || matches!(facts.gpu, Some(Gpu::Nvidia { .. }))) {
+            (self.tile[2], self.item) = (8, [16, 8]);
+        }
         // Rows that are not aligned take an address for each element.
         if is_intel || (is_amd && !shape.n.is_multiple_of(4)) {
             (self.tile[0], self.item) = (self.tile[0].min(64), [4, self.item[1].min(8)]);

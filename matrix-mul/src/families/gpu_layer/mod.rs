@@ -29,11 +29,13 @@ pub const FAMILY: Family = Family {
         knobs::SPLIT_K.knob,
     ],
     switch: None,
+    selector: None,
     lacks: |facts, _| facts.cpu_shaped.then(|| "--kernel-shape gpu".into()),
     plan,
     candidates: no_candidates,
     model: None,
     peak: Peak::Resident(peak),
+    self_test: None,
     tuning_key: None,
 };
 

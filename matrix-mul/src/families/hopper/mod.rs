@@ -2,14 +2,15 @@
 
 mod cost;
 
-use crate::families::warp_mma::{self, aligned, even_splits};
 use crate::gemm::{Gemm, NARROW, Shape};
+use crate::plan::aligned_rows::aligned_rows;
 use crate::plan::data::Argument::{C, Counters, Long, Word};
-use crate::plan::data::{Compilation, Plan, Step};
+use crate::plan::data::{Compilation, Plan, Step, Summation};
 use crate::plan::facts::Facts;
 use crate::plan::family::{CostModel, Family, Peak, Units, convert};
 use crate::plan::knobs;
 use crate::plan::peak::PeakPlan;
+use crate::plan::split_k::even_splits;
 use anyhow::Result;
 use common::cl::Grid;
 use common::kernel::config::Config;
@@ -22,7 +23,12 @@ pub const FAMILY: Family = Family {
     name: "hopper",
     units: Units::Matrix,
     precisions: NARROW,
-    kernels: kernels!["hopper/wgmma.cl", "hopper/layer_wgmma.cl"],
+    kernels: kernels![
+        "hopper/layer_tiles.cl",
+        "hopper/wgmma.cl",
+        "hopper/layer_wgmma.cl",
+        "hopper/tensor_peak.cl"
+    ],
     knobs: &[
         knobs::TILE_M.knob,
         knobs::TILE_N.knob,
@@ -32,11 +38,13 @@ pub const FAMILY: Family = Family {
         knobs::SPLIT_K.knob,
     ],
     switch: Some(knobs::WGMMA),
+    selector: None,
     lacks,
     plan,
     candidates,
     model: Some(MODEL),
     peak: Peak::Resident(peak),
+    self_test: None,
     tuning_key: None,
 };
 
@@ -55,6 +63,7 @@ const MODEL: CostModel = CostModel {
 /// The first of NVIDIA's drivers to assemble tensor maps as `layer_wgmma.cl` writes them.
 const TENSOR_MAP_DRIVER: u32 = 555;
 const MAP_WORDS: usize = 32;
+const BAND: usize = 8;
 
 fn lacks(facts: Facts, gemm: Gemm) -> Option<String> {
     if !facts.is_hopper() || !facts.has_driver(TENSOR_MAP_DRIVER) {
@@ -64,8 +73,15 @@ fn lacks(facts: Facts, gemm: Gemm) -> Option<String> {
     (gemm.shape.k * gemm.a.bytes() > 1 << 30).then(|| "rows of at most 1 GiB for wgmma".into())
 }
 
-fn new_plan(gemm: Gemm, file: &'static str, macros: &[(&str, usize)], config: Config) -> Plan {
-    Plan { compilation: Compilation::Hopper, ..warp_mma::new_plan(gemm, ["wgmma.cl", file], macros, config) }
+fn new_plan(gemm: Gemm, file: &'static str, macros: &[(&str, usize)], mut config: Config) -> Plan {
+    config.note("unit", "wgmma");
+    let shared = [("BAND", BAND), ("EVEN_N", gemm.shape.n.is_multiple_of(2).into())];
+    macros.iter().chain(&shared).for_each(|(name, value)| config.define(name, value));
+    Plan {
+        compilation: Compilation::Hopper,
+        summation: Summation { has_short_sums: gemm.a == Format::Fp8, ..Summation::truncating(gemm.shape.k) },
+        ..Plan::new(gemm, &["layer_tiles.cl", "wgmma.cl", file], config)
+    }
 }
 
 fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Config) -> Result<Plan> {
@@ -96,7 +112,6 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         config.option(&format!("-cl-nv-maxrregcount={}", 65536 / group / 8 * 8));
     }
     let macros = [
-        ("STRIP_N", n),
         ("K_TILES", tiling.k_tiles),
         ("WARPGROUPS", warpgroups),
         ("A_ROWS", tiling.a_rows(gemm)),
@@ -107,7 +122,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         ("SPLIT_K", (splits > 1).into()),
     ];
     let mut plan = Plan { local_bytes, ..new_plan(gemm, "layer_wgmma.cl", &macros, config) };
-    let (([a, b], pitch), tiles) = (aligned(gemm, &mut plan), tiling.tiles(gemm));
+    let (([a, b], pitch), tiles) = (aligned_rows(gemm, &mut plan), tiling.tiles(gemm));
     let split_tiles = if splits > 1 { tiles } else { 0 };
     plan.counters = 3 * MAP_WORDS + split_tiles * m / 16;
     let arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Long(pitch)];
@@ -131,7 +146,7 @@ fn candidates(facts: Facts, gemm: Gemm) -> Vec<Knobs> {
 fn peak(facts: Facts, gemm: Gemm, operations: u64, config: Config) -> Result<PeakPlan> {
     // In fp8 a third warpgroup multiplies while the others move their sums.
     let (m, n) = if gemm.a == Format::Fp8 { (192, 128) } else { (128, 256) };
-    let macros = [("TILE_M", m), ("TILE_N", n), ("STRIP_N", n), ("BLOCKS", 1), ("SPLIT_K", 0)];
+    let macros = [("TILE_M", m), ("TILE_N", n), ("SPLIT_K", 0)];
     let (plan, block) =
         (new_plan(gemm, "tensor_peak.cl", &macros, config), Shape { m, k: K_TILE_BYTES / gemm.a.bytes(), n });
     Ok(PeakPlan::new(plan, block, [facts.compute_units, 2 * m], operations))

@@ -41,6 +41,7 @@ pub const FAMILY: Family = Family {
         knobs::STAGED_C.knob,
     ],
     switch: None,
+    selector: None,
     lacks: |facts, _| {
         (!facts.has_async_copy()).then(|| "NVIDIA tensor cores of compute capability 8.0 or later".into())
     },
@@ -48,6 +49,7 @@ pub const FAMILY: Family = Family {
     candidates,
     model: Some(MODEL),
     peak: Peak::None,
+    self_test: None,
     tuning_key: None,
 };
 

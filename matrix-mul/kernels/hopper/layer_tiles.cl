@@ -1,16 +1,16 @@
-// What the layer's two kernels on tensor cores share; follows formats.cl. Both see a row of A or B as bytes, of which
+// The tiles of a layer on Hopper, and how they reach C; follows formats.cl. A row of A or B is seen as bytes, of which
 // one instruction takes 32. A work tile is one split of k for one TILE_M x TILE_N tile of C.
 //
-// A warp holds strips of 16 x STRIP_N sums. Each eight columns give a lane four: two neighbours in row lane / 4, and
+// A warp holds strips of 16 x TILE_N sums. Each eight columns give a lane four: two neighbours in row lane / 4, and
 // the two that lie eight rows below.
 //
 // SPLIT_K  k may have several splits
 // EVEN_N   n is even, so that neighbours in C can be written together
 // BAND     work tiles go down so many rows of tiles before they go across, so that those in flight share their operands
 
-#define STRIP_SUMS (STRIP_N / 2)
-#define STRIPS (TILE_M / 16 * (TILE_N / STRIP_N))
-#define SPLITS_AT_ONCE (STRIP_N <= 32 ? 4 : STRIP_N <= 64 ? 2 : 1)
+#define STRIP_SUMS (TILE_N / 2)
+#define STRIPS (TILE_M / 16)
+#define SPLITS_AT_ONCE (TILE_N <= 32 ? 4 : TILE_N <= 64 ? 2 : 1)
 #define LANE ((uint)get_local_id(0) % 32)
 
 #if FORMAT == INT8
@@ -60,7 +60,7 @@ INLINE void write_strip(global Output *c, const Sum *sums, const uint m, const u
         const uint row = top + LANE / 4 + 8 * lower, first = left + LANE % 4 * 2;
         global Output *to = c + (size_t)row * n + first;
         const int room = row < m ? (int)(n - first) : 0;
-        UNROLLED (int j = 0; j < STRIP_N; j += 8) {
+        UNROLLED (int j = 0; j < TILE_N; j += 8) {
             const Sum one = sums[j / 2 + 2 * lower], two = sums[j / 2 + 2 * lower + 1];
             const uint2 bits = sizeof(Output) == 2 ? (uint2)narrow_pair(one, two) : (uint2)(as_uint(one), as_uint(two));
             if (sizeof(Output) == 2 && EVEN_N) {
@@ -105,16 +105,4 @@ INLINE bool reduce_splits_if_last(Sum *sums, global uint4 *scratch, global uint 
         }
 #endif
     return true;
-}
-
-// Copies a matrix whose rows do not start at multiples of 16 bytes, padding each to `pitch` bytes with zeros.
-kernel void pad_rows(global const Input *restrict from, global uint4 *restrict to, const uint rows, const uint k, const ulong pitch) {
-    const size_t chunk = get_global_id(0), row = chunk / (pitch / 16), first = chunk % (pitch / 16) * (16 / sizeof(Input));
-    if (row >= rows) return;
-    union {
-        Input entries[16 / sizeof(Input)];
-        uint4 whole;
-    } padded;
-    UNROLLED (uint e = 0; e < 16 / sizeof(Input); e++) padded.entries[e] = first + e < k ? from[row * k + first + e] : 0;
-    to[chunk] = padded.whole;
 }
