@@ -9,6 +9,8 @@
 typedef JOIN(uint, WORDS) words;
 
 #define FIRST_OF(piece) ((uint)(piece * get_local_size(0) + get_local_id(0)) * SPAN)
+// With `i < first + SPAN` for its test, this loop runs at a third of the speed on NVIDIA's GPUs.
+#define FOR_EACH_VECTOR(i, first) for (uint turn = 0, i = first; turn < SPAN; turn++, i++)
 
 INLINE words pattern(const uint i, const uint seed, const uint pass) {
 #if WORDS == 4
@@ -35,7 +37,7 @@ INLINE void record(global uint *log, const uint first, const words wrong) {
 
 kernel void fill(global words *data, const uint seed NUMA_QUEUE) {
     FOR_EACH_PIECE(piece) {
-        for (uint i = FIRST_OF(piece); i < FIRST_OF(piece) + SPAN; i++) data[i] = pattern(i, seed, 0);
+        FOR_EACH_VECTOR(i, FIRST_OF(piece)) data[i] = pattern(i, seed, 0);
     }
 }
 
@@ -43,7 +45,7 @@ kernel void rewrite(global words *data, const uint seed, const uint pass, global
     FOR_EACH_PIECE(piece) {
         const uint first = FIRST_OF(piece);
         words wrong = 0;
-        for (uint i = first; i < first + SPAN; i++) {
+        FOR_EACH_VECTOR(i, first) {
             wrong |= data[i] ^ pattern(i, seed, pass);
             data[i] = pattern(i, seed, pass + 1);
         }
@@ -56,7 +58,7 @@ kernel void verify(global const words *data, const uint seed, const uint pass, g
     FOR_EACH_PIECE(piece) {
         const uint first = FIRST_OF(piece);
         words wrong = 0;
-        for (uint i = first; i < first + SPAN; i++) wrong |= pattern(i, seed, pass) ^ data[i];
+        FOR_EACH_VECTOR(i, first) wrong |= pattern(i, seed, pass) ^ data[i];
         record(log, first, wrong);
     }
 }

@@ -52,6 +52,8 @@ typedef JOIN(REAL, WIDTH) vector;
 #endif
 
 #define LINE_FLOATS 16
+// NVIDIA's driver starts local memory 16 bytes into a line, where cp.async is far slower.
+#define LINE_ALIGNED __attribute__((aligned(128)))
 
 // An old Clang, such as 9, lets this built-in take no OpenCL pointer.
 #if defined(__has_builtin) && __clang_major__ >= 14

@@ -5,7 +5,11 @@ pub struct Instructions {
     pub avx512_bf16: bool,
     pub avx512_vnni: bool,
     pub avx_vnni: bool,
+    /// At every width that the CPU has.
+    pub avx2: bool,
     pub arm_dot: bool,
+    pub arm_i8mm: bool,
+    pub arm_bf16: bool,
     /// For bf16 and int8, and with the system's leave to use it.
     pub amx: bool,
     pub is_intel: bool,
@@ -32,9 +36,10 @@ pub fn of_this_cpu() -> Instructions {
         avx512_bf16: is_x86_feature_detected!("avx512bf16"),
         avx512_vnni: is_x86_feature_detected!("avx512vnni"),
         avx_vnni: is_x86_feature_detected!("avx2") && features.as_ref().is_some_and(|has| has.has_avx_vnni()),
-        arm_dot: false,
+        avx2: is_x86_feature_detected!("avx2") && is_x86_feature_detected!("avx512f") == is_x86_feature_detected!("avx512bw"),
         amx: features.is_some_and(|has| has.has_amx_bf16() && has.has_amx_int8()) && may_use_amx(),
         is_intel: cpuid.get_vendor_info().is_some_and(|vendor| vendor.as_str() == "GenuineIntel"),
+ ..Instructions::default()
     }
 }
 
@@ -43,6 +48,10 @@ pub fn of_this_cpu() -> Instructions {
     Instructions {
         #[cfg(target_arch = "aarch64")]
         arm_dot: std::arch::is_aarch64_feature_detected!("dotprod"),
+#[cfg(target_arch = "aarch64")]
+arm_i8mm: std::arch::is_aarch64_feature_detected!("i8mm"),
+#[cfg(target_arch = "aarch64")]
+arm_bf16: std::arch::is_aarch64_feature_detected!("bf16"),
         ..Instructions::default()
     }
 }

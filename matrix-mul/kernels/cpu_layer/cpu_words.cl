@@ -4,7 +4,7 @@
 // One operand is packed into strips of VECTORS * WIDTH rows, transposed so that a vector has the same word of each.
 // The other passes by in bands of ROWS rows. A micro-kernel multiplies a block of a band by a block of a strip.
 //
-// UNIT          WIDENED; an instruction for dot products; or AMX
+// UNIT          WIDENED; an instruction for dot products; or one for matrices. AVX2's takes int8 widened to 16 bits
 // STRIP_SPACE   the address space of the strips
 // STRIP_AHEAD   prefetch them into the L1 cache
 // NEXT_ROWS     how many rows of the next band each micro-kernel prefetches
@@ -15,9 +15,11 @@
 #define AVX_VNNI 3
 #define ARM_DOT 4
 #define AMX 5
+#define AVX2_VPMADDWD 6
+#define ARM_MMLA 7
 
 #define STRIP (VECTORS * WIDTH)
-#define WORD_ENTRIES (UNIT == WIDENED ? 1 : 4 / (int)sizeof(Input))
+#define WORD_ENTRIES (UNIT == WIDENED ? 1 : UNIT == AVX2_VPMADDWD ? 2 : 4 / (int)sizeof(Input))
 #define VECTOR_ENTRIES (WIDTH * WORD_ENTRIES)
 #define BLOCK_ENTRIES (BLOCK_K * WORD_ENTRIES)
 // The padding keeps a band's rows from sharing cache sets. A strip's last line holds a correction of its sums.
@@ -67,13 +69,30 @@ INLINE Outputs narrow_all(const Sums sums) {
 #endif
 }
 
+#if UNIT == WIDENED
+#define WORDS_AT(space, from) widen_all(*(space const LooseInputs *)(from))
+#elif UNIT == AVX2_VPMADDWD
+typedef char __attribute__((ext_vector_type(2 * WIDTH), aligned(1))) LooseBytes;
+typedef short __attribute__((ext_vector_type(2 * WIDTH))) Shorts;
+#define WORDS_AT(space, from) __builtin_astype(__builtin_convertvector(*(space const LooseBytes *)(from), Shorts), Words)
+#else
+#define WORDS_AT(space, from) *(space const LooseWords *)(from)
+#endif
+
 // A vector of words from a row that has `count` entries left. Zeros follow those.
 INLINE Words read_words(global const Input *from, const int count) {
-    if (count >= VECTOR_ENTRIES) return UNIT == WIDENED ? widen_all(*(global const LooseInputs *)from) : *(global const LooseWords *)from;
+    if (count >= VECTOR_ENTRIES) return WORDS_AT(global, from);
     Input padded[VECTOR_ENTRIES];
     for (int e = 0; e < VECTOR_ENTRIES; e++) padded[e] = e < count ? from[e] : 0;
-    return UNIT == WIDENED ? widen_all(*(const LooseInputs *)padded) : *(const LooseWords *)padded;
+    return WORDS_AT(private, padded);
 }
+
+// By its encoding: where LLVM 15 does not know that the CPU has an instruction, it drops the mnemonic without a word.
+#define ARM_INSTRUCTION(encoding, d, n, m)                                                                      \
+    __asm__(".irp i,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"    \
+            ".set .Lnumber_v\\i, \\i\n"                                                                         \
+            ".endr\n"                                                                                           \
+            ".inst " encoding " | .Lnumber_%0 | (.Lnumber_%1 << 5) | (.Lnumber_%2 << 16)" : "+w"(d) : "w"(n), "w"(m))
 
 #if UNIT == WIDENED
 // In int8 these are exact, since a block has at most 1024 terms.
@@ -91,13 +110,12 @@ INLINE Partial accumulate(Partial sums, const Words of_band, const Words of_stri
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(of_band), "v"(of_strip));
 #elif UNIT == AVX_VNNI
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(of_band), "x"(of_strip));
+#elif UNIT == AVX2_VPMADDWD
+    // Apart, the compiler would add the products in another order, and run out of registers.
+    Sums products;
+    __asm__("vpmaddwd %3, %2, %1\n vpaddd %1, %0, %0" : "+v"(sums), "=&v"(products) : "v"(of_band), "v"(of_strip));
 #elif UNIT == ARM_DOT
-    // sdot, by its encoding: where LLVM 15 does not know that the CPU has it, it drops the mnemonic without a word.
-    __asm__(".irp n,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"
-            ".set .Lnumber_v\\n, \\n\n"
-            ".endr\n"
-            ".inst 0x4e809400 | .Lnumber_%0 | (.Lnumber_%1 << 5) | (.Lnumber_%2 << 16)"
-            : "+w"(sums) : "w"(of_band), "w"(of_strip));
+    ARM_INSTRUCTION("0x4e809400", sums, of_band, of_strip);
 #endif
     return sums;
 }
@@ -117,6 +135,23 @@ INLINE void transpose(Words square[WIDTH]) {
     }
 }
 
+// Two rows' vectors become the first halves of both, and the second halves.
+INLINE void pair_rows(Words *first, Words *second) {
+    const Words one = *first, other = *second;
+    *first = (Words)(one.lo, other.lo), *second = (Words)(one.hi, other.hi);
+}
+
+// Puts WIDTH words of as many rows in the order in which the micro-kernel reads a strip.
+INLINE void arrange(Words square[WIDTH]) {
+    if (UNIT != ARM_MMLA) {
+        transpose(square);
+        return;
+    }
+    pair_rows(square, square + 1), pair_rows(square + 2, square + 3);
+    const Words second_halves = square[1];
+    square[1] = square[2], square[2] = second_halves;
+}
+
 // Packs one block of a strip, whose first `rows` exist. `to` may be in any address space.
 #define PACK_STRIP(to, from, k, rows, count)                                                            \
     for (int v = 0; v < VECTORS; v++) {                                                                 \
@@ -126,7 +161,7 @@ INLINE void transpose(Words square[WIDTH]) {
             UNROLLED (int row = 0; row < WIDTH; row++)                                                  \
                 square[row] = v * WIDTH + row >= (rows) ? (Words)0                                      \
                     : read_words((from) + (size_t)(v * WIDTH + row) * (k) + word * WORD_ENTRIES, (count) - word * WORD_ENTRIES); \
-            transpose(square);                                                                          \
+            arrange(square);                                                                            \
             UNROLLED (int i = 0; i < WIDTH; i++) {                                                      \
                 (to)[(word + i) * VECTORS + v] = square[i];                                             \
                 if (OFFSET) offsets = accumulate(offsets, (Words)OFFSET, square[i]);                    \
@@ -147,6 +182,9 @@ INLINE void read_band(Words *band, global const Input *from, const uint k, const
         for (int word = 0; word < block_words(count); word += WIDTH)
             band[(row * BAND_PITCH + word) / WIDTH] =
                 read_words(from + (size_t)min(row, rows - 1) * k + word * WORD_ENTRIES, count - word * WORD_ENTRIES) ^ OFFSET;
+    for (uint row = 0; UNIT == ARM_MMLA && row < ROWS; row += 2)
+        for (int word = 0; word < block_words(count); word += WIDTH)
+            pair_rows(band + (row * BAND_PITCH + word) / WIDTH, band + ((row + 1) * BAND_PITCH + word) / WIDTH);
 }
 
 // A few rows of the band that comes next are fetched during each micro-kernel. A burst would stall the core.

@@ -61,7 +61,7 @@ INLINE void multiply(REAL sum[ITEM_M][ITEM_N], const Fragments *from, const int 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(GEMM_ARGUMENTS) {
     ABSENT_ARGUMENTS;
-    local vector storage[CEIL(LOCAL_ELEMENTS, WIDTH)];
+    local vector storage[CEIL(LOCAL_ELEMENTS, WIDTH)] LINE_ALIGNED;
     local uint earlier;
     local REAL *pipeline = (local REAL *)storage;
     const Place at = locate();

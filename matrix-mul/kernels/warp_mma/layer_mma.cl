@@ -1,5 +1,5 @@
 // C = A B on any vendor's matrix units; follows wave_tile.cl. A work-group takes one tile of C, for one split of k. K-tiles
-// pass through STAGES stages of local memory, and the next one is on its way while the waves multiply this one.
+// pass through STAGES stages of local memory, and the next are on their way while the waves multiply this one.
 //
 // M, N, PITCH   the rows of A and of B, and the bytes in each. Those are a multiple of 16, and zeros pad them
 // SPLITS        with more than one, each has SPLIT_K_TILES k-tiles, and writes sums of its own for `reduce_splits`
@@ -15,7 +15,7 @@
 #define A_COPIES ((TILE_M + COPY_ROWS - 1) / COPY_ROWS)
 #define COPIES (A_COPIES + (TILE_N + COPY_ROWS - 1) / COPY_ROWS)
 // A wave's blocks take B's rows in turn, so that a lane ends with BLOCKS_N neighbours in C. This only permutes a row's bits.
-#define COLUMN_OF(row) ((row) / WAVE_N * WAVE_N + (row) % BLOCK_N * BLOCKS_N + (row) % WAVE_N / BLOCK_N)
+#define COLUMN_OF(row) ((row) / WAVE_N * WAVE_N + IN_LANE_ORDER((row) % BLOCK_N) * BLOCKS_N + (row) % WAVE_N / BLOCK_N)
 
 #if PITCH < 1 << 22
 typedef uint Offset;
@@ -68,18 +68,11 @@ INLINE void start_copies(local uint4 *stage, const Operands operands, const uint
     UNROLLED (int copy = 0; copy < COPIES; copy++) {
         if (!takes_part(copy)) continue;
         if (!exists) stage[destination(copy)] = 0;
-        else asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"((uint)(size_t)(stage + destination(copy))),
+        else asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"((uint)(size_t)(stage + destination(copy))),
                           "l"(source(operands, copy, k_tile)) : "memory");
     }
 }
-// So many k-tiles are on their way. With one stage, another work-group must multiply while this one waits.
-#define AHEAD (STAGES > 1 ? STAGES - 1 : 1)
 #define COMMIT_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
-#define REFILL(stage)                                                                  \
-    do {                                                                               \
-        if (k_tile - AHEAD >= first) start_copies(stage, operands, k_tile - AHEAD, true); \
-        COMMIT_COPIES();                                                               \
-    } while (0)
 #else
 INLINE void fetch(uint4 held[COPIES], const Operands operands, const uint k_tile, const bool exists) {
     UNROLLED (int copy = 0; copy < COPIES; copy++) held[copy] = takes_part(copy) && exists ? *source(operands, copy, k_tile) : (uint4)0;
@@ -96,7 +89,7 @@ INLINE void write_blocks(global Result *c, const Block blocks[BLOCKS_M][BLOCKS_N
     typedef Result Run __attribute__((ext_vector_type(BLOCKS_N)));
     UNROLLED (int i = 0; i < BLOCKS_M; i++)
         UNROLLED (int sum = 0; sum < SUMS; sum++) {
-            const uint row = WAVE_ROW + i * BLOCK_M + SUM_ROW(sum), column = WAVE_COLUMN + SUM_COLUMN(sum) * BLOCKS_N;
+            const uint row = WAVE_ROW + i * BLOCK_M + SUM_ROW(sum), column = WAVE_COLUMN + IN_LANE_ORDER(SUM_COLUMN(sum)) * BLOCKS_N;
             global Result *to = c + (size_t)row * N + column;
             Run run;
             UNROLLED (int j = 0; j < BLOCKS_N; j++) run[j] = FINISHED(blocks[i][j].at[sum]);
@@ -108,7 +101,7 @@ INLINE void write_blocks(global Result *c, const Block blocks[BLOCKS_M][BLOCKS_N
 }
 
 KERNEL_OF_WAVES void gemm(global const uchar *restrict a, global const uchar *restrict b, global Result *restrict c) {
-    local uint4 stages[STAGES * STAGE_CHUNKS];
+    local uint4 stages[STAGES * STAGE_CHUNKS] LINE_ALIGNED;
     DECLARE_EXCHANGE;
     const uint band = (uint)get_group_id(0) / (BAND * TILES_N) * BAND, within = (uint)get_group_id(0) % (BAND * TILES_N);
     const uint height = min((uint)BAND, TILES_M - band), split = SPLITS > 1 ? get_group_id(1) : 0;
@@ -121,7 +114,7 @@ KERNEL_OF_WAVES void gemm(global const uchar *restrict a, global const uchar *re
     Block blocks[BLOCKS_M][BLOCKS_N];
     clear(blocks);
 #if ASYNC_COPY
-    UNROLLED (int ahead = 0; ahead < AHEAD; ahead++) {
+    UNROLLED (int ahead = 0; ahead < STAGES - 1; ahead++) {
         if (last - ahead >= first) start_copies(stages + ahead * STAGE_CHUNKS, operands, last - ahead, ahead || is_within_row(last));
         COMMIT_COPIES();
     }
@@ -132,9 +125,11 @@ KERNEL_OF_WAVES void gemm(global const uchar *restrict a, global const uchar *re
     uint stage = 0;
     _Pragma("unroll 1") for (int k_tile = last; k_tile >= first; k_tile--) {
 #if ASYNC_COPY
-        asm volatile("cp.async.wait_group %0;" ::"n"(AHEAD - 1) : "memory");
+        asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (STAGES > 1) REFILL(stages + (stage ? stage : STAGES * STAGE_CHUNKS) - STAGE_CHUNKS);
+        if (k_tile - (STAGES - 1) >= first)
+            start_copies(stages + (stage ? stage : STAGES * STAGE_CHUNKS) - STAGE_CHUNKS, operands, k_tile - (STAGES - 1), true);
+        COMMIT_COPIES();
 #else
         if (STAGES == 1) barrier(CLK_LOCAL_MEM_FENCE);
         stash(stages + stage, held);
@@ -146,10 +141,6 @@ KERNEL_OF_WAVES void gemm(global const uchar *restrict a, global const uchar *re
             read_all_b(exchange, of_b, stages + stage + (TILE_M + WAVE_COLUMN) * CHUNKS, step);
             multiply_step(exchange, blocks, stages + stage + WAVE_ROW * CHUNKS, of_b, step, 1);
         }
-#if ASYNC_COPY && STAGES == 1
-        barrier(CLK_LOCAL_MEM_FENCE);
-        REFILL(stages);
-#endif
         stage = STAGES == 1 || stage == (STAGES - 1) * STAGE_CHUNKS ? 0 : stage + STAGE_CHUNKS;
     }
     write_blocks(c + ((size_t)split * M + top) * N + left, blocks);

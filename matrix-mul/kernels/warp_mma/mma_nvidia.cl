@@ -7,6 +7,8 @@
 #define SUMS 8
 #define SUM_ROW(sum) (LANE / 4 + (sum) / 2 % 2 * 8)
 #define SUM_COLUMN(sum) ((sum) / 4 * 8 + LANE % 4 * 2 + (sum) % 2)
+#undef IN_LANE_ORDER
+#define IN_LANE_ORDER(column) ((column) / 8 * 8 + (column) % 2 * 4 + (column) % 8 / 2)
 
 typedef struct {
     Sum at[SUMS];

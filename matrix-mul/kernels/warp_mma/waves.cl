@@ -28,12 +28,14 @@
 #define CHUNKS (K_TILE_BYTES / 16)
 #define FIRST_CHUNK(step) ((step) * (STEP_BYTES / 16))
 
-// A header may redefine these four.
+// A header may redefine these.
 // Where a chunk lies among each eight rows. The swizzle puts their chunks of one k in different banks.
 #define SLOT(row, chunk) ((row) * CHUNKS + ((chunk) ^ (row) % 8 * CHUNKS / 8))
 // A chunk as the instructions take it, and the factor that then makes the sums right.
 #define RECODED(chunk) (chunk)
 #define SUM_SCALE 1
+// A permutation of a block's columns that gives neighbouring lanes neighbouring columns.
+#define IN_LANE_ORDER(column) (column)
 #define WAVE_ATTRIBUTE
 
 typedef local uint *Exchange;

@@ -88,7 +88,7 @@ INLINE void multiply_tile(const uint pipeline, global const uint4 *packed, globa
 kernel __attribute__((reqd_work_group_size(256, 1, 1)))
 void gemm(global const uint4 *restrict packed, global const float *restrict scales, global Format *format,
           global float *restrict c, const uint m, const uint k, const uint n) {
-    local uint4 storage[STAGES * STAGE_BYTES / 16];
+    local uint4 storage[STAGES * STAGE_BYTES / 16] LINE_ALIGNED;
     const uint pipeline = (uint)(size_t)storage;
     if (uses_tf32(format)) multiply_tile(pipeline, packed, scales, c, m, k, n, true);
     else multiply_tile(pipeline, packed, scales, c, m, k, n, false);

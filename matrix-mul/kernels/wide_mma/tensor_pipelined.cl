@@ -103,7 +103,7 @@ INLINE void multiply(Sums sum, Sums partial, const Fragments *from, const int st
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(GEMM_ARGUMENTS) {
     ABSENT_ARGUMENTS;
-    local vector storage[(PIPELINE_ELEMENTS > MERGE_ELEMENTS ? PIPELINE_ELEMENTS : MERGE_ELEMENTS) / WIDTH];
+    local vector storage[(PIPELINE_ELEMENTS > MERGE_ELEMENTS ? PIPELINE_ELEMENTS : MERGE_ELEMENTS) / WIDTH] LINE_ALIGNED;
     local uint earlier;
     local REAL *pipeline = (local REAL *)storage;
     const Place at = locate();

@@ -1,6 +1,7 @@
 //! The families of kernels. Each has a folder here, and one of the same name among the kernels.
 
 mod amx;
+mod arm_mmla;
 mod cpu;
 mod cpu_layer;
 mod gpu;

@@ -19,6 +19,7 @@ pub const FAMILIES: &[Family] = &[
     families::cpu_layer::FAMILY,
     families::gpu::FAMILY,
     families::gpu_layer::FAMILY,
+    families::arm_mmla::FAMILY,
     families::amx::FAMILY,
     families::hopper::FAMILY,
     families::warp_mma::FAMILY,

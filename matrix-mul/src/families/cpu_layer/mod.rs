@@ -1,4 +1,4 @@
-//! A layer on a CPU's vector units. `amx` uses the same loops. `cpu_words.cl` has the words used here.
+//! A layer on a CPU's vector units. `amx` and `arm_mmla` use the same loops. `cpu_words.cl` has the words used here.
 
 use crate::gemm::{Gemm, NARROW, Shape};
 use crate::plan::data::Argument::{A, B, C, Counters, Word};
@@ -48,7 +48,6 @@ pub const FAMILY: Family = Family {
     tuning_key: None,
 };
 
-const AMX_ROWS: usize = 32;
 /// f32 adds so many products of int8 exactly.
 const LONGEST_BLOCK: usize = 1024;
 /// Packing a strip costs about as much as multiplying it by this many rows; the second is for AMX.
@@ -71,11 +70,13 @@ pub enum Unit {
     AvxVnni,
     ArmDot,
     Amx,
+    Avx2Vpmaddwd,
+    ArmMmla,
 }
 
 impl Unit {
     fn name(self) -> &'static str {
-        ["widened", "avx512_bf16", "avx512_vnni", "avx_vnni", "arm_dot", "amx"][self as usize]
+        ["widened", "avx512_bf16", "avx512_vnni", "avx_vnni", "arm_dot", "amx", "avx2_vpmaddwd", "arm_mmla"][self as usize]
     }
 
     /// The vector unit that `tuned` uses.
@@ -85,6 +86,7 @@ impl Unit {
             Format::Bf16 if has.avx512_bf16 => Some(Self::Avx512Bf16),
             Format::Int8 if has.avx512_vnni => Some(Self::Avx512Vnni),
             Format::Int8 if has.avx_vnni => Some(Self::AvxVnni),
+            Format::Int8 if has.avx2 => Some(Self::Avx2Vpmaddwd),
             Format::Int8 if has.arm_dot => Some(Self::ArmDot),
             _ => None,
         };
@@ -120,13 +122,22 @@ impl MicroKernel {
     ) -> Result<Self> {
         config.note("unit", unit.name());
         config.define("UNIT", unit.name().to_uppercase());
-        let word_entries = if unit == Unit::Widened { 1 } else { 4 / format.bytes() };
-        if unit == Unit::Amx {
-            let vectors = packed_rows.div_ceil(16).min(2);
-            [("WIDTH", 16), ("ROWS", AMX_ROWS), ("VECTORS", vectors)]
+        let word_entries = match unit {
+            Unit::Widened => 1,
+            Unit::Avx2Vpmaddwd => 2,
+            _ => 4 / format.bytes(),
+        };
+        // Matrix instructions fix the width, the rows and the most vectors.
+        if let Some([width, rows, most]) = match unit {
+            Unit::Amx => Some([16, 32, 2]),
+            Unit::ArmMmla => Some([4, 8, 3]),
+            _ => None,
+        } {
+            let vectors = packed_rows.div_ceil(width).min(most);
+            [("WIDTH", width), ("ROWS", rows), ("VECTORS", vectors)]
                 .into_iter()
                 .for_each(|(name, value)| config.define(name, value));
-            return Ok(Self { unit, rows: AMX_ROWS, strip: 16 * vectors, word_entries });
+            return Ok(Self { unit, rows, strip: width * vectors, word_entries });
         }
         let width = config.choose(knobs::WIDTH, facts.simd_width);
         if width < 4 || (unit != Unit::Widened && width > facts.simd_width) {
@@ -140,7 +151,7 @@ impl MicroKernel {
     }
 
     fn file(&self) -> &'static str {
-        if self.unit == Unit::Amx { "amx_kernel.cl" } else { "vector_kernel.cl" }
+        match self.unit { Unit::Amx => "amx_kernel.cl", Unit::ArmMmla => "mmla_kernel.cl", _ => "vector_kernel.cl" }
     }
 }
 

@@ -34,7 +34,9 @@ pub struct InstructionSet {
     step_bytes: usize,
     /// The most rows and columns whose sums leave a wave enough registers.
     pub wave: [usize; 2],
+    /// Where the stages leave room for it.
     pub k_tile_bytes: usize,
+    /// Where k-tiles pass through registers.
     pub stages: usize,
 }
 

@@ -77,6 +77,8 @@ pub const FAMILY: Family = Family {
 const BAND: usize = 8;
 /// A split of fewer bytes of k does not pay for its pass over C.
 const SHORTEST_SPLIT: usize = 1024;
+/// With so many rows, three stages of a large tile fit in 48 KiB. That is a tenth quicker than two.
+const THREE_STAGE_ROWS: usize = 112;
 const PEAK_REPEATS: usize = 4;
 /// Long enough for every probe, and it ends in a short k-tile.
 const SELF_TEST_K: usize = 528;
@@ -136,30 +138,33 @@ fn new_plan(
 }
 
 /// The largest tile that the shape fills, and that leaves no compute unit idle where a smaller one would not.
-fn usual_tile(Facts { compute_units, .. }: Facts, shape: Shape) -> [usize; 2] {
+fn usual_tile(Facts { compute_units, .. }: Facts, shape: Shape, copies_async: bool) -> [usize; 2] {
     let within = |most: usize| [shape.m, shape.n].map(|side| side.next_power_of_two().clamp(16, most));
     let [m, n] = within(LARGE);
-    if shape.m.div_ceil(m) * shape.n.div_ceil(n) >= compute_units { [m, n] } else { within(LARGE / 2) }
+    let [all_rows, of_large] = [THREE_STAGE_ROWS, LARGE].map(|rows| shape.m.next_multiple_of(rows));
+    match () {
+        () if shape.m.div_ceil(m) * shape.n.div_ceil(n) < compute_units => within(LARGE / 2),
+        () if copies_async && [m, n] == [LARGE; 2] && 9 * all_rows < 10 * of_large => [THREE_STAGE_ROWS, n],
+        () => [m, n],
+    }
 }
 
 fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Config) -> Result<Plan> {
-    let (set, [m, n]) = (chosen_set(facts, gemm, &mut config)?, usual_tile(facts, shape));
+    let set = chosen_set(facts, gemm, &mut config)?;
+    let can_copy_async = set.generation == Generation::Ampere && !config.emulated;
+    let [m, n] = usual_tile(facts, shape, can_copy_async);
     let tile @ [m, n] = [config.choose(knobs::TILE_M, m), config.choose(knobs::TILE_N, n)];
     let [wave_m, wave_n] = Tiling::of(set, tile).wave;
     let tiling = Tiling { tile, wave: [config.choose(WAVE_M, wave_m), config.choose(WAVE_N, wave_n)] };
     tiling.check(set)?;
 
-    let can_copy_async = set.is_nvidias() && !config.emulated && facts.has_async_copy();
-    let copies_async = config.choose(ASYNC_COPY, false);
-    let stages = config.choose(knobs::STAGES, if copies_async { 2 } else { set.stages });
-    if copies_async && !can_copy_async {
-        unsupported!("async_copy needs compute capability 8.0 or later");
+    let most_stages = |k_tile_bytes: usize| facts.reported_local_room() / ((m + n) * k_tile_bytes);
+    let stages = config.choose(knobs::STAGES, if can_copy_async { most_stages(64).clamp(1, 4) } else { set.stages });
+    if config.choose(ASYNC_COPY, can_copy_async && stages > 1) && !(can_copy_async && stages > 1) {
+        unsupported!("async_copy needs compute capability 8.0 or later, and at least two stages");
     }
-    // NVIDIA's fp8 has larger fragments, which leave fewer registers for the next k-tile.
-    let step_bytes = set.step_bytes(format);
-    let is_roomy = stages * (m + n) * set.k_tile_bytes <= facts.reported_local_room()
-        && !(set.is_nvidias() && format == Format::Fp8);
-    let k_tile_bytes = config.choose(K_TILE_BYTES, if is_roomy { set.k_tile_bytes } else { 64 });
+    let usual_bytes = if stages <= most_stages(set.k_tile_bytes) { set.k_tile_bytes } else { 64 };
+    let (k_tile_bytes, step_bytes) = (config.choose(K_TILE_BYTES, usual_bytes), set.step_bytes(format));
     if k_tile_bytes < step_bytes {
         unsupported!("k_tile_bytes must be at least {step_bytes}");
     }
