@@ -4,17 +4,18 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
-readonly known=(amd intel nvidia cross rusticl arm)
+readonly known=(amd apple intel nvidia cross rusticl arm)
 parts=("${@:-${known[@]}}")
 for part in "${parts[@]}"; do
     [[ " ${known[*]} " == *" $part "* ]] && continue
     cat >&2 <<END
 usage: portability.sh [PART...]   (default: all)
-  amd, intel   build every GPU-shaped kernel offline, failing on a crash or a spill
-  nvidia       assemble every kernel that an NVIDIA GPU can get, with ptxas
+  amd, apple, intel, nvidia
+               plan the default sweep for each of that maker's devices in portability/devices.csv, and
+               compile it, failing on a crash, a spill or a limit that is passed
   cross        cargo check for Windows and macOS
   rusticl      run the checks on Mesa's rusticl 22 and 25
-  arm          run the checks on Arm PoCL under qemu
+  arm          run the checks on Arm PoCL under qemu, and plan the default sweep for a Graviton 3
 END
     exit 2
 done

@@ -107,5 +107,5 @@ echo "Testing the package, and the default sweep from it"
 echo "Testing common without OpenCL"
 cargo clippy --locked --package common --no-default-features -- -D warnings
 if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi
-echo "Testing the offline compilers"
-scripts/portability.sh amd intel nvidia
+echo "Testing the table of devices"
+scripts/portability.sh amd apple intel nvidia

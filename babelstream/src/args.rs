@@ -19,7 +19,8 @@ Examples:
 #[derive(Parser)]
 #[command(name = "babelstream", version, after_help = EXAMPLES, allow_negative_numbers = true)]
 pub struct Args {
-    /// Elements in each of the three arrays [default: 33554432]; with --levels, the most; with --latency, the most bytes
+    /// Elements in each of the three arrays [default: 33554432]; with --levels, the most; with --latency, the most bytes;
+    /// with --on-chip, the work-items
     #[arg(short = 's', long, value_name = "SIZE", value_parser = count::parse)]
     pub arraysize: Option<u64>,
     /// Calls of each kernel, from 2 to 1e7; the first is left out of the figures
@@ -43,6 +44,9 @@ pub struct Args {
     /// Measure the time of one load from each cache and from the memory
     #[arg(long, group = "kernels", conflicts_with_all = ["numtimes", "csv", "order", "float"])]
     pub latency: bool,
+    /// Measure how fast a GPU reads its L1 cache and its local memory
+    #[arg(long, group = "kernels", conflicts_with_all = ["numtimes", "csv", "order", "float"])]
+    pub on_chip: bool,
     /// Read and rewrite this share of the device's memory, and check every bit of it [default: 90% of a GPU's own
     /// memory, and 10% of the host's]
     #[arg(long, value_name = "SHARE", value_parser = count::percentage, group = "kernels")]
@@ -58,7 +62,7 @@ pub struct Args {
     #[arg(long)]
     pub csv: bool,
     /// Which of upstream's layouts to print
-    #[arg(long, value_enum, ignore_case = true, default_value = "develop", conflicts_with_all = ["levels", "latency", "memory"])]
+    #[arg(long, value_enum, ignore_case = true, default_value = "develop", conflicts_with_all = ["levels", "latency", "on_chip", "memory"])]
     pub format: Format,
     #[command(flatten)]
     pub units: Units,

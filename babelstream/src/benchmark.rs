@@ -5,7 +5,7 @@ use crate::operation::Operation;
 use crate::passes::Passes;
 use crate::rewrite::{self, Extent};
 use crate::variants::{self, Stream};
-use crate::{latency, levels, plateaus};
+use crate::{latency, levels, on_chip, plateaus};
 use anyhow::{Result, ensure};
 use common::check::real::Real;
 use common::cl::admission::{self, Demand};
@@ -73,8 +73,17 @@ impl Benchmark for BabelStream {
     const ATTRIBUTION: Option<&'static str> = Some(BABELSTREAM_LABEL);
 
     fn kernels() -> Vec<(&'static str, &'static str)> {
-        kernels!["fill.cl", "probe.cl", "baseline.cl", "tuned.cl", "resident.cl", "chase.cl", "rewrite.cl"]
-            .into()
+        kernels![
+            "fill.cl",
+            "probe.cl",
+            "baseline.cl",
+            "tuned.cl",
+            "resident.cl",
+            "chase.cl",
+            "on_chip.cl",
+            "rewrite.cl"
+        ]
+        .into()
     }
 
     fn knobs() -> Vec<Knob> {
@@ -123,6 +132,10 @@ impl Benchmark for BabelStream {
         if self.args.latency {
             return admission::require(device, latency::demand(latency::SMALLEST), latency::demand);
         }
+        if self.args.on_chip {
+            let items = on_chip::items(Some(device), self.args.arraysize);
+            return admission::require(device, on_chip::demand(items as u64), on_chip::demand);
+        }
         if self.args.memory.is_some() {
             return admission::require(device, rewrite::LEAST_DEMAND, |_| rewrite::LEAST_DEMAND);
         }
@@ -146,6 +159,7 @@ impl Benchmark for BabelStream {
         let modes = [
             (self.args.levels, "Levels"),
             (self.args.latency, "Latency"),
+            (self.args.on_chip, "The nearest levels"),
             (self.args.memory.is_some(), "A test"),
         ];
         for (_, title) in modes.iter().filter(|mode| mode.0) {
@@ -173,6 +187,9 @@ impl Benchmark for BabelStream {
         }
         if args.latency {
             return latency::jobs(device, args.arraysize);
+        }
+        if args.on_chip {
+            return on_chip::jobs(on_chip::items(device, args.arraysize));
         }
         if let Some(percent) = args.memory {
             return vec![rewrite::job(device.map(|device| Extent::of(device, percent)).unwrap_or_default())];

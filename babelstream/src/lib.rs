@@ -7,6 +7,7 @@ mod check;
 mod latency;
 mod legacy;
 mod levels;
+mod on_chip;
 mod operation;
 mod passes;
 mod phases;

@@ -48,6 +48,14 @@ Examples:
   clmark soak --duration 24h --device all --fail-drop 10
   clmark soak --duration 90s --cases mine.txt";
 
+const SELF_TEST_HELP: &str = "\
+Exit status:
+  0    every kernel that the device can run was right
+  1    a result was wrong, or the self-test of some matrix instructions did not pass
+  2    bad arguments
+  3    a case crashed or timed out, or nothing could run
+  130  interrupted";
+
 /// Sweeps or soaks a machine with the benchmarks, tests two setups in turns, and compares results.
 #[derive(Parser)]
 #[command(name = "clmark", version, arg_required_else_help = true, args_override_self = true)]
@@ -72,6 +80,9 @@ pub enum Command {
     /// Keep a device at full load, check all that it computes, and say whether its rate lasts
     #[command(after_help = SOAK_HELP)]
     Soak(Soak),
+    /// Check that every kernel is right on a device, and write one file to send to clmark's authors
+    #[command(after_help = SELF_TEST_HELP)]
+    Selftest(SelfTest),
     /// Summarise results, or compare them with the first
     Compare(compare::Args),
     /// Say what changed over many dated sweeps, and on which night
@@ -115,6 +126,19 @@ pub struct Soak {
     /// Where to put this host's folder
     #[arg(long, value_name = "DIR", default_value = "results-soak", allow_hyphen_values = true)]
     pub out: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct SelfTest {
+    /// As in the benchmarks: an index, cpu, gpu, all, or part of a name
+    #[arg(long, value_name = "X", value_parser = Text::new())]
+    pub device: Option<String>,
+    /// The file to write
+    #[arg(long, value_name = "FILE", default_value = "clmark-selftest.json", allow_hyphen_values = true)]
+    pub out: PathBuf,
+    /// The benchmarks' folder [default: beside clmark, else on PATH]
+    #[arg(long, value_name = "DIR")]
+    pub bin: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]

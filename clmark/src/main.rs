@@ -4,6 +4,7 @@ mod ab;
 mod args;
 mod cases;
 mod run;
+mod selftest;
 mod soak;
 mod store;
 mod sweep;
@@ -19,6 +20,7 @@ fn run(args: Args) -> anyhow::Result<u8> {
         Some(Command::Sweep(args)) => sweep::run(&args),
         Some(Command::Ab(args)) => ab::run(&args),
         Some(Command::Soak(args)) => soak::run(&args),
+        Some(Command::Selftest(args)) => selftest::run(&args),
         Some(Command::Compare(args)) => compare::run("clmark compare", &args),
         Some(Command::History(args)) => compare::history::run(&args),
         None => {
@@ -30,8 +32,11 @@ fn run(args: Args) -> anyhow::Result<u8> {
 
 fn main() -> std::process::ExitCode {
     let args = Args::parse();
-    let cure =
-        if matches!(args.command, Some(Command::Soak(_))) { "" } else { "; run the same command to go on" };
+    let cure = if matches!(args.command, Some(Command::Soak(_) | Command::Selftest(_))) {
+        ""
+    } else {
+        "; run the same command to go on"
+    };
     let outcome = run(args);
     if process::is_interrupted() {
         console::to_stderr(format_args!("\ninterrupted{cure}"));

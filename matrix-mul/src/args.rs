@@ -2,6 +2,7 @@
 
 use crate::check::inputs::Input;
 use crate::gemm::{Gemm, Layout, Shape};
+use crate::peak::words::Arithmetic;
 use crate::plan::facts::Facts;
 use crate::plan::family::Units;
 use crate::tune::space::Subject;
@@ -28,6 +29,7 @@ Examples:
   matrix-mul --tune --size 2048                  search for the best tiles and keep them
   matrix-mul --size 2048 --precision f64 --variant tuned,tensor --peak
   matrix-mul --size 4096 --precision bf16 --variant tuned,tensor --peak
+  matrix-mul --peak --arithmetic int32,f16
   matrix-mul --demo";
 
 /// Times C(m x n) = A(m x k) B(k x n) on an OpenCL device, and checks it against a more precise product.
@@ -67,6 +69,10 @@ pub struct Args {
     #[arg(long, value_name = "LANES", num_args = 0..=1, default_missing_value = "2^20")]
     #[arg(value_parser = count::within(1, 1 << 26))]
     pub peak: Option<u64>,
+    /// With --peak: measure the vector units' multiply-adds in these formats instead, with no widening
+    #[arg(long, value_name = "FORMAT,...", value_enum, ignore_case = true, value_delimiter = ',')]
+    #[arg(requires = "peak", conflicts_with_all = ["precision", "tune"])]
+    pub arithmetic: Vec<Arithmetic>,
     /// Search the knobs of tuned on this device and shape, save them if they beat those in use, and run it. Do so
     /// for tensor too if it is named, or the format is narrow
     #[arg(long, conflicts_with_all = ["no_tuning_file", "set"])]

@@ -6,7 +6,10 @@ use crate::check::reference;
 use crate::families::table;
 use crate::families::teaching::Teaching;
 use crate::gemm::{Gemm, Shape};
-use crate::peak;
+use crate::peak::{
+    self,
+    words::{self, Arithmetic},
+};
 use crate::plan::data::Plan;
 use crate::plan::facts::Facts;
 use crate::plan::family::Units;
@@ -67,8 +70,12 @@ impl MatrixMul {
         let planned = self.variants.iter().filter(|_| matrices <= device.memory.into());
         let plans: Vec<_> =
             planned.flat_map(|variant| variant.plans(facts, gemm, config())).flatten().collect();
+        let args = &self.products.args;
+        let of_words =
+            args.peak.filter(|_| !args.arithmetic.is_empty()).map_or(0, |lanes| 4 * u128::from(lanes));
         let scratch = plans.iter().map(|plan| plan.buffers().sum()).max().unwrap_or(0);
-        let peak = self.peaks(Some(device)).iter().map(|peak| peak.bytes(facts, config())).max().unwrap_or(0);
+        let peak =
+            self.peaks(Some(device)).iter().map(|peak| peak.bytes(facts, config())).fold(of_words, u128::max);
         Demand {
             largest_buffer: plans.iter().flat_map(Plan::buffers).chain(bytes).fold(peak, u128::max),
             device: (matrices + scratch).max(peak),
@@ -155,7 +162,9 @@ impl Benchmark for MatrixMul {
             gemm.a.name()
         );
         let mut peak_units = vec![Units::Vector, Units::Matrix];
-        peak_units.retain(|&units| variants.iter().any(|variant| variant.units() == units));
+        peak_units.retain(|&units| {
+            args.arithmetic.is_empty() && variants.iter().any(|variant| variant.units() == units)
+        });
         if args.demo {
             variants = vec![Variant::Teaching(Teaching::Naive)];
         } else if args.common.variant.is_empty() {
@@ -220,7 +229,15 @@ impl Benchmark for MatrixMul {
                 self.products.workload(variant, target, config)
             })
         });
-        peaks.chain(products).collect()
+        let lanes = args.peak.unwrap_or(0) as usize;
+        let named =
+            Arithmetic::value_variants().iter().filter(|arithmetic| args.arithmetic.contains(arithmetic));
+        let of_words = named.map(|&arithmetic| {
+            Job::new(vec![arithmetic.instance(lanes)], schedule, move |target, config| {
+                Ok(Box::new(words::Peak::new(target, arithmetic, lanes, config)?))
+            })
+        });
+        peaks.chain(of_words).chain(products).collect()
     }
 
     fn wants_table(&self) -> bool {

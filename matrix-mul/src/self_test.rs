@@ -14,6 +14,7 @@ use common::check::verify::Verdict;
 use common::kernel::config::Config;
 use common::kernel::target::Target;
 use common::measure::workload::{Probe, Workload};
+use common::results::outcome::SELF_TEST_FAILED;
 use common::unsupported;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -47,10 +48,9 @@ pub fn require(target: &Target, units: Units, facts: Facts, gemm: Gemm, config: 
         return Ok(());
     }
     if let Err(error) = run(target, gemm, plan) {
+        // Tables show only a reason's first line, and the file keeps a compiler's log too.
         unsupported!(
-            "the self-test of the matrix instructions did not pass: {}. This may be clmark's fault, and not the device's; \
-             please run `clmark selftest`, and send us the file that it writes",
-            format!("{error:#}").lines().next().unwrap_or_default()
+            "{SELF_TEST_FAILED}, which may be clmark's fault; please run `clmark selftest`, and send us its file\n{error:#}"
         );
     }
     PASSED.with_borrow_mut(|passed| passed.insert(key));

@@ -40,24 +40,30 @@ try_rusticl() {
 }
 
 on_arm() {
-    local root=$cache/arm
-    QEMU_LD_PREFIX=$root COMPILER_PATH=$work/linker OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/ POCL_CACHE_DIR=$cache/arm-kernels \
-        QEMU_SET_ENV=LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu \
-        "$cache/qemu/usr/bin/qemu-aarch64" -cpu neoverse-n1 "$cache/target/aarch64-unknown-linux-gnu/debug/$1" "${@:2}"
+    "$work/qemu" "$arm_built/$1" "${@:2}"
 }
 
 try_arm() {
     unpack qemu trixie amd64 all qemu-user
     unpack arm-linker bookworm amd64 missing binutils-aarch64-linux-gnu gcc-aarch64-linux-gnu
     unpack arm bookworm arm64 all ocl-icd-libopencl1 pocl-opencl-icd libc6-dev libgcc-12-dev
-    local tools=$cache/arm-linker/usr
+    local tools=$cache/arm-linker/usr root=$cache/arm arm_built=$cache/target/aarch64-unknown-linux-gnu/debug
     mkdir "$work/linker"
     # PoCL links each kernel with `ld`, and cargo links with gcc.
     printf '#!/bin/bash\nLD_LIBRARY_PATH=%q exec %q --sysroot=%q -L=/usr/lib/aarch64-linux-gnu -L=/usr/lib/gcc/aarch64-linux-gnu/12 "$@"\n' \
         "$tools/lib/x86_64-linux-gnu" "$tools/bin/aarch64-linux-gnu-ld" "$cache/arm" >"$work/linker/ld"
-    chmod +x "$work/linker/ld"
+    printf '#!/bin/bash\nexec env %s "$@"\n' "$(printf '%q ' "QEMU_LD_PREFIX=$root" "COMPILER_PATH=$work/linker" \
+        "OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/" "POCL_CACHE_DIR=$cache/arm-kernels" \
+        "QEMU_SET_ENV=LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu" \
+        "$cache/qemu/usr/bin/qemu-aarch64" -cpu neoverse-v1)" >"$work/qemu"
+    chmod +x "$work/linker/ld" "$work/qemu"
     LD_LIBRARY_PATH=$tools/lib/x86_64-linux-gnu CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$tools/bin/aarch64-linux-gnu-gcc-12 \
         CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="-C link-arg=--sysroot=$cache/arm" \
         cross_cargo build --quiet --locked --target aarch64-unknown-linux-gnu -p adam -p babelstream -p blocked-transform -p matrix-mul
     run_checks arm on_arm
+    (($(grep -c ',tensor,.*,pass,' "$work/rows") == 4)) || die 1 "smmla or bfmmla does not run on arm"
+    fetch_clang
+    LD_LIBRARY_PATH=$tools/lib/x86_64-linux-gnu "$tools/bin/aarch64-linux-gnu-gcc-12" --sysroot="$root" -shared -fPIC \
+        -o "$work/disguise.so" common/src/testing/disguise.c -Wl,--no-as-needed -l:libOpenCL.so.1
+    python3 -B scripts/portability/devices.py --bin "$arm_built" --disguise "$work/disguise.so" --runner "$work/qemu" arm
 }

@@ -9,9 +9,11 @@ from conftest import PROGRAMS, ROOT
 LAYERS = {
     "common": "base results system output device cl kernel check measure tune program testing",
     "compare": "statistics model input judge report outputs args history",
-    "clmark": "cases run store args sweep ab soak",
+    "clmark": "cases run store args sweep ab soak selftest",
     "clkernel": "manifest kernel check answers workload prepare tune roofline args init benchmark",
-    "matrix-mul": "gemm plan families launch check workload peak tune variant saving args products benchmark",
+    "matrix-mul": (
+        "gemm plan families launch check workload self_test peak tune variant saving args products benchmark"
+    ),
 }
 
 

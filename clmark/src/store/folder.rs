@@ -56,6 +56,11 @@ impl Slot {
         read_result(&self.result).map(|file| file.results).unwrap_or_default()
     }
 
+    /// What its process wrote, and how that died, if it did.
+    pub fn files(&self) -> Vec<ResultFile> {
+        [&self.result, &self.death].into_iter().filter_map(|path| read_result(path)).collect()
+    }
+
     /// The record of how its process died, if it did.
     pub fn death(&self) -> Option<Record> {
         read_result(&self.death)?.results.pop()

@@ -1,9 +1,10 @@
 //! One allocation on a device: its guard bands, and who may touch it now.
 
+use crate::base::error::DoesNotFit;
 use crate::base::text;
 use crate::cl::queue::{CANNOT_WRITE, Queue};
 use crate::device::Device;
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use opencl3::memory::{CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
@@ -74,6 +75,16 @@ impl Memory {
     ) -> Result<Rc<Self>> {
         let cannot =
             |error| anyhow!("cannot allocate {}: {error}; use a smaller size", text::bytes(bytes as u128));
+        if let Some(free) = device
+            .free_memory()
+            .filter(|&free| !on_host && free < bytes.saturating_add(2 * GUARD_BYTES) as u64)
+        {
+            bail!(DoesNotFit(format!(
+                "a buffer needs {}, and the device has only {} free; stop what else uses it, or use a smaller size",
+                text::bytes(bytes as u128),
+                text::bytes(free.into())
+            )));
+        }
         // Oclgrind reports a stray access by itself, but not one that stays within an allocation.
         let margin = if device.record.platform == "Oclgrind" { 0 } else { GUARD_BYTES };
         // PoCL 1.6 gives a kernel the start of the whole in place of the part's.

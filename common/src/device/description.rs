@@ -4,6 +4,8 @@ use crate::results::record::{DeviceRecord, POCL};
 use crate::unsupported;
 use anyhow::Result;
 
+const CL_DEVICE_GLOBAL_FREE_MEMORY_AMD: u32 = 0x4039;
+
 #[derive(Clone, Debug)]
 pub struct Device {
     pub(crate) handle: opencl3::device::Device,
@@ -62,6 +64,14 @@ impl Device {
 
     pub fn is_intel_gpu(&self) -> bool {
         self.record.kind == "gpu" && self.vendor.contains("Intel")
+    }
+
+    /// Only for a card on AMD's driver, which would put a buffer that does not fit into the host's memory without a word.
+    pub(crate) fn free_memory(&self) -> Option<u64> {
+        self.amd_gfx.filter(|_| !self.shares_host_memory)?;
+        let answer = self.handle.get_data(CL_DEVICE_GLOBAL_FREE_MEMORY_AMD).ok()?;
+        let kibibytes = *bytemuck::pod_collect_to_vec::<u8, usize>(&answer).first()?;
+        Some((kibibytes as u64).saturating_mul(1024))
     }
 
     /// The size of the sub-groups that Intel's matrix instructions take, if it has those.

@@ -20,9 +20,16 @@ const WITHOUT_UNITS: &[&str] = &[
     "gfx7", "gfx8", "gfx900", "gfx902", "gfx906", "gfx909", "gfx90c", "gfx10", "gtx", "gt", "k40", "k80",
     "p4", "p100", "iris", "uhd", "hd", "mali", "adreno",
 ];
+/// Blackwell's datacentre GPUs, which give `mma.sync` only a part of their units' rate.
+const WITH_NEWER_UNITS: [&str; 3] = ["B100", "B200", "B300"];
 /// Intel's Xeons from Sapphire Rapids on, as `HostSetup::cpu_model` starts.
 const WITH_AMX: [&str; 4] =
     ["family 6, model 143,", "family 6, model 207,", "family 6, model 173,", "family 6, model 174,"];
+
+/// Whether `tensor` falls far short of the device's units, for want of their newest instructions.
+pub fn are_partly_reached(device: &DeviceRecord) -> bool {
+    device.name.contains("NVIDIA") && WITH_NEWER_UNITS.iter().any(|model| device.name.contains(model))
+}
 
 pub fn presence(device: &DeviceRecord, host: &Host) -> Presence {
     if device.kind == "cpu" {

@@ -4,6 +4,9 @@ use crate::results::check::Check;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// How the reason starts where a variant is unsupported because of its self-test.
+pub const SELF_TEST_FAILED: &str = "the self-test of the matrix instructions did not pass";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "status", rename_all = "lowercase")]
 pub enum Outcome {

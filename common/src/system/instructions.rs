@@ -36,10 +36,11 @@ pub fn of_this_cpu() -> Instructions {
         avx512_bf16: is_x86_feature_detected!("avx512bf16"),
         avx512_vnni: is_x86_feature_detected!("avx512vnni"),
         avx_vnni: is_x86_feature_detected!("avx2") && features.as_ref().is_some_and(|has| has.has_avx_vnni()),
-        avx2: is_x86_feature_detected!("avx2") && is_x86_feature_detected!("avx512f") == is_x86_feature_detected!("avx512bw"),
+        avx2: is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("avx512f") == is_x86_feature_detected!("avx512bw"),
         amx: features.is_some_and(|has| has.has_amx_bf16() && has.has_amx_int8()) && may_use_amx(),
         is_intel: cpuid.get_vendor_info().is_some_and(|vendor| vendor.as_str() == "GenuineIntel"),
- ..Instructions::default()
+        ..Instructions::default()
     }
 }
 
@@ -48,10 +49,10 @@ pub fn of_this_cpu() -> Instructions {
     Instructions {
         #[cfg(target_arch = "aarch64")]
         arm_dot: std::arch::is_aarch64_feature_detected!("dotprod"),
-#[cfg(target_arch = "aarch64")]
-arm_i8mm: std::arch::is_aarch64_feature_detected!("i8mm"),
-#[cfg(target_arch = "aarch64")]
-arm_bf16: std::arch::is_aarch64_feature_detected!("bf16"),
+        #[cfg(target_arch = "aarch64")]
+        arm_i8mm: std::arch::is_aarch64_feature_detected!("i8mm"),
+        #[cfg(target_arch = "aarch64")]
+        arm_bf16: std::arch::is_aarch64_feature_detected!("bf16"),
         ..Instructions::default()
     }
 }

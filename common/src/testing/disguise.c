@@ -31,7 +31,9 @@ static const struct {
     {"f64=", 0x1032, 8},   {"shared=", 0x1035, 4}, {"eus=", 0x4254, 4},     {"name=", 0x102b, 0},
     {"vendor=", 0x102c, 0}, {"version=", 0x102f, 0}, {"extensions=", 0x1030, 0}, {"language=", 0x103d, 0},
     {"driver=", 0x102d, 0}, {"major=", 0x4000, 4}, {"minor=", 0x4001, 4}, {"bus=", 0x4008, 4},
-    {"slot=", 0x4009, 4},  {"width=", 0x103a, 4},
+    {"slot=", 0x4009, 4},  {"width=", 0x103a, 4},  {"board=", 0x4038, 0},   {"clock=", 0x100c, 4},
+    {"lanes=", 0x4108, 8}, {"free=", 0x4039, 8},   {"memory=", 0x101f, 8},  {"buffer=", 0x1010, 8},
+    {"topology=", 0x4037, 24},
 };
 
 static void *devices[2];
@@ -60,7 +62,9 @@ int clGetDeviceInfo(void *device, unsigned query, size_t room, void *value, size
         const uint64_t number = strtoull(text, NULL, 0);
         const size_t length = strcspn(text, ",");
         if (size) *size = TRAITS[i].size ? TRAITS[i].size : length + 1;
-        if (value && TRAITS[i].size) memcpy(value, &number, TRAITS[i].size);
+        // AMD's topology starts with its kind, and ends with the bus, the device and the function.
+        if (value && TRAITS[i].size == 24) memcpy(value, (char[24]){[0] = 1, [21] = number}, 24);
+        else if (value && TRAITS[i].size) memcpy(value, &number, TRAITS[i].size);
         else if (value) snprintf(value, room, "%.*s", (int)length, text);
         return 0;
     }

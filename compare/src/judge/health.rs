@@ -64,7 +64,10 @@ fn shortfalls(machine: &Machine) -> Vec<String> {
         (share < least)
             .then(|| format!("{} reaches only {:.0}% of its {limit}", score.figure.title(), 100.0 * share))
     };
-    scorecard::scores(machine).iter().filter_map(shortfall).collect()
+    // Sound hardware of other makers can fall short of its limits: a CPU's clock drops under load, and few compilers dual-issue.
+    let scores =
+        if machine.device.platform.starts_with("NVIDIA") { scorecard::scores(machine) } else { Vec::new() };
+    scores.iter().filter_map(shortfall).collect()
 }
 
 pub fn findings(machine: &Machine) -> Vec<String> {

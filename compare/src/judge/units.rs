@@ -17,9 +17,9 @@ pub fn unused(machine: &Machine) -> Presence {
     let passed =
         || machine.cells.values().filter(|cell| cell.status() == Status::Pass && cell.role.figure.is_some());
     match matrix_units::presence(&machine.device, &machine.host) {
-        _ if passed().any(is_on_matrix_units) || !passed().any(|cell| cell.role.is_in(Group::Product)) => {
-            Presence::Absent
-        }
+        _ if !passed().any(|cell| cell.role.is_in(Group::Product)) => Presence::Absent,
+        _ if matrix_units::are_partly_reached(&machine.device) => Presence::Present,
+        _ if passed().any(is_on_matrix_units) => Presence::Absent,
         Presence::Unknown if !machine.limits.matrix_units.is_empty() => Presence::Present,
         presence => presence,
     }

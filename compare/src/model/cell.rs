@@ -181,8 +181,8 @@ impl Cell {
     /// The bytes of the arrays, for a result that measures one level of the memory.
     pub fn footprint(&self) -> Option<u64> {
         self.role.level.as_ref()?;
-        if self.role.is_in(Group::Latency) {
-            return self.params.get("bytes")?.as_u64();
+        if let Some(bytes) = self.params.get("bytes") {
+            return bytes.as_u64();
         }
         self.work.bytes.checked_div(self.params.get("passes")?.as_u64()?)
     }

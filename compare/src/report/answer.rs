@@ -8,7 +8,7 @@ use crate::model::setup::hardware;
 use crate::report::words::factor;
 use crate::statistics::estimate::{Change, Ratio};
 use common::base::text::count;
-use common::results::matrix_units::Presence;
+use common::results::matrix_units::{self, Presence};
 use common::results::outcome::Status;
 
 /// Past this many, only the slowest and the fastest get a sentence.
@@ -109,10 +109,11 @@ pub fn unused_units(analysis: &Analysis) -> Vec<String> {
     };
     let sentence = |(machine, presence): (&Machine, Presence)| {
         format!(
-            "{} ({}) {} matrix units that clmark did not use, so its matrix products can be several times faster than shown.{consequence}",
+            "{} ({}) {} matrix units that clmark did not use{}, so its matrix products can be several times faster than shown.{consequence}",
             machine.name,
             hardware(machine),
-            if presence == Presence::Present { "has" } else { "may have" }
+            if presence == Presence::Present { "has" } else { "may have" },
+            if matrix_units::are_partly_reached(&machine.device) { " in full" } else { "" }
         )
     };
     units::to_be_named(analysis.representatives()).into_iter().map(sentence).collect()

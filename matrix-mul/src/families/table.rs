@@ -28,7 +28,7 @@ pub const FAMILIES: &[Family] = &[
 
 /// Every kernel file, by its path and its text.
 pub fn kernels() -> Vec<(&'static str, &'static str)> {
-    let shared = [kernels!["formats.cl", "aligned_rows.cl", "peak.cl"], teaching::KERNELS];
+    let shared = [kernels!["formats.cl", "aligned_rows.cl", "peak.cl", "word_peak.cl"], teaching::KERNELS];
     shared.into_iter().chain(FAMILIES.iter().map(|family| family.kernels)).flatten().copied().collect()
 }
 

@@ -2,6 +2,7 @@
 
 mod fma;
 mod resident;
+pub mod words;
 
 use crate::gemm::{Gemm, WIDE};
 use crate::plan::facts::Facts;

@@ -65,14 +65,20 @@ pub const LAPTOP: Facts = Facts {
     instructions: Instructions { avx_vnni: true, ..NONE },
     ..XEON
 };
-pub const GRAVITON: Facts = Facts { compute_units: 64, simd_width: 4, instructions: Instructions { arm_dot: true, arm_i8mm: true, arm_bf16: true, ..NONE }, ..LAPTOP };
+pub const GRAVITON: Facts = Facts {
+    compute_units: 64,
+    simd_width: 4,
+    instructions: Instructions { arm_dot: true, arm_i8mm: true, arm_bf16: true, ..NONE },
+    ..LAPTOP
+};
 
 /// So many seeded shapes, with each side log-uniform up to 2^15, on every device and in every format.
 pub fn products(count: usize) -> Vec<(Facts, Gemm)> {
     let mut random = SmallRng::seed_from_u64(21);
     let mut side = move || random.random_range(0.0..15f64).exp2() as usize;
     let shapes = std::iter::repeat_with(|| Shape { m: side(), k: side(), n: side() }).take(count);
-    let devices = [H100, Facts { portable: true, ..H100 }, A100, RADEON, INSTINCT, ARC, XEON, LAPTOP, GRAVITON];
+    let devices =
+        [H100, Facts { portable: true, ..H100 }, A100, RADEON, INSTINCT, ARC, XEON, LAPTOP, GRAVITON];
     let on_each = |shape| {
         devices.map(|facts| {
             Format::value_variants().iter().map(move |&format| (facts, Gemm::new(shape, format)))

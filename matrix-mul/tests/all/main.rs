@@ -5,5 +5,6 @@ mod command_line;
 mod correctness;
 mod layer_correctness;
 mod layer_faults;
+mod matrix_models;
 mod oclgrind;
 mod tuning;

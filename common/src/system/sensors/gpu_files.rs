@@ -32,6 +32,16 @@ fn outer_port(device: &Path) -> PathBuf {
     device.ancestors().take_while(is_on_card).last().unwrap_or(device).to_owned()
 }
 
+fn folder(address: &str) -> Option<PathBuf> {
+    sysfs::path("bus/pci/devices").join(address).canonicalize().ok()
+}
+
+/// The best link that a card can have in the slot that it is in.
+pub fn within_slot(card: Link, address: &str) -> Link {
+    let slot = folder(address).and_then(|device| link(outer_port(&device).parent()?, "max")).unwrap_or(card);
+    Link { generation: card.generation.min(slot.generation), width: card.width.min(slot.width) }
+}
+
 /// AMD's table of errors has lines such as `ce: 0`.
 fn ecc(table: &Path) -> Option<Value> {
     let text = sysfs::line(table)?;
@@ -40,7 +50,7 @@ fn ecc(table: &Path) -> Option<Value> {
 }
 
 pub fn source(address: &str) -> Option<Source> {
-    let device = sysfs::path("bus/pci/devices").join(address).canonicalize().ok()?;
+    let device = folder(address)?;
     let first_in = |folder: &str, start| {
         sysfs::entries(device.join(folder), start).into_iter().next().unwrap_or_else(|| device.clone())
     };

@@ -118,7 +118,10 @@ fn serve(subject: Subject, shared: &Weak<Mutex<State>>) -> Option<()> {
             cpu::source(cpus, *are_all_busy)
         }
         Subject::Pci { address, is_nvidia } => {
-            is_nvidia.then(|| nvml::source(address)).flatten().or_else(|| gpu_files::source(address))?
+            let mut source =
+                is_nvidia.then(|| nvml::source(address)).flatten().or_else(|| gpu_files::source(address))?;
+            source.limits.link = source.limits.link.map(|card| gpu_files::within_slot(card, address));
+            source
         }
     };
     lock(&*shared.upgrade()?).limits = limits;

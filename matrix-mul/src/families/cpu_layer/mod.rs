@@ -76,7 +76,8 @@ pub enum Unit {
 
 impl Unit {
     fn name(self) -> &'static str {
-        ["widened", "avx512_bf16", "avx512_vnni", "avx_vnni", "arm_dot", "amx", "avx2_vpmaddwd", "arm_mmla"][self as usize]
+        ["widened", "avx512_bf16", "avx512_vnni", "avx_vnni", "arm_dot", "amx", "avx2_vpmaddwd", "arm_mmla"]
+            [self as usize]
     }
 
     /// The vector unit that `tuned` uses.
@@ -151,7 +152,11 @@ impl MicroKernel {
     }
 
     fn file(&self) -> &'static str {
-        match self.unit { Unit::Amx => "amx_kernel.cl", Unit::ArmMmla => "mmla_kernel.cl", _ => "vector_kernel.cl" }
+        match self.unit {
+            Unit::Amx => "amx_kernel.cl",
+            Unit::ArmMmla => "mmla_kernel.cl",
+            _ => "vector_kernel.cl",
+        }
     }
 }
 

@@ -159,7 +159,8 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     tiling.check(set)?;
 
     let most_stages = |k_tile_bytes: usize| facts.reported_local_room() / ((m + n) * k_tile_bytes);
-    let stages = config.choose(knobs::STAGES, if can_copy_async { most_stages(64).clamp(1, 4) } else { set.stages });
+    let stages =
+        config.choose(knobs::STAGES, if can_copy_async { most_stages(64).clamp(1, 4) } else { set.stages });
     if config.choose(ASYNC_COPY, can_copy_async && stages > 1) && !(can_copy_async && stages > 1) {
         unsupported!("async_copy needs compute capability 8.0 or later, and at least two stages");
     }
