@@ -13,6 +13,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "clmark
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 # What NVIDIA's driver adds to the local memory that ptxas reports.
 DRIVER_LOCAL_BYTES = 16
+# AMD's, NVIDIA's, Intel's and Arm's.
+JUMP = r"\b(s_c?branch\w*|bra|jmpi|goto|while|b|[ct]bn?z)\b"
 
 
 @dataclass
@@ -66,9 +68,10 @@ def loops_with(instruction: str, assembly: str) -> str:
         code = re.split("//|; %", line)[0]
         if label := re.match(r"([\w.$]+):", code):
             labels[label[1]] = number
-        elif starts := [labels[word] for word in re.findall(r"[\w.$]+", code) if word in labels]:
-            if any(re.search(instruction, earlier) for earlier in lines[min(starts) : number]):
-                inside.update(range(min(starts), number))
+        elif re.search(JUMP, code):
+            start = min((labels[word] for word in re.findall(r"[\w.$]+", code) if word in labels), default=number)
+            if any(re.search(instruction, earlier) for earlier in lines[start:number]):
+                inside.update(range(start, number))
     return "\n".join(lines[number] for number in sorted(inside))
 
 
@@ -95,7 +98,8 @@ def amd(program: Program, target: str) -> Compiled:
     assembly, local_bytes = amdgcn(program, target)
     spills = re.findall(r"\.(?:vgpr_spill_count|private_segment_fixed_size): +[1-9]\d*", assembly)
     loop = inner_loop(program, assembly, "v_wmma|v_mfma", "global_load|ds_load|ds_read", "_b128|_dwordx4")
-    return Compiled(local_bytes, spills + loop)
+    moves = ["the inner loop moves its sums"] if "v_accvgpr" in loops_with("v_mfma", assembly) else []
+    return Compiled(local_bytes, spills + loop + moves)
 
 
 def apple(program: Program, _: str) -> Compiled:
@@ -130,7 +134,8 @@ def ocloc(program: Program, target: str, root: str, *executable: str | Path) -> 
     call(root, *executable, *arguments, "-file", program.path, "-out_dir", out, **dumps)
     # The binary describes its kernels in text. Spills and private arrays both show as buffers for each thread.
     binary = "".join(path.read_text("latin-1") for path in out.glob(f"{program.path.stem}*.bin"))
-    spills = re.findall(r"per_thread_memory_buffers:(?:\n.*){3}", binary)
+    sizes = set(numbers(r"per_thread_memory_buffers:(?:\n.*){2}\n +size: +(\d+)", binary))
+    spills = [f"{size} bytes of spills or private arrays" for size in sizes]
     assembly = "".join(text for path in out.glob("*.asm") if "dpas" in (text := path.read_text()))
     loop = inner_loop(program, assembly, "dpas", r"load\.(ugm|slm)", r"\.d32x([48]|\d\dt)|\.d64x([24]|\d\dt)")
     return Compiled(max(numbers(r"slm_size: +(\d+)", binary), default=0), spills + loop)

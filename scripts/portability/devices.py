@@ -126,10 +126,10 @@ def line_of_manual(device: Device, rows: list[Row]) -> str:
     units = sorted({row["config"]["unit"] for row in planned if "unit" in row["config"]})
     named = ", ".join(f"`{unit}`" for unit in units)
     compiled = {"apple": "planned only", "arm": "run under QEMU"}.get(device["compiler"], "compiled")
-    tuned = "hardware" if device["target"] == "sm_90" else compiled
-    tensor = tuned if tuned == "hardware" else f"a model; {compiled}"
-    cells = [device["title"], tuned, named or "none", ", ".join(formats), tensor if units else ""]
-    return f"| {' | '.join(cells)} | {device['facts_from']} |".replace("|  |", "| |").replace("|  |", "| |")
+    tensor = {"nvidia": "compiled; run on Hopper"}.get(device["compiler"], f"{compiled}; run on a model")
+    tuned, tensor = ("run on it", "run on it") if device["target"] == "sm_90" else (compiled, tensor)
+    of_tensor = [tensor, named, ", ".join(formats)] if units else ["none"] * 3
+    return f"| {' | '.join([device['title'], tuned, *of_tensor, device['facts_from']])} |"
 
 
 def problems_of(arguments: argparse.Namespace, device: Device, pool: ThreadPoolExecutor) -> list[str]:

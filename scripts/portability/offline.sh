@@ -11,6 +11,8 @@ check_devices() {
 fetch_clang() {
     unpack clang bookworm amd64 missing clang-19
     unpack rocm trixie amd64 all rocm-device-libs-17
+    # These libraries are older than RDNA 4, and our kernels call nothing in which it differs from RDNA 3.
+    ln -sf oclc_isa_version_1100.bc "$(dirname "$(find "$cache/rocm" -name ocml.bc -type f)")/oclc_isa_version_1201.bc"
 }
 
 try_amd() {

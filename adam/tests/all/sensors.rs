@@ -147,3 +147,60 @@ fn intels_files_are_read_under_either_driver() {
         assert!(found.clock_mhz.unwrap().median == 1900.0 && found.throttling.iter().eq(["heat"]));
     }
 }
+
+#[test]
+fn a_links_limit_is_the_lesser_of_the_cards_and_the_slots() {
+    let slot = [("../../max_link_speed", "32.0 GT/s PCIe"), ("../../max_link_width", "8")];
+    assert_eq!(on_card(&slot).1.limits.unwrap().link, Link::new(4, 8));
+}
+
+#[test]
+fn a_laptops_highest_clock_gives_no_limit() {
+    let limits = on_h100(&H100.replace("H100", "GeForce RTX 4050 Laptop GPU"), "").1.limits.unwrap();
+    assert!(limits.clock_mhz.is_none() && limits.vector_units.is_empty() && limits.memory_gb_per_s.is_some());
+}
+
+#[test]
+fn amds_and_intels_limits_are_the_published_peaks() {
+    const DPAS: &str = "extensions=cl_intel_subgroup_matrix_multiply_accumulate";
+    for (device, [singles, halves]) in [
+        ("vendor=AMD,name=gfx942:sramecc+:xnack-,units=304,clock=2100".to_owned(), [163.4, 1307.4]),
+        ("vendor=AMD,name=gfx1100,units=48,clock=2500".to_owned(), [61.4, 122.9]),
+        ("vendor=AMD,name=gfx1201,units=32,clock=2970".to_owned(), [48.7, 194.6]),
+        (format!("vendor=Intel,name=Arc A770,units=512,clock=2100,lanes=8,{DPAS}"), [17.2, 137.6]),
+        (format!("vendor=Intel,name=GPU Max 1550,units=1024,clock=1600,lanes=16,{DPAS}"), [52.4, 838.9]),
+    ] {
+        let run = ADAM
+            .with("100 1 1 --variant baseline --device 0")
+            .disguised(&[("DISGUISE_0", &format!("type=4,{device}"))]);
+        let limits = sensors(run).1.limits.unwrap();
+        let in_tera = [limits.vector_units["f32"], limits.matrix_units["f16"]]
+            .map(|rate| (rate / 100.0).round() / 10.0);
+        assert_eq!(in_tera, [singles, halves], "{device}");
+    }
+}
+
+#[test]
+fn an_amd_card_goes_by_its_own_name_and_has_sensors_only_in_a_domain_that_is_certain() {
+    let radeon =
+        [("DISGUISE_0", "type=4,shared=0,vendor=AMD,name=gfx1100,board=Radeon RX 7900 XTX,topology=3")];
+    let card = |domain: &str| {
+        [("vendor", "0x1002"), ("hwmon/hwmon0/temp1_input", "55000")]
+            .map(|(name, text)| (format!("bus/pci/devices/{domain}:03:00.0/{name}"), text))
+    };
+    let (found, record) = sensors(ADAM.with(SHORT).with_sysfs(&card("0002")).disguised(&radeon));
+    assert_eq!(
+        (record.device.name.as_str(), found.temperature_c),
+        ("Radeon RX 7900 XTX (gfx1100)", Some(55.0))
+    );
+    let twins = [card("0000"), card("0002")].concat();
+    assert_eq!(sensors(ADAM.with(SHORT).with_sysfs(&twins).disguised(&radeon)).1.sensors, None);
+}
+
+#[test]
+fn a_buffer_that_amds_driver_would_put_in_the_hosts_memory_is_refused() {
+    let nearly_full = [("DISGUISE_0", "type=4,shared=0,vendor=AMD,name=gfx1100,free=1024")];
+    let outcome = ADAM.with("2^20 1 1 --variant baseline --device 0").disguised(&nearly_full).run();
+    let record = outcome.file().results.remove(0);
+    assert!(record.does_not_fit() && record.outcome.reason().unwrap().contains("MiB free"), "{outcome}");
+}

@@ -40,6 +40,8 @@ const FAULTS: &[Fault] = &[
     // Whole laps end where they began.
     (Shortcut, "--latency -s 4096 --kernel-shape gpu", "chase.cl", &[("turn < turns", "turn < turns % 64")]),
     (Shortcut, "--latency -s 4096 --portable", "chase.cl", &[("uint at = walk[0];", "uint at = walk[0]; ulong lap = 0; for (int step = 0; step < 64; step++) at = links[at], lap = fold(lap, at); hash += lap * (turns / 4);"), ("turn < turns", "turn < turns % 4")]),
+    (Shortcut, "--on-chip -s 512 --kernel-shape gpu", "on_chip.cl", &[("first += stride", "first += 0")]),
+    (HiddenTerm, "--on-chip -s 512 --kernel-shape gpu", "on_chip.cl", &[("near[at + 64 * read]", "near[at + 64 * read].xyzz")]),
     (Gross, MEMORY, "rewrite.cl", &[(STORE, "")]),
     (OutsideSample, "--memory 0.01% --kernel-shape gpu", "rewrite.cl", &[("pass + 1);", "pass + 1) + (words)(0, 0, (uint)(i == 777), 0);")]),
     // Faults that repeat in every pass: a bit that flips, one that sticks, and two addresses that change places.

@@ -116,3 +116,17 @@ fn two_numa_nodes_share_the_work_and_the_baseline_is_left_alone() {
     );
     assert!(!on_two_nodes("-s 4099 -n 2 -o Triad --variant baseline")[0].config.contains_key("numa_policy"));
 }
+
+#[test]
+fn on_chip_reads_are_exact_and_are_for_gpus() {
+    let records = STREAM.run("--on-chip -s 2100 --kernel-shape gpu").passes();
+    assert!(records.iter().map(|record| &record.name).eq(["read-l1", "read-local"]));
+    assert_eq!(records[0].work.bytes, 2304 * 256 * 8 * 16);
+    assert!(
+        STREAM.run("--on-chip --kernel-shape cpu").records()[0]
+            .outcome
+            .reason()
+            .unwrap()
+            .contains("--levels")
+    );
+}

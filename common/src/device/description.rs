@@ -66,6 +66,10 @@ impl Device {
         self.record.kind == "gpu" && self.vendor.contains("Intel")
     }
 
+    pub(crate) fn is_intel_max(&self) -> bool {
+        self.dpas_lanes().is_some() && self.record.name.contains("GPU Max")
+    }
+
     /// Only for a card on AMD's driver, which would put a buffer that does not fit into the host's memory without a word.
     pub(crate) fn free_memory(&self) -> Option<u64> {
         self.amd_gfx.filter(|_| !self.shares_host_memory)?;

@@ -67,7 +67,7 @@ fn amds(gfx: u32) -> Lanes {
 
 /// For each execution unit, which is as wide as the least sub-group.
 fn intels(device: &Device, width: u32) -> Lanes {
-    let is_max = device.record.name.contains("GPU Max");
+    let is_max = device.is_intel_max();
     let matrix = match device.dpas_lanes() {
         Some(8) => matrix_lanes(64, &[("int8", 2.0)]),
         Some(16) => matrix_lanes(if is_max { 256 } else { 128 }, &[("int8", 2.0), ("tf32", 0.5)]),

@@ -138,6 +138,10 @@ impl Target {
     pub fn build_tuned(&self, files: &[&str], config: &mut Config) -> Result<Program> {
         config.define("HAS_FMA", u8::from(self.device.has_fma));
         config.define("PORTABLE", u8::from(self.portable));
+        // Its compiler would rather spill than take narrower sub-groups.
+        if self.device.is_intel_max() && !config.options().contains("GRF") {
+            config.option("-cl-intel-enable-auto-large-GRF-mode");
+        }
         self.build(&[&["vectors.cl"], files].concat(), config)
     }
 }

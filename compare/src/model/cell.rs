@@ -8,7 +8,7 @@ use common::results::ceiling::{self, Ceiling};
 use common::results::flag::Flag;
 use common::results::outcome::{Drift, Outcome, Status};
 use common::results::record::{Fields, Pairing, Record, Work};
-use common::results::role::{Group, Quantity, Role};
+use common::results::role::{Quantity, Role};
 use common::results::sensors::Sensors;
 use common::results::soak::Soak;
 use common::results::stats;

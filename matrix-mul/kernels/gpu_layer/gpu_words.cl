@@ -5,14 +5,15 @@
 
 #if FORMAT == INT8
 #define QUAD_ENTRIES 16
+typedef uint4 Quad;
 #else
 #define QUAD_ENTRIES 4
+typedef JOIN(INPUT, 4) Quad;
 #endif
-typedef JOIN(INPUT, QUAD_ENTRIES) Quad;
 
 INLINE uint4 words_of(const Quad quad) {
 #if FORMAT == INT8
-    return as_uint4(quad);
+    return quad;
 #else
     return as_uint4((float4)(widen(quad.x), widen(quad.y), widen(quad.z), widen(quad.w)));
 #endif

@@ -19,9 +19,13 @@
 
 INLINE Quad read_quad(global const Input *row, const uint first, const uint k) {
     if (WHOLE_QUADS) return first < k ? *(global const Quad *)(row + first) : (Quad)0;
-    Input entries[QUAD_ENTRIES];
-    UNROLLED (int e = 0; e < QUAD_ENTRIES; e++) entries[e] = first + e < k ? row[first + e] : 0;
-    return JOIN(vload, QUAD_ENTRIES)(0, entries);
+#define ENTRY(e) (first + (e) < k ? row[first + (e)] : (Input)0)
+#if FORMAT == INT8
+#define WORD(word) as_uint((char4)(ENTRY(4 * word), ENTRY(4 * word + 1), ENTRY(4 * word + 2), ENTRY(4 * word + 3)))
+#else
+#define WORD ENTRY
+#endif
+    return (Quad)(WORD(0), WORD(1), WORD(2), WORD(3));
 }
 
 // Rows past the edge repeat the last one, and their sums are never written.

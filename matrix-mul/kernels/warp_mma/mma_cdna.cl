@@ -6,6 +6,9 @@
 #error "this compiler has no built-ins for MFMA"
 #endif
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+// Given more than 256 registers, the compiler moves the sums between their two kinds in every turn of the loop.
+#undef WAVE_ATTRIBUTE
+#define WAVE_ATTRIBUTE __attribute__((amdgpu_waves_per_eu(2)))
 #endif
 
 #define BLOCK_M 16

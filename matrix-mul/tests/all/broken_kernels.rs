@@ -128,3 +128,15 @@ fn a_wrong_demo_lists_five_elements() {
     assert_eq!(outcome.stdout.matches("expected: 45150, but found: 44850").count(), 5);
     assert!(outcome.stdout.ends_with("Fail - The results mismatch!\n"));
 }
+
+#[test]
+fn a_step_or_a_lane_that_the_int32_peak_skips_is_caught() {
+    for (from, to) in
+        [("step < STEPS", "step + 1 < STEPS"), ("(uint)(i * WIDTH)", "(uint)(i / 2 * 2 * WIDTH)")]
+    {
+        GEMM.with("--peak 999 --arithmetic int32 --repeat 1")
+            .mutate("word_peak.cl", from, to)
+            .run()
+            .is_caught();
+    }
+}

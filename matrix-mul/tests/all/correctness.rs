@@ -245,3 +245,16 @@ fn a_right_sum_too_long_for_its_precision_is_unverified_and_not_wrong() {
     );
     assert!(outcome.stdout.starts_with("naive: UNVERIFIED\n"), "{outcome}");
 }
+
+#[test]
+fn the_peaks_of_int32_and_f16_are_exact_or_the_driver_lacks_f16() {
+    for shape in ["cpu", "gpu"] {
+        let records = GEMM
+            .run(&format!("--peak 1100 --arithmetic f16,int32 --repeat 1 --kernel-shape {shape}"))
+            .records();
+        let [int32, f16] = &records[..] else { panic!("{records:?}") };
+        assert_eq!((int32.rate().unwrap().unit.as_str(), int32.check().unwrap().tolerance), ("GOP/s", 0.0));
+        assert_eq!(f16.work.flops, 2 * int32.work.flops);
+        assert!(f16.rate().is_some() || f16.outcome.reason().unwrap().contains("cl_khr_fp16"));
+    }
+}

@@ -121,6 +121,18 @@ fn tensor_cores_take_awkward_shapes() {
 }
 
 #[test]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
+fn tensor_cores_take_turings_shapes_and_copies_through_registers() {
+    in_each(&["f16", "int8"], |format| {
+        for knobs in ["instruction_set=1", "wgmma=0,async_copy=0,stages=1"] {
+            let records =
+                multiply(format, [1531, 784, 1800], &format!("--variant tensor --peak 999 --set {knobs}"));
+            assert!(records.iter().all(|record| !record.emulated));
+        }
+    });
+}
+
+#[test]
 #[ignore = "needs NVIDIA's Hopper; see docs/internals/testing.md"]
 fn tensor_copies_take_the_edges_of_each_kind_of_tile() {
     in_each(&FORMATS, |format| {

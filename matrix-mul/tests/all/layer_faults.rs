@@ -145,5 +145,5 @@ fn faults_on_tensor_cores_are_caught() {
     plant("fp8", "--m 64 --k 8192 --n 64 --variant tensor --set parts=1", "wgmma.cl", "(FORMAT == FP8)", "0");
     plant("bf16", WGMMA, "layer_tiles.cl", "cvt.rn.bf16x2", "cvt.rz.bf16x2");
     plant("tf32", WGMMA, "layer_wgmma.cl", "byte > 0 || step > 0", "byte > 32 || step > 0");
-    plant("f16", MMA, "layer_mma.cl", "byte < pitch ?", "byte + 16 < pitch ?");
+    plant("f16", MMA, "layer_mma.cl", "- 1;\n\n    Block", "- 2;\n\n    Block");
 }

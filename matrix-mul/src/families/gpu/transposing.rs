@@ -92,8 +92,10 @@ impl Tiling {
     /// Takes as many sums as the vendor's registers hold, and sheds what would spill out of them.
     fn fitted(mut self, facts: Facts, Gemm { shape, .. }: Gemm) -> Self {
         let (is_amd, is_intel) = (facts.is_amd_gpu(), facts.is_intel_gpu());
-        // Only these two have 256 registers for each work-item.
-        if self.name == LARGE.name && (is_amd || matches!(facts.gpu, Some(Gpu::Nvidia { .. }))) {
+        // NVIDIA's GPUs and AMD's CDNA have the registers for twice the sums.
+        if self.name == LARGE.name
+            && matches!(facts.gpu, Some(Gpu::Nvidia { .. } | Gpu::Amd { gfx: 0x90a | 0x940..0x960 }))
+        {
             (self.tile[2], self.item) = (8, [16, 8]);
         }
         // Rows that are not aligned take an address for each element.

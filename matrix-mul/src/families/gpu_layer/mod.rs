@@ -56,7 +56,9 @@ fn allow_dp4a(facts: Facts, Gemm { a: format, .. }: Gemm, config: &mut Config) {
 
 /// The largest tile that the shape fills and the device allows, with a work-item's piece of it.
 fn usual_tile(facts: Facts, Gemm { shape, .. }: Gemm) -> ([usize; 2], [usize; 2]) {
-    let mut tile = [shape.m, shape.n].map(|side| side.next_power_of_two().clamp(4, 128));
+    // A thin tile has few work-items for its loads, and Intel's GPUs have few registers to hold those.
+    let most = if facts.is_intel_gpu() && shape.m.min(shape.n) <= 16 { 32 } else { 128 };
+    let mut tile = [shape.m, shape.n].map(|side| side.next_power_of_two().clamp(4, most));
     loop {
         // Intel's GPUs have the registers for 32 sums.
         let item = match tile[0].min(tile[1]) {

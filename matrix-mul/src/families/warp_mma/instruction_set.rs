@@ -29,9 +29,9 @@ pub struct InstructionSet {
     pub model: &'static str,
     pub formats: &'static [Format],
     pub lanes: usize,
-    /// As the header has them: the rows and columns of a block, and the bytes of a step in every format but NVIDIA's fp8.
+    /// As the header has them: the rows and columns of a block, and the bytes of a step.
     pub block: [usize; 2],
-    step_bytes: usize,
+    pub step_bytes: usize,
     /// The most rows and columns whose sums leave a wave enough registers.
     pub wave: [usize; 2],
     /// Where the stages leave room for it.
@@ -86,7 +86,14 @@ const XE: InstructionSet = InstructionSet {
 
 /// The knob `instruction_set` counts through these from 1.
 pub const ALL: [InstructionSet; 8] = [
-    InstructionSet { generation: Generation::Turing, name: "mma_turing", formats: &[F16, Int8], ..AMPERE },
+    InstructionSet {
+        generation: Generation::Turing,
+        name: "mma_turing",
+        formats: &[F16, Int8],
+        k_tile_bytes: 64,
+        stages: 2,
+        ..AMPERE
+    },
     AMPERE,
     RDNA3,
     InstructionSet {
@@ -164,7 +171,12 @@ impl InstructionSet {
         (!has_format).then(|| format!("matrix instructions for {}, which {} lacks", format.name(), self.name))
     }
 
-    pub fn step_bytes(self, format: Format) -> usize {
-        if self.is_nvidias() && format == Fp8 { 64 } else { self.step_bytes }
+    /// NVIDIA's fp8 has longer steps and short sums of its own, which leave fewer registers.
+    pub fn in_format(self, format: Format) -> Self {
+        if self.is_nvidias() && format == Fp8 {
+            Self { step_bytes: 64, wave: [64, 32], ..self }
+        } else {
+            self
+        }
     }
 }

@@ -94,7 +94,7 @@ fn chosen_set(facts: Facts, gemm: Gemm, config: &mut Config) -> Result<Instructi
     }
     config.note("unit", set.name);
     config.emulated = !set.is_native(facts);
-    Ok(set)
+    Ok(set.in_format(gemm.a))
 }
 
 fn summation(set: InstructionSet, Gemm { shape, a, sums, .. }: Gemm) -> Summation {
@@ -138,13 +138,15 @@ fn new_plan(
 }
 
 /// The largest tile that the shape fills, and that leaves no compute unit idle where a smaller one would not.
-fn usual_tile(Facts { compute_units, .. }: Facts, shape: Shape, copies_async: bool) -> [usize; 2] {
+fn usual_tile(Facts { compute_units, .. }: Facts, shape: Shape, wants_three_stages: bool) -> [usize; 2] {
     let within = |most: usize| [shape.m, shape.n].map(|side| side.next_power_of_two().clamp(16, most));
     let [m, n] = within(LARGE);
     let [all_rows, of_large] = [THREE_STAGE_ROWS, LARGE].map(|rows| shape.m.next_multiple_of(rows));
     match () {
         () if shape.m.div_ceil(m) * shape.n.div_ceil(n) < compute_units => within(LARGE / 2),
-        () if copies_async && [m, n] == [LARGE; 2] && 9 * all_rows < 10 * of_large => [THREE_STAGE_ROWS, n],
+        () if wants_three_stages && [m, n] == [LARGE; 2] && 9 * all_rows < 10 * of_large => {
+            [THREE_STAGE_ROWS, n]
+        }
         () => [m, n],
     }
 }
@@ -152,7 +154,7 @@ fn usual_tile(Facts { compute_units, .. }: Facts, shape: Shape, copies_async: bo
 fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Config) -> Result<Plan> {
     let set = chosen_set(facts, gemm, &mut config)?;
     let can_copy_async = set.generation == Generation::Ampere && !config.emulated;
-    let [m, n] = usual_tile(facts, shape, can_copy_async);
+    let [m, n] = usual_tile(facts, shape, can_copy_async && format != Format::Fp8);
     let tile @ [m, n] = [config.choose(knobs::TILE_M, m), config.choose(knobs::TILE_N, n)];
     let [wave_m, wave_n] = Tiling::of(set, tile).wave;
     let tiling = Tiling { tile, wave: [config.choose(WAVE_M, wave_m), config.choose(WAVE_N, wave_n)] };
@@ -165,7 +167,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         unsupported!("async_copy needs compute capability 8.0 or later, and at least two stages");
     }
     let usual_bytes = if stages <= most_stages(set.k_tile_bytes) { set.k_tile_bytes } else { 64 };
-    let (k_tile_bytes, step_bytes) = (config.choose(K_TILE_BYTES, usual_bytes), set.step_bytes(format));
+    let (k_tile_bytes, step_bytes) = (config.choose(K_TILE_BYTES, usual_bytes), set.step_bytes);
     if k_tile_bytes < step_bytes {
         unsupported!("k_tile_bytes must be at least {step_bytes}");
     }
@@ -213,7 +215,7 @@ fn full_side(config: &Config) -> usize {
 
 fn peak(facts: Facts, gemm: Gemm, operations: u64, mut config: Config) -> Result<PeakPlan> {
     let (set, side) = (chosen_set(facts, gemm, &mut config)?, full_side(&config));
-    let (tiling, step_bytes) = (Tiling::of(set, [side; 2]), set.step_bytes(gemm.a));
+    let (tiling, step_bytes) = (Tiling::of(set, [side; 2]), set.step_bytes);
     let sides = [("TILE_M", side), ("TILE_N", side), ("WAVE_M", tiling.wave[0]), ("WAVE_N", tiling.wave[1])];
     for (name, value) in sides.into_iter().chain([("K_TILE_BYTES", step_bytes), ("REPEATS", PEAK_REPEATS)]) {
         config.define(name, value);
