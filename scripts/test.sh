@@ -108,4 +108,4 @@ echo "Testing common without OpenCL"
 cargo clippy --locked --package common --no-default-features -- -D warnings
 if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi
 echo "Testing the table of devices"
-scripts/portability.sh amd apple intel nvidia
+scripts/portability.sh amd apple intel nvidia arm

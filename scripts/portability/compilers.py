@@ -69,7 +69,9 @@ def loops_with(instruction: str, assembly: str) -> str:
         if label := re.match(r"([\w.$]+):", code):
             labels[label[1]] = number
         elif re.search(JUMP, code):
-            start = min((labels[word] for word in re.findall(r"[\w.$]+", code) if word in labels), default=number)
+            start = min(
+                (labels[word] for word in re.findall(r"[\w.$]+", code) if word in labels), default=number
+            )
             if any(re.search(instruction, earlier) for earlier in lines[start:number]):
                 inside.update(range(start, number))
     return "\n".join(lines[number] for number in sorted(inside))
@@ -84,7 +86,9 @@ def inner_loop(program: Program, assembly: str, instruction: str, load: str, wid
     # A product of one k-tile has no loop.
     if not loads and "-DSPLIT_K_TILES=1" not in program.options:
         return [f"no loop has both {instruction} and a load"]
-    return [f"a narrow load in the inner loop: {line}" for line in loads if not re.search(wide_load, line)][:1]
+    return [f"a narrow load in the inner loop: {line}" for line in loads if not re.search(wide_load, line)][
+        :1
+    ]
 
 
 def amdgcn(program: Program, target: str, *flags: str) -> tuple[str, int]:
@@ -112,7 +116,9 @@ def nvidia(program: Program, target: str) -> Compiled:
     machine = ["-target", "nvptx64-nvidia-nvcl", f"-march={target if int(target[3:]) <= 90 else 'sm_89'}"]
     library = str(CACHE / "libclc/usr/lib/clc/nvptx64--nvidiacl.bc")
     passed_on = ["-target-feature", "+ptx84", "-mlink-builtin-bitcode", library]
-    ptx = clang(program, *machine, "-Dasm=__asm__", *(word for flag in passed_on for word in ("-Xclang", flag)))
+    ptx = clang(
+        program, *machine, "-Dasm=__asm__", *(word for flag in passed_on for word in ("-Xclang", flag))
+    )
     # As the host does for Hopper's own instructions. ptxas grants large local memory only to that target.
     path = program.path.with_suffix(".ptx")
     path.write_text(ptx.replace(".target sm_90", ".target sm_90a").replace("//sm_90a ", ""))
@@ -130,7 +136,16 @@ def nvidia(program: Program, target: str) -> Compiled:
 def ocloc(program: Program, target: str, root: str, *executable: str | Path) -> Compiled:
     out = program.path.with_suffix(".out")
     dumps = {"IGC_ShaderDumpEnable": "1", "IGC_DumpToCustomDir": str(out)} if program.matrix_kernel else {}
-    arguments = ["compile", "-q", "-device", target, "--format", "zebin", "-options", " ".join(program.options)]
+    arguments = [
+        "compile",
+        "-q",
+        "-device",
+        target,
+        "--format",
+        "zebin",
+        "-options",
+        " ".join(program.options),
+    ]
     call(root, *executable, *arguments, "-file", program.path, "-out_dir", out, **dumps)
     # The binary describes its kernels in text. Spills and private arrays both show as buffers for each thread.
     binary = "".join(path.read_text("latin-1") for path in out.glob(f"{program.path.stem}*.bin"))

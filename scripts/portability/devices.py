@@ -61,13 +61,19 @@ def disguise(device: Device) -> dict[str, str]:
     if device["compiler"] == "nvidia":
         traits["major"], traits["minor"] = divmod(int(device["target"][3:]), 10)
     traits |= {key: value for key, _, value in (word.partition("=") for word in words) if value}
-    return {"DISGUISE_PLATFORM": platform, "DISGUISE_0": ",".join(f"{key}={own}" for key, own in traits.items())}
+    return {
+        "DISGUISE_PLATFORM": platform,
+        "DISGUISE_0": ",".join(f"{key}={own}" for key, own in traits.items()),
+    }
 
 
 def cases(device: Device) -> list[list[str]]:
     lists = [ROOT / "clmark/profiles/quick.txt", HERE / "tensor-cases.txt"]
     if device["all_kernels"]:
-        lists += [HERE / "gpu-cases.txt", *([HERE / "nvidia-cases.txt"] if device["compiler"] == "nvidia" else [])]
+        lists += [
+            HERE / "gpu-cases.txt",
+            *([HERE / "nvidia-cases.txt"] if device["compiler"] == "nvidia" else []),
+        ]
     lines = [shlex.split(line, comments=True) for path in lists for line in path.read_text().splitlines()]
     return [words for words in lines if words]
 
@@ -100,7 +106,9 @@ def programs(folder: Path) -> list[Program]:
     found = []
     for text, path in {path.read_text(): path for path in sorted(folder.glob("*.cl"))}.items():
         options = text.partition("\n")[0].split()[1:]
-        found.append(Program(path, options, re.findall(r'^#line 1 "(.*)"', text, re.MULTILINE) or [path.name]))
+        found.append(
+            Program(path, options, re.findall(r'^#line 1 "(.*)"', text, re.MULTILINE) or [path.name])
+        )
     return found
 
 
@@ -140,7 +148,9 @@ def problems_of(arguments: argparse.Namespace, device: Device, pool: ThreadPoolE
         refused = [row for row in rows if not is_planned(row) and not is_excused(row)]
         problems = [f"{row['case']}: {row['name']} {row['variant']}: {row['reason']}" for row in refused]
         saved = [program for program in programs(folder) if not is_optional(program, device)]
-        problems += [own for some in pool.map(lambda program: complaints(program, device), saved) for own in some]
+        problems += [
+            own for some in pool.map(lambda program: complaints(program, device), saved) for own in some
+        ]
     if len(saved) < 20:
         problems.append("the benchmarks built next to nothing; is PoCL installed?")
     if (line := line_of_manual(device, rows)) not in MANUAL.read_text().splitlines():
@@ -158,9 +168,13 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a part of the devices' titles")
     arguments = parser.parse_args()
     table = csv.DictReader((HERE / "devices.csv").read_text().splitlines())
-    chosen = [row for row in table if row["compiler"] in arguments.compilers and arguments.only in row["title"]]
+    chosen = [
+        row for row in table if row["compiler"] in arguments.compilers and arguments.only in row["title"]
+    ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        problems = [f"{own['title']}: {problem}" for own in chosen for problem in problems_of(arguments, own, pool)]
+        problems = [
+            f"{own['title']}: {problem}" for own in chosen for problem in problems_of(arguments, own, pool)
+        ]
     sys.exit("\n".join(problems) or None)
 
 

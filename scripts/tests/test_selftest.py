@@ -12,7 +12,9 @@ def only_adam(kit):
     for name in ("babelstream", "blocked-transform", "matrix-mul"):
         (kit / name).unlink()
         flags = 'for word; do [[ $word =~ ^--(json|label|device|dry-run) ]] && kept+=("$word"); done'
-        (kit / name).write_text(f'#!/bin/bash\n{flags}\nexec "{BUILT}/adam" 9 1 1 --variant=baseline "${{kept[@]}}"\n')
+        (kit / name).write_text(
+            f'#!/bin/bash\n{flags}\nexec "{BUILT}/adam" 9 1 1 --variant=baseline "${{kept[@]}}"\n'
+        )
         (kit / name).chmod(0o755)
 
 

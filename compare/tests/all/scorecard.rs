@@ -218,3 +218,19 @@ fn units_that_were_not_used_are_named_first_and_left_out_of_the_verdict() {
     // A page that opens with this caution is still known as our own, and so replaced.
     assert_eq!([0, 0], [0, 1].map(|_| bench.run("samples/h200 gfx942 --markdown page.md").code));
 }
+
+#[test]
+fn a_b200_is_not_judged_by_the_part_of_its_units_that_we_reach() {
+    let bench = Bench::new();
+    bench.copy_samples();
+    for entry in bench.path("samples/h200/round-1").read_dir().unwrap().map(Result::unwrap) {
+        let name = format!("b200/{}", entry.file_name().display());
+        bench.write(&name, std::fs::read(entry.path()).unwrap());
+        bench.edit(&name, |file| {
+            let rows = file["results"].as_array_mut().unwrap();
+            rows.iter_mut().for_each(|row| row["device"]["name"] = "NVIDIA B200".into());
+        });
+    }
+    let text = bench.run("samples/h200 b200").stdout.replace('\n', " ");
+    assert!(text.contains("did not use in full") && text.contains("on vector units alone"), "{text}");
+}
