@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "clmark/portability"
+CLANG = CACHE / "clang/usr/lib/llvm-19/bin/clang"
 LIBRARIES = "usr/lib/x86_64-linux-gnu"
 # What NVIDIA's driver adds to the local memory that ptxas reports.
 DRIVER_LOCAL_BYTES = 16
@@ -52,8 +53,7 @@ def call(root: str, *command: str | Path, **variables: str) -> str:
 
 def clang(program: Program, *flags: str) -> str:
     options = [option for option in program.options if not option.startswith("-cl-nv-")]
-    executable = CACHE / "clang/usr/lib/llvm-19/bin/clang"
-    return call("clang", executable, "-x", "cl", "-O3", "-S", *flags, *options, program.path, "-o", "-")
+    return call("clang", CLANG, "-x", "cl", "-O3", "-S", *flags, *options, program.path, "-o", "-")
 
 
 def numbers(pattern: str, text: str) -> list[int]:
@@ -170,7 +170,12 @@ def old_intel(program: Program, target: str) -> Compiled:
 
 def arm(program: Program, target: str) -> Compiled:
     """PoCL's kernels keep arrays on the stack by design, so only the matrix instructions' own loop is looked at."""
-    assembly = clang(program, "-target", "aarch64-linux-gnu", f"-mcpu={target}")
+    machine, path = ["-target", "aarch64-linux-gnu", f"-mcpu={target}"], program.path.with_suffix(".ll")
+    # As PoCL does, this makes the kernels ordinary functions.
+    path.write_text(
+        clang(program, *machine, "-emit-llvm", "-Xclang", "-cl-ext=+cl_khr_fp64").replace("spir_kernel ", "")
+    )
+    assembly = call("clang", CLANG, "-O3", "-S", *machine, path, "-o", "-")
     if "mmla_kernel.cl" not in program.files:
         return Compiled()
     blocks = [block for block in re.split(r"\n(?=\.LBB)", assembly) if re.search(r"\.inst\s", block)]
