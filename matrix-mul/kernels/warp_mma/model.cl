@@ -50,7 +50,8 @@ static Sum entry_at(const Exchange exchange, const int operand, const Place plac
 
 typedef JOIN(SUM, 8) Accumulator;
 
-static __attribute__((noinline)) void accumulate(const Exchange exchange, const Instruction instruction, const int lane, Sum *d) {
+// If it were static, LLVM could put a kernel's local array in place of `exchange`, and PoCL gives only kernels their arrays.
+__attribute__((noinline)) void accumulate(const Exchange exchange, const Instruction instruction, const int lane, Sum *d) {
     for (int i = 0; i < instruction.m; i++)
         for (int j = 0; j < instruction.n; j++) {
             const Place place = place_of_d(instruction, i, j);

@@ -83,9 +83,13 @@ fn single_terms(gemm: Gemm, multiply: Multiply, summation: Summation) -> Result<
         _ if depth == terms[line].0 => terms[line].1,
         _ => 0.0,
     });
-    // Split entries keep 22 bits each, and the product of their low parts is left out.
-    let share =
-        if summation.splits_entries || summation.is_inexact { 8.0 * f64::from(f32::EPSILON) } else { 0.0 };
+    let share = match summation {
+        // Split entries keep 22 bits each, and the product of their low parts is left out.
+        Summation { splits_entries: true, .. } => 8.0 * f64::from(f32::EPSILON),
+        // Such an instruction may lose a bit even where it adds only zeros.
+        Summation { is_inexact: true, roundings, .. } => roundings as f64 * 0.5f64.powi(24),
+        _ => 0.0,
+    };
     Ok(compare(
         &multiply(&inputs)?,
         |term| share * term.abs(),

@@ -82,7 +82,7 @@ fn every_plan_and_candidate_leaves_the_driver_its_local_memory() {
     }
     let layer = Gemm::new(Shape::square(4096), Format::Bf16);
     assert!(
-        Matrix.plan(A100, layer, set("stages", 3)).is_err()
+        Matrix.plan(A100, layer, set("stages", 4)).is_err()
             && Matrix.plan(A100, square(4096), set("stages", 3)).is_err()
     );
     // Hopper then stands in for the GPUs that this kernel is for.
