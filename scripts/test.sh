@@ -50,12 +50,16 @@ if ! cmp -s scripts/requirements-test.txt "$tools/python/requirements.txt"; then
     "$tools/python/bin/pip" install --quiet -r scripts/requirements-test.txt
     cp scripts/requirements-test.txt "$tools/python/requirements.txt"
 fi
+# Takes a folder's name and a package of conda-forge's, which only the slow tests need.
+install_for_all() {
+    $runs_all && [[ ! -d $tools/$1 ]] && ((${#consent[@]})) && command -v micromamba >/dev/null || return 0
+    announce_install "$2 in $tools/$1"
+    micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$2"
+}
+install_for_all pocl-7.1 pocl-cpu=7.1
+install_for_all prometheus prometheus
 readonly pocl7=$tools/pocl-7.1/etc/OpenCL/vendors
-if $runs_all && [[ ! -d $pocl7 ]] && ((${#consent[@]})) && command -v micromamba >/dev/null; then
-    announce_install "PoCL 7.1 in $tools/pocl-7.1"
-    micromamba create --quiet --yes --prefix "$tools/pocl-7.1" --channel conda-forge pocl-cpu=7.1
-fi
-PATH=$tools/python/bin:$PATH
+PATH=$tools/python/bin:$PATH:$tools/prometheus/bin
 wait
 
 cargo fmt --check
@@ -93,6 +97,8 @@ cat "$python_log"
 for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
 $runs_all || exit 0
 ((${#left_out[@]} == 0)) || exit 3
+[[ -d $pocl7 ]] && command -v promtool >/dev/null ||
+    { echo "error: PoCL 7.1 or promtool is missing; install micromamba, and add --install" >&2 && exit 3; }
 
 echo "Testing planted faults, every tiling and edge, the tuner, races, A/B tests and soaks"
 "${pytest[@]}" -m slow --ignore scripts/tests/test_package.py scripts/tests >"$python_log" 2>&1 &
@@ -100,7 +106,6 @@ nice -n 19 cargo test --locked -- "${slow_tests[@]}"
 wait $! || { cat "$python_log" && exit 1; }
 cat "$python_log"
 echo "Testing on PoCL 7.1, which has real sub-groups"
-[[ -d $pocl7 ]] || { echo "error: PoCL 7.1 is missing; install micromamba, and add --install" >&2 && exit 3; }
 OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked -- correctness:: collectives --skip tiling
 echo "Testing the package, and the default sweep from it"
 "${pytest[@]}" scripts/tests/test_package.py

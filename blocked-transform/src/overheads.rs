@@ -13,7 +13,7 @@ use common::measure::instance::Instance;
 use common::measure::job::Job;
 use common::measure::workload::{Dataflow, Probe, Shortcuts, Workload};
 use common::results::record::Work;
-use common::results::role::{Group, Quantity, Role};
+use common::results::role::{Group, QUEUED_LAUNCH, Quantity, Role};
 use common::results::sensors::Resource;
 use common::{args, fields};
 
@@ -206,7 +206,7 @@ pub fn jobs<'a>() -> Vec<Job<'a>> {
     let copies = directions
         .into_iter()
         .flat_map(|direction| ["pageable", "pinned"].map(|variant| transfers(direction, variant)));
-    [("waited", "Launch and wait", true), ("queued", "Queued launch", false)]
+    [("waited", "Launch and wait", true), ("queued", QUEUED_LAUNCH, false)]
         .map(launches)
         .into_iter()
         .chain(copies)

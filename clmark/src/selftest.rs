@@ -68,7 +68,8 @@ pub fn run(args: &SelfTest) -> Result<u8> {
     for (number, case) in (1..).zip(&cases) {
         let slot = folder.slot(1, case);
         slot.settle(&launchers[0], case, slot.run(&launchers[0], case, &slot.result)?)?;
-        let own = slot.files();
+        let mut own = slot.files();
+        own.iter_mut().flat_map(|file| &mut file.results).for_each(|record| record.device.anonymise());
         let problems: Vec<_> = own.iter().flat_map(|file| &file.results).filter_map(problem).collect();
         let ending = problems.first().map_or("ok".into(), |(_, problem)| format!("FAILED: {problem}"));
         console::to_stderr(format_args!("[{number}/{}] {} ... {ending}", cases.len(), case.words));
@@ -88,7 +89,7 @@ pub fn run(args: &SelfTest) -> Result<u8> {
         records.len() - passed - statuses.len()
     );
     say!(
-        "Please send us {}, even if all passed. It describes the device, its driver and the host, but has no host name.",
+        "Please send us {}, even if all passed. It describes the device, its driver and the host, but has no host name or serial number.",
         args.out.display()
     );
     Ok(statuses.into_iter().min().unwrap_or(if passed > 0 { exit::PASSED } else { exit::SYSTEM_ERROR }))

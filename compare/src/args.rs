@@ -1,8 +1,10 @@
 //! The command line.
 
 use crate::judge::analysis::Analysis;
+use crate::model::price::Price;
 use crate::outputs::{self, Exports};
 use crate::report::formats;
+use crate::report::screen::Detail;
 use crate::statistics::limit::Limit;
 use clap::Parser;
 use regex_lite::{Regex, RegexBuilder};
@@ -16,6 +18,7 @@ Examples:
   compare results                              a summary of one machine, or of each in the folder
   compare before after --fail-slower 10        a gate for a driver change
   compare laptop server --html report.html
+  compare a b --price a=1299 --price b=1899    the rates for that money
   compare rack --fail-outliers                 the bad nodes of a delivery
   compare before after --markdown              to standard output";
 
@@ -28,16 +31,25 @@ pub struct Args {
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub judging: Judging,
-    /// Among nodes of one model, exit 1 if any is slow, gives a wrong result, has new memory errors, or lacks a row or a device that others have
+    /// Among devices of one model, exit 1 if any is slow, gives a wrong result, has new memory errors, or lacks a row or a device that others have
     #[arg(long)]
     pub fail_outliers: bool,
     /// Use only the rows whose benchmark, name, variant and parameters match this regular expression, such as 'tuned.*size=4096'
     #[arg(long, value_name = "REGEX", value_parser = row_filter)]
     pub filter: Option<Regex>,
-    /// In the terminal and in Markdown, list only the worst of the changed rows
+    /// Show every figure and every row, and not only the summary
+    #[arg(long, overrides_with = "brief")]
+    rows: bool,
+    /// Show only the summary, in Markdown too
     #[arg(long)]
-    pub brief: bool,
-    /// Write the comparison as JSON; this and the next five go to standard output if given no file
+    brief: bool,
+    /// What one device of this label costs, as in server=1299 or 'server=1299 EUR'; give it once for each
+    #[arg(long, value_name = "LABEL=AMOUNT")]
+    pub(crate) price: Vec<Price>,
+    /// Leave host names, user names, paths and serial numbers out of the report and the exports
+    #[arg(long)]
+    pub anonymous: bool,
+    /// Write the comparison as JSON; this and the next seven go to standard output if given no file
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     json: Option<PathBuf>,
     /// Write a CSV line for each row on each machine
@@ -55,6 +67,12 @@ pub struct Args {
     /// Write the last argument's times for github-action-benchmark (customSmallerIsBetter)
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     github_action_benchmark: Option<PathBuf>,
+    /// Write metrics for node_exporter's textfile collector
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    prometheus: Option<PathBuf>,
+    /// Write the rows, and what a gate made of them, as JUnit XML for Jenkins or GitLab
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    junit: Option<PathBuf>,
     /// Print the JSON Schema of result files
     #[arg(long)]
     pub schema: bool,
@@ -96,9 +114,17 @@ pub(crate) fn matches_nothing(filter: &Regex) -> String {
 }
 
 impl Args {
-    /// The brief summary of one folder, or comparison of several, and a page.
+    /// The summary of one folder, or comparison of several, and a page.
     pub fn summary(inputs: Vec<PathBuf>, judging: Judging, page: PathBuf) -> Self {
-        Self { inputs, judging, brief: true, html: Some(page), ..Self::default() }
+        Self { inputs, judging, html: Some(page), ..Self::default() }
+    }
+
+    pub(crate) fn detail(&self) -> Detail {
+        match (self.rows, self.brief) {
+            (true, _) => Detail::Rows,
+            (_, true) => Detail::Brief,
+            _ => Detail::Summary,
+        }
     }
 
     pub(crate) fn exports(&self) -> Exports<'_, Analysis> {
@@ -109,6 +135,8 @@ impl Args {
             &self.html,
             &self.google_benchmark,
             &self.github_action_benchmark,
+            &self.prometheus,
+            &self.junit,
         ];
         outputs::exports(&formats::OF_COMPARISON, paths)
     }

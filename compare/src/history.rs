@@ -1,11 +1,14 @@
 //! `clmark history`: what changed over many sweeps, and when.
 
 use crate::args::{matches_nothing, percent, row_filter};
+use crate::input::anonymous::Aliases;
 use crate::input::nights;
 use crate::judge::history::History;
 use crate::judge::{decision, nightly_gate};
 use crate::outputs::{self, Exports};
-use crate::report::{self, formats};
+use crate::report;
+use crate::report::formats::{self, Report};
+use crate::report::screen::Detail;
 use anyhow::{Result, ensure};
 use common::base::error::BadInput;
 use common::base::text::printable;
@@ -40,7 +43,10 @@ pub struct Args {
     /// Use only the rows whose benchmark, name, variant and parameters match this regular expression, such as 'tuned.*size=4096'
     #[arg(long, value_name = "REGEX", value_parser = row_filter)]
     filter: Option<Regex>,
-    /// Write the changes as JSON; this and the next two go to standard output if given no file
+    /// Leave host names, user names, paths and serial numbers out of the report and the exports
+    #[arg(long)]
+    anonymous: bool,
+    /// Write the changes as JSON; this and the next four go to standard output if given no file
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     json: Option<PathBuf>,
     /// Write the findings as Markdown that fits a ticket
@@ -49,6 +55,12 @@ pub struct Args {
     /// Write a self-contained page that plots the series that moved
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     html: Option<PathBuf>,
+    /// Write a CSV line for each row on each night
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    csv: Option<PathBuf>,
+    /// Write the last night's rows, and what the gate made of them, as JUnit XML for Jenkins or GitLab
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
+    junit: Option<PathBuf>,
 }
 
 fn date(text: &str) -> Result<Timestamp, &'static str> {
@@ -58,7 +70,7 @@ fn date(text: &str) -> Result<Timestamp, &'static str> {
 
 fn histories(args: &Args, exports: &Exports<[History]>) -> Result<Vec<History>> {
     outputs::check("clmark history", &args.inputs, exports)?;
-    let mut timelines = nights::timelines(&args.inputs)?;
+    let mut timelines = nights::timelines(&args.inputs, args.anonymous.then(Aliases::default).as_ref())?;
     if let Some(filter) = &args.filter {
         timelines.iter_mut().for_each(|timeline| timeline.keep_only(filter));
         timelines.retain(|timeline| !timeline.series.is_empty());
@@ -73,11 +85,16 @@ fn histories(args: &Args, exports: &Exports<[History]>) -> Result<Vec<History>> 
 
 /// Does what the arguments ask, and gives the exit status.
 pub fn run(args: &Args) -> Result<u8> {
-    let exports = outputs::exports(&formats::OF_HISTORY, [&args.json, &args.markdown, &args.html]);
+    let exports = outputs::exports(
+        &formats::OF_HISTORY,
+        [&args.json, &args.markdown, &args.html, &args.csv, &args.junit],
+    );
     let histories = histories(args, &exports).map_err(|error| BadInput(printable(&format!("{error:#}"))))?;
-    outputs::write(&histories[..], &exports, false, formats::history_for_terminal)?;
     let gate =
         args.fail_slower.map(|limit| nightly_gate::decide(&histories, 1.0 + limit / 100.0, args.since));
+    let detail = if exports.is_empty() { Detail::Summary } else { Detail::Brief };
+    let report = Report { subject: &histories[..], decisions: gate.as_slice(), detail };
+    outputs::write(&report, &exports, formats::history_for_terminal)?;
     gate.iter().for_each(report::decision::print);
     Ok(decision::exit_status(gate.as_slice()))
 }

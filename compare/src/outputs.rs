@@ -1,7 +1,7 @@
 //! Writing the outputs, and never over a file of another kind.
 
 use crate::input::parse;
-use crate::report::formats::Format;
+use crate::report::formats::{Format, Report};
 use anyhow::{Result, anyhow, bail};
 use common::output::{atomic, console};
 use common::say;
@@ -55,18 +55,17 @@ pub fn check<Subject: ?Sized>(program: &str, inputs: &[PathBuf], exports: &Expor
     Ok(())
 }
 
-/// The terminal gets its text unless an export takes its place, and only a brief one beside files.
+/// The terminal gets its text unless an export takes its place.
 pub fn write<Subject: ?Sized>(
-    subject: &Subject,
+    report: &Report<Subject>,
     exports: &Exports<Subject>,
-    brief: bool,
-    for_terminal: fn(&Subject, bool) -> String,
+    for_terminal: fn(&Report<Subject>) -> String,
 ) -> Result<()> {
     if !exports.iter().any(|(_, path)| atomic::is_stdout(path)) {
-        say!("{}", for_terminal(subject, brief || !exports.is_empty()));
+        say!("{}", for_terminal(report));
     }
     for &(format, path) in exports {
-        let text = (format.render)(subject, brief)?;
+        let text = (format.render)(report)?;
         if atomic::is_stdout(path) {
             console::to_stdout(format_args!("{}", text.trim_end()));
             continue;

@@ -104,7 +104,7 @@ def test_a_kernel_that_is_far_slower_fails_the_gate(kit):
     (kit / "naive.cl").write_text(source.replace("sum += a", f"{again} sum += (again == 0) * a"))
     case = "matrix-mul --size 96 --variant naive"
     done = run(*command(kit, case, "--b-args", f"--kernel-dir '{kit}'", "--fail-slower=10"))
-    assert done.returncode == 1 and "times as long" in done.stderr, done.stderr
+    assert done.returncode == 1 and "× slower" in done.stderr, done.stderr
     assert [row["verdict"] for row in rows(kit)] == ["slower"]
 
 

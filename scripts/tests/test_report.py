@@ -4,21 +4,24 @@ import re
 import shutil
 
 import pytest
-from conftest import BUILT, ROOT, run
+from conftest import BUILT, SAMPLES, copy_sample, run
+from pypdf import PdfReader
 
-SAMPLES = ROOT / "docs/samples"
 CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against tuned", "against block size"]
 CHARTS += ["Latency against size"]
 # Measures the laid-out page from outside, since the page itself allows no script.
 PROBE = """<iframe src="report.html" width="WIDTH" height="900"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document, box = element => element.getBoundingClientRect();
+  const picture = page.querySelector(".picture, .rack"), bottom = picture && box(picture).bottom;
   page.querySelectorAll("details").forEach(fold => fold.open = true);
   const clipped = [...page.querySelectorAll("figure svg text")].filter(text => {
     const own = box(text), frame = box(text.closest("svg"));
     return own.left < frame.left - 1 || own.right > frame.right + 1;
   });
   document.querySelector("pre").textContent = JSON.stringify({
+    bottom,
+    squares: [...page.querySelectorAll(".rack td")].map(square => square.className),
     captions: [...page.querySelectorAll("figcaption")].map(caption => caption.textContent),
     marks: [...page.querySelectorAll("figure")].map(figure => figure.querySelectorAll("title").length),
     clipped: clipped.map(text => text.textContent),
@@ -30,10 +33,9 @@ onload = () => {
 </script>"""
 
 
-def render(folder, width):
+def browse(folder, page, action):
     browser = next(filter(None, map(shutil.which, ["chromium", "google-chrome"])))
-    (folder / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
-    flags = ["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", "--dump-dom"]
+    flags = ["--headless", "--disable-gpu", "--no-first-run", "--allow-file-access-from-files", action]
     flags += [
         "--disable-background-networking",
         "--disable-component-update",
@@ -41,18 +43,12 @@ def render(folder, width):
         "--disable-quic",
     ]
     flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    done = run(browser, *flags, f"--user-data-dir={folder}/profile", (folder / "probe.html").as_uri())
-    return json.loads(re.search("<pre>(.*?)</pre>", done.stdout)[1])
+    return run(browser, *flags, f"--user-data-dir={folder}/profile", (folder / page).as_uri())
 
 
-def copy_sample(folder, label, started, slowness):
-    (folder / "round-1").mkdir(parents=True)
-    for path in (SAMPLES / "pocl").glob("round-1/*.json"):
-        file = json.loads(path.read_text())
-        file["host"]["label"], file["started"] = f"<img src=x>{label}", started
-        for result in file["results"]:
-            result["samples_s"] = [sample * slowness for sample in result["samples_s"]]
-        (folder / "round-1" / path.name).write_text(json.dumps(file))
+def render(folder, width):
+    (folder / "probe.html").write_text(PROBE.replace("WIDTH", str(width)))
+    return json.loads(re.search("<pre>(.*?)</pre>", browse(folder, "probe.html", "--dump-dom").stdout)[1])
 
 
 def laid_out(folder, width, *command):
@@ -67,16 +63,20 @@ def test_a_comparison_lays_out_in_a_browser(tmp_path, machines, width):
     page = laid_out(tmp_path, width, "compare", SAMPLES / "pocl" if machines == 1 else SAMPLES)
     assert all(any(chart in caption for caption in page["captions"]) for chart in CHARTS)
     assert len(page["captions"]) == (6 if machines == 1 else 10) and min(page["marks"]) >= machines
+    if width > 1000:
+        browse(tmp_path, "report.html", f"--print-to-pdf={tmp_path}/report.pdf")
+        assert page["bottom"] < 900 and len(PdfReader(tmp_path / "report.pdf").pages) <= 2
 
 
 @pytest.mark.parametrize("width", [1280, 375])
 def test_a_fleet_and_a_history_lay_out_in_a_browser(tmp_path, width):
     for index in range(12):
-        slowness = (1.5 if index >= 8 else 1) + index % 3 / 200
-        copy_sample(tmp_path / f"rack/{index}", f"node{index}", "2026-03-01T02:00:00Z", slowness)
-        copy_sample(tmp_path / f"nights/{index}", "box", f"2026-03-{index + 1:02}T02:00:00Z", slowness)
+        label, slowness = f"<img src=x>{index:02}", (1.5 if index >= 8 else 1) + index % 3 / 200
+        copy_sample(tmp_path / f"rack/{index}", label, slowness=lambda _, by=slowness: by, devices=2)
+        started = f"2026-03-{index + 1:02}T02:00:00Z"
+        copy_sample(tmp_path / f"nights/{index}", "<img src=x>", started, lambda _, by=slowness: by)
     page = laid_out(tmp_path, width, "compare", tmp_path / "rack")
-    assert "4 of 12 nodes" in page["text"] and page["marks"][:10] == [4] * 10
+    assert "4 nodes are bad" in page["text"] and page["squares"] == ["sound"] * 16 + ["very-slow"] * 8
     (tmp_path / "report.html").unlink()
     page = laid_out(tmp_path, width, "history", tmp_path / "nights")
     assert "From 2026-03-09" in page["text"] and len(page["captions"]) == 6

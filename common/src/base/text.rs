@@ -71,6 +71,17 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// The values that share each key, in the order in which the keys first come.
+pub fn grouped<K: Ord + Clone, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let (mut positions, mut groups) = (std::collections::BTreeMap::new(), Vec::<(K, Vec<V>)>::new());
+    for (key, value) in pairs {
+        let position = *positions.entry(key.clone()).or_insert(groups.len());
+        groups.extend((position == groups.len()).then(|| (key, Vec::new())));
+        groups[position].1.push(value);
+    }
+    groups
+}
+
 pub fn is_or_are(number: usize) -> &'static str {
     if number == 1 { "is" } else { "are" }
 }

@@ -35,8 +35,6 @@ pub struct Device {
     pub(crate) least_sub_group: Option<usize>,
     /// The highest that the driver reports.
     pub(crate) clock_mhz: u32,
-    /// As Linux writes it: `0000:01:00.0`.
-    pub(crate) pci_address: Option<String>,
     /// How many processes must fit in its memory, and in the host's.
     pub(crate) processes: u64,
     /// How many of the compute units that it reports work together on one group.

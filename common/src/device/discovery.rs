@@ -1,9 +1,8 @@
 //! Finding the devices of every platform.
 
 use crate::device::description::Device;
-use crate::device::{vectors, workers};
+use crate::device::{identity, vectors, workers};
 use crate::results::record::{DeviceRecord, INTEL_RUNTIME, POCL, RUSTICL};
-use crate::system::sysfs;
 use crate::warn;
 use anyhow::{Result, anyhow};
 use opencl3::device::{self as raw, CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, CL_FP_FMA};
@@ -11,16 +10,10 @@ use opencl3::error_codes::{
     CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED,
 };
 use opencl3::platform::{Platform, get_platforms};
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 const CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: u32 = 0x4254;
 const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
-const CL_DEVICE_PCI_BUS_INFO_KHR: u32 = 0x410f;
-const CL_DEVICE_TOPOLOGY_AMD: u32 = 0x4037;
-const AMD_ON_PCI: &str = "0x1002";
-/// The domain, the bus, and the device and function together.
-const CL_DEVICE_PCI_IDS_NV: [u32; 3] = [0x400a, 0x4008, 0x4009];
 pub(crate) const ENABLE_RUSTICL: &str =
     "Mesa's rusticl lists a GPU only if RUSTICL_ENABLE names its driver, as in RUSTICL_ENABLE=radeonsi,iris";
 const INSTALL_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install \
@@ -79,39 +72,6 @@ fn add_devices(platform: &Platform, name: &str, devices: &mut Vec<Device>) -> Re
     Ok(())
 }
 
-/// AMD's query leaves out the domain. `None` unless exactly one has a device of AMD's at this place.
-fn amds_domain(bus: u8, device: u8, function: u8) -> Option<u32> {
-    let place = format!(":{bus:02x}:{device:02x}.{function:x}");
-    let domain = |folder: &PathBuf| {
-        let domain = folder.file_name()?.to_str()?.strip_suffix(&place)?;
-        sysfs::line(folder.join("vendor")).filter(|vendor| vendor == AMD_ON_PCI)?;
-        u32::from_str_radix(domain, 16).ok()
-    };
-    match sysfs::entries(sysfs::path("bus/pci/devices"), "").iter().filter_map(domain).collect::<Vec<_>>()[..]
-    {
-        [only] => Some(only),
-        _ => None,
-    }
-}
-
-/// Sensors go by this, since their libraries number the devices in another order.
-fn pci_address(handle: raw::Device) -> Option<String> {
-    let words = |query| Some(bytemuck::pod_collect_to_vec::<u8, u32>(&handle.get_data(query).ok()?));
-    let standard = || words(CL_DEVICE_PCI_BUS_INFO_KHR)?.try_into().ok();
-    let nvidias = || {
-        let [domain, bus, slot] = CL_DEVICE_PCI_IDS_NV.map(|query| words(query)?.first().copied());
-        Some([domain.unwrap_or(0), bus?, slot? >> 3, slot? & 7])
-    };
-    let amds = || match handle.get_data(CL_DEVICE_TOPOLOGY_AMD).ok()?[..] {
-        [1, .., bus, device, function] => {
-            Some([amds_domain(bus, device, function)?, bus.into(), device.into(), function.into()])
-        }
-        _ => None,
-    };
-    let [domain, bus, device, function]: [u32; 4] = standard().or_else(nvidias).or_else(amds)?;
-    Some(format!("{domain:04x}:{bus:02x}:{device:02x}.{function:x}"))
-}
-
 /// Those of a name such as `gfx90a:xnack-`.
 fn gfx_digits(name: &str) -> Option<u32> {
     u32::from_str_radix(name.strip_prefix("gfx")?.split(':').next()?, 16).ok()
@@ -136,6 +96,7 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         Some(board) => format!("{board} ({reported_name})"),
     };
     let sub_groups = handle.get_data(CL_DEVICE_SUB_GROUP_SIZES_INTEL).unwrap_or_default();
+    let (memory, pci_address) = (handle.global_mem_size()?, identity::pci_address(handle));
     let mut device = Device {
         handle,
         record: DeviceRecord {
@@ -145,10 +106,15 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
             driver: handle.driver_version()?.trim().to_owned(),
             compute_units: handle.max_compute_units()?,
             index: index as u32,
+            memory_bytes: Some(memory),
+            // Every CPU has the same one.
+            uuid: identity::uuid(handle).filter(|_| kind != "cpu"),
+            serial: pci_address.as_deref().and_then(identity::serial),
+            pci_address,
         },
         vendor: handle.vendor()?,
         version: handle.version()?,
-        memory: handle.global_mem_size()?,
+        memory,
         largest_buffer: handle.max_mem_alloc_size()?,
         local_memory: handle.local_mem_size()? as usize,
         cache: handle.global_mem_cache_size().unwrap_or(0),
@@ -166,7 +132,6 @@ fn describe(handle: raw::Device, platform: &str, index: usize) -> Result<Device,
         least_sub_group: bytemuck::pod_collect_to_vec::<u8, usize>(&sub_groups).into_iter().min(),
         clock_mhz: handle.max_clock_frequency().unwrap_or(0),
         extensions,
-        pci_address: pci_address(handle),
         processes: 1,
         units_per_core: 1,
     };

@@ -3,6 +3,7 @@
 pub mod caches;
 mod description;
 mod discovery;
+mod identity;
 mod limits;
 pub(crate) mod pocl;
 pub mod selection;

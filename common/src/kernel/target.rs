@@ -34,7 +34,10 @@ fn subject(context: &Context) -> Option<Subject> {
         let are_all_busy = cpus.len() <= device.compute_units();
         return Some(Subject::Cpus(cpus, are_all_busy));
     }
-    Some(Subject::Pci { address: device.pci_address.clone()?, is_nvidia: device.vendor.contains("NVIDIA") })
+    Some(Subject::Pci {
+        address: device.record.pci_address.clone()?,
+        is_nvidia: device.vendor.contains("NVIDIA"),
+    })
 }
 
 impl Target {

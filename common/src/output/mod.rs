@@ -3,6 +3,7 @@
 pub mod atomic;
 pub mod console;
 pub mod json;
+pub mod layout;
 pub mod lock;
 pub mod progress;
 #[cfg(feature = "opencl")]

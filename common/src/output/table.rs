@@ -1,43 +1,16 @@
-//! Terminal tables, and the one that ends every benchmark's output.
+//! The table that ends every benchmark's output.
 
-use crate::base::text::{printable, seconds, significant};
+use crate::base::text::{grouped, listed, seconds, significant};
+use crate::output::layout::{self, COLUMNS};
 use crate::results::flag::Flag;
 use crate::results::outcome::{Drift, Outcome, Status};
 use crate::results::record::Record;
 use crate::results::role::Group;
 use crate::results::stats;
-use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Table, TableComponent, presets};
+use std::collections::BTreeSet;
 
-/// Figures up to this long are never wrapped.
-const LONGEST_FIGURE: usize = 20;
-
-/// Lays out rows under a header. Empty columns are left out, and columns of figures align right.
-pub fn layout(header: &[&str], rows: &[Vec<String>]) -> String {
-    layout_within(None, header, rows)
-}
-
-/// The same, with words wrapped to fit a width.
-pub fn layout_within(width: Option<u16>, header: &[&str], rows: &[Vec<String>]) -> String {
-    let filled = |column: usize| rows.iter().map(move |row| &row[column]).filter(|cell| !cell.is_empty());
-    let shown: Vec<usize> = (0..header.len()).filter(|&column| filled(column).next().is_some()).collect();
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING).set_style(TableComponent::HeaderLines, '-');
-    table.set_header(shown.iter().map(|&column| printable(header[column])));
-    table.add_rows(rows.iter().map(|row| shown.iter().map(|&column| printable(&row[column]))));
-    for (drawn, &column) in table.column_iter_mut().zip(&shown) {
-        drawn.set_padding((0, 2));
-        if filled(column).all(|cell| cell.starts_with(|c: char| c.is_ascii_digit())) {
-            drawn.set_cell_alignment(CellAlignment::Right);
-            if filled(column).all(|cell| cell.len() <= LONGEST_FIGURE) {
-                drawn.set_constraint(ColumnConstraint::ContentWidth);
-            }
-        }
-    }
-    if let Some(width) = width {
-        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
-    }
-    table.trim_fmt()
-}
+/// How many rows a reason names.
+const MOST_NAMED: usize = 4;
 
 /// Whether speed-ups are measured from this variant.
 pub fn is_reference(variant: &str) -> bool {
@@ -80,53 +53,107 @@ pub fn drift_note(Drift { early, late }: Drift) -> String {
     format!("{} from {} to {}", Flag::Drifting.name(), significant(early), significant(late))
 }
 
-/// The parameter that tells a result from others of its name and variant.
-fn size(record: &Record, all: &[Record]) -> Option<String> {
-    let is_twin = |other: &Record| {
-        (&other.name, &other.variant) == (&record.name, &record.variant) && other.params != record.params
-    };
-    let names = record.role.as_ref()?.swept.as_deref().into_iter().chain(["size", "bytes"]);
-    all.iter()
-        .any(is_twin)
-        .then(|| names.filter_map(|name| record.params.get(name)).next().map(ToString::to_string))?
+fn name(record: &Record) -> &str {
+    record.role.as_ref().and_then(|role| role.short_name.as_deref()).unwrap_or(&record.name)
 }
 
-fn row(record: &Record, all: &[Record]) -> Vec<String> {
-    let several_devices = all.iter().any(|other| other.device != record.device);
-    let median = record.median_s.filter(|_| record.status() != Status::Fail);
+/// The parameters that tell results from others of their name and variant.
+fn varied_parameters(all: &[Record]) -> BTreeSet<&str> {
+    let groups = grouped(all.iter().map(|record| ((name(record), &record.variant), record)));
+    let varies = |twins: &[&Record], parameter: &str| {
+        twins.iter().any(|twin| twin.params.get(parameter) != twins[0].params.get(parameter))
+    };
+    let of_twins = groups.iter().flat_map(|(_, twins)| {
+        twins.iter().flat_map(|twin| twin.params.keys()).filter(|parameter| varies(twins, parameter))
+    });
+    of_twins.map(String::as_str).collect()
+}
+
+fn notes(record: &Record, all: &[Record]) -> Vec<String> {
     let drift = if let Outcome::Pass { drift, .. } = record.outcome { drift } else { None };
     let told = |flag: &String| drift.filter(|_| flag == Flag::Drifting.name()).map(drift_note);
-    let mut notes: Vec<_> =
-        record.flags.iter().map(|flag| told(flag).unwrap_or_else(|| flag.clone())).collect();
-    notes.extend(record.role.iter().filter_map(|role| role.level.clone()));
+    let mut notes: Vec<_> = record.role.iter().filter_map(|role| role.level.clone()).collect();
+    notes.extend(record.flags.iter().map(|flag| told(flag).unwrap_or_else(|| flag.clone())));
     notes.extend(share_of_peak(record, all).filter(|&share| share > 1.0).map(|_| "over the peak".to_owned()));
     notes.extend(record.emulated.then(|| "emulated".to_owned()));
-    notes.extend(record.outcome.brief_reason().map(str::to_owned));
-    let sensors = record.sensors.as_ref();
-    let cells = [
-        several_devices.then(|| format!("[{}] {}", record.device.index, record.device.name)),
-        Some(record.name.clone()),
-        Some(record.variant.clone()),
-        size(record, all),
-        median.map(seconds),
-        record.rate().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
-        median
-            .filter(|_| record.samples_s.len() >= stats::LEAST_FOR_SPREAD)
-            .map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
-        Some(record.status().name().to_owned()),
-        speed_up(record, all),
-        share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
-        sensors.and_then(|sensors| Some(format!("{:.0} MHz", sensors.clock_mhz?.median))),
-        sensors.and_then(|sensors| Some(format!("{:.0} W", sensors.power_w?))),
-        Some(notes.join("; ")),
+    notes
+}
+
+/// The median of the readings where they are all within a twentieth of it, and otherwise their range.
+fn readings(all: &[Record], read: fn(&Record) -> Option<f64>, unit: &str) -> Option<String> {
+    let values: Vec<_> = all.iter().filter_map(read).collect();
+    let [least, median, most] = [0.0, 0.5, 1.0].map(|share| stats::quantile(&values, share));
+    values.first().map(|_| match most - least < median / 20.0 {
+        true => format!("{median:.0} {unit}"),
+        false => format!("{least:.0} to {most:.0} {unit}"),
+    })
+}
+
+/// The table of one device. What all its rows share is said once, under it.
+fn of_device(all: &[Record]) -> Vec<String> {
+    let parameters = varied_parameters(all);
+    let has_one_name = all.len() > 1 && all.iter().all(|record| name(record) == name(&all[0]));
+    let ran: Vec<_> = all.iter().filter(|record| !record.samples_s.is_empty()).collect();
+    let mut shared_notes = Vec::new();
+    if let [first, _, ..] = ran[..] {
+        shared_notes = notes(first, all);
+        shared_notes.retain(|note| ran.iter().all(|record| notes(record, all).contains(note)));
+    }
+    let identity = |record: &Record| -> Vec<String> {
+        let value = |&parameter| record.params.get(parameter).map(|value| value.to_string().replace('"', ""));
+        let names = [if has_one_name { "" } else { name(record) }.to_owned(), record.variant.clone()];
+        names
+            .into_iter()
+            .chain(parameters.iter().map(|parameter| value(parameter).unwrap_or_default()))
+            .collect()
+    };
+    let row = |record: &Record| {
+        let median = record.median_s.filter(|_| record.status() != Status::Fail);
+        let own_notes: Vec<_> =
+            notes(record, all).into_iter().filter(|note| !shared_notes.contains(note)).collect();
+        let figures = [
+            median.map(seconds),
+            record.rate().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
+            median
+                .filter(|_| record.samples_s.len() >= stats::LEAST_FOR_SPREAD)
+                .map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
+            Some(record.status().name().to_owned()),
+            speed_up(record, all),
+            share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
+            Some(own_notes.join("; ")),
+        ];
+        identity(record).into_iter().chain(figures.map(Option::unwrap_or_default)).collect()
+    };
+    let figures = ["Median", "Rate", "Spread", "Check", "Speed-up", "Of peak", "Notes"];
+    let header: Vec<_> =
+        ["Name", "Variant"].into_iter().chain(parameters.iter().copied()).chain(figures).collect();
+    let mut lines = vec![layout::table(COLUMNS, &header, &all.iter().map(row).collect::<Vec<_>>())];
+
+    let sensors = [
+        readings(all, |record| Some(record.sensors.as_ref()?.clock_mhz?.median), "MHz"),
+        readings(all, |record| record.sensors.as_ref()?.power_w, "W"),
     ];
-    cells.map(Option::unwrap_or_default).into()
+    let shared = has_one_name.then(|| name(&all[0]).to_owned()).into_iter().chain(shared_notes.clone());
+    let shared: Vec<_> = shared.chain(sensors.into_iter().flatten()).collect();
+    let mut sentences =
+        Vec::from_iter((!shared.is_empty()).then(|| format!("In all rows: {}.", shared.join("; "))));
+    let reasons = all.iter().filter_map(|record| {
+        let words: Vec<_> = identity(record).into_iter().filter(|word| !word.is_empty()).collect();
+        Some((record.outcome.brief_reason()?, words.join(" ")))
+    });
+    sentences.extend(
+        grouped(reasons).into_iter().map(|(reason, rows)| format!("{}: {reason}", listed(rows, MOST_NAMED))),
+    );
+    lines.extend(sentences.iter().map(|sentence| layout::paragraph(COLUMNS, sentence, ["", "  "])));
+    lines
 }
 
 pub fn results(records: &[Record]) -> String {
-    let header = [
-        "Device", "Name", "Variant", "Size", "Median", "Rate", "Spread", "Check", "Speed-up", "Of peak",
-        "Clock", "Power", "Notes",
-    ];
-    layout(&header, &records.iter().map(|record| row(record, records)).collect::<Vec<_>>())
+    let devices: Vec<_> = records.chunk_by(|first, second| first.device == second.device).collect();
+    let titled = |own: &&[Record]| {
+        let title =
+            (devices.len() > 1).then(|| layout::paragraph(COLUMNS, &own[0].device.to_string(), ["", "  "]));
+        title.into_iter().chain(of_device(own)).collect::<Vec<_>>().join("\n")
+    };
+    devices.iter().map(titled).collect::<Vec<_>>().join("\n\n")
 }

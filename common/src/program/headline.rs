@@ -2,13 +2,14 @@
 
 use crate::device::Device;
 use crate::kernel::target::Target;
+use crate::measure::instance::Instance;
 use crate::measure::ladder::{Capacity, Ladder};
 use crate::measure::report::Report;
 use crate::output::{console, progress};
 use crate::program::benchmark::Benchmark;
 use crate::program::cli::CommonArgs;
 use crate::results::record::Record;
-use crate::results::role::{Group, HEADLINE};
+use crate::results::role::{Group, HEADLINE, TRIAD};
 use crate::warn;
 use anyhow::{Context, Result};
 use clap::parser::ValueSource;
@@ -16,6 +17,19 @@ use clap::{Args, CommandFactory, Parser};
 
 /// How long the last size is sampled for, on a CPU and on a GPU, which nothing else disturbs.
 const SAMPLING_S: [f64; 2] = [1.0, 0.5];
+/// A reading of power is a mean over a second, so only the readings after the first second tell of this load.
+const SAMPLING_FOR_POWER_S: f64 = 1.5;
+
+fn sampling_s(instance: &Instance, capacity: &Capacity) -> f64 {
+    let role = &instance.role;
+    let is_bought_for = role.figure.as_deref() == Some(TRIAD)
+        || (role.is_in(Group::Product) && matches!(role.format.as_deref(), Some("f64" | "f32" | "bf16")));
+    if is_bought_for && !capacity.is_cpu {
+        SAMPLING_FOR_POWER_S
+    } else {
+        SAMPLING_S[usize::from(!capacity.is_cpu)]
+    }
+}
 
 fn at_size<B: Benchmark>(ladder: &Ladder, size: &str) -> Result<B> {
     let words = ["benchmark", "--variant", ladder.variant].into_iter();
@@ -46,7 +60,7 @@ fn climb<B: Benchmark>(ladder: &Ladder, target: &Target, report: &Report) -> Res
                 sampler.run(&bar)?;
                 is_full = ladder.fills(&capacity, &instances[size], sampler.median_s());
                 climbs = has_next && !is_full;
-                if climbs { Ok(()) } else { sampler.prolong(SAMPLING_S[usize::from(!capacity.is_cpu)]) }
+                if climbs { Ok(()) } else { sampler.prolong(sampling_s(&instances[size], &capacity)) }
             })
         })?;
         report.revise(|records| {

@@ -102,16 +102,20 @@ impl Outcome {
         self.reason()?.lines().next()
     }
 
-    /// Puts words before the reason, if there is one.
-    #[must_use]
-    pub fn prefixed(mut self, words: &str) -> Self {
-        match &mut self {
-            Self::Pass { .. } => {}
+    pub fn reason_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Self::Pass { .. } => None,
             Self::Unverified { reason }
             | Self::Unsupported { reason, .. }
             | Self::Error { reason }
-            | Self::Fail { reason, .. } => reason.insert_str(0, words),
+            | Self::Fail { reason, .. } => Some(reason),
         }
+    }
+
+    /// Puts words before the reason, if there is one.
+    #[must_use]
+    pub fn prefixed(mut self, words: &str) -> Self {
+        self.reason_mut().into_iter().for_each(|reason| reason.insert_str(0, words));
         self
     }
 

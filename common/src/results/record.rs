@@ -255,12 +255,34 @@ pub struct DeviceRecord {
     pub compute_units: u32,
     /// The position in `--list`, which tells twin cards apart.
     pub index: u32,
+    /// The global memory that the driver reports.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory_bytes: Option<u64>,
+    /// As Linux writes it: `0000:01:00.0`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pci_address: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub serial: Option<String>,
+}
+
+impl DeviceRecord {
+    /// Whether both describe one device. The memory of a CPU varies a little from boot to boot.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        Self { memory_bytes: other.memory_bytes, ..self.clone() } == *other
+    }
+
+    /// Forgets what tells it from every other of its model.
+    pub fn anonymise(&mut self) {
+        (self.uuid, self.serial) = (None, None);
+    }
 }
 
 /// Its line in `--list`.
 impl fmt::Display for DeviceRecord {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { index, name, kind, platform, driver, compute_units } = self;
+        let Self { index, name, kind, platform, driver, compute_units, .. } = self;
         let line =
             format!("[{index}] {name} ({kind}, {compute_units} compute units; {platform}, driver {driver})");
         formatter.write_str(&printable(&line))

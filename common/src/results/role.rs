@@ -4,10 +4,11 @@ use crate::results::sensors::Resource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// Ceilings that one benchmark measures and others name.
+/// Figures that one benchmark measures, and that others or the reports name.
 pub const FMA_PEAK: &str = "FMA peak";
 pub const TRIAD: &str = "Triad";
 pub const LINK: &str = "Both ways, pinned";
+pub const QUEUED_LAUNCH: &str = "Queued launch";
 /// The level past the last cache.
 pub const MEMORY: &str = "memory";
 /// The parameter that marks a size of `--headline`, which only some machines reach.

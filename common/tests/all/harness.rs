@@ -155,6 +155,27 @@ fn a_speed_up_keeps_its_base_when_that_is_too_noisy() {
 }
 
 #[test]
+fn a_table_fits_100_columns_and_says_once_what_its_rows_share() {
+    let row = |size: u64| {
+        let mut row =
+            Record { name: "a-kernel-with-a-name-as-long-as-this".into(), ..record(&[1.0; 5], 1.0) };
+        (row.params, row.flags) = (common::fields! {"size" => size, "steps" => 7}, vec!["in-cache".into()]);
+        if size > 2 {
+            row.outcome = Outcome::Error { reason: "the driver said no, ".repeat(6) + "twice" };
+        }
+        row
+    };
+    let text = table::results(&[1, 2, 3, 4].map(row));
+    assert!(text.lines().all(|line| line.chars().count() <= 100) && !text.contains("steps"), "{text}");
+    assert!(
+        ["a-kernel-with-a-name-as-long-as-this", "in-cache", "twice", "size"]
+            .iter()
+            .all(|words| text.matches(words).count() == 1),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_failure_in_f64_shows_where_the_values_part() {
     let worst = Worst::from_iter([Comparison::relative("x", 0, 1.0 + 3e-13, 1.0, 1e-14)]);
     let Verdict::Fail(_, reason) = worst.verdict(1.0, 1.0) else { panic!("it passed") };

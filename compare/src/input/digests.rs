@@ -1,15 +1,15 @@
 //! Boiling each sweep down as it is read, so that years of them fit in memory.
 
+use crate::input::anonymous::Aliases;
 use crate::input::gather;
 use crate::input::load::{self, Loaded, Source};
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
 use crate::model::setup;
-use crate::model::timeline::{Failure, Point};
+use crate::model::timeline::{Failure, Point, RowFacts};
 use anyhow::{Result, anyhow};
 use common::results::outcome::Status;
-use common::results::record::Fields;
 use common::results::stats;
 use jiff::Timestamp;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,8 +19,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// A row, with its bytes and operations, since times of other work do not compare.
 pub type RowIdentity = (Key, [u64; 2]);
-/// Each row's number and parameters.
-pub type Rows = BTreeMap<RowIdentity, (usize, Fields)>;
+/// Each row's number and facts.
+pub type Rows = BTreeMap<RowIdentity, (usize, RowFacts)>;
 
 /// One copy of each row's title, for all the nights.
 type Titles = BTreeSet<Arc<str>>;
@@ -47,9 +47,10 @@ pub struct Digest {
     /// By the row's number.
     pub points: BTreeMap<usize, Point>,
     pub failures: Vec<Failure>,
-    /// These three are as a night has them.
+    /// These four are as a night has them.
     pub passed: Vec<Arc<str>>,
     pub set_aside: Vec<(Arc<str>, String)>,
+    pub untimed: Vec<(Key, RowFacts, Status)>,
     pub uncorrectable_errors: Option<[u64; 2]>,
     pub attributions: BTreeSet<String>,
 }
@@ -108,15 +109,17 @@ fn digests(files: Vec<Loaded>, shared: &Mutex<(Rows, Titles)>) -> Result<Vec<Dig
         let mut number = |key: &Key, cell: &Cell| {
             let next = rows.len();
             rows.entry((key.clone(), [cell.work.bytes, cell.work.flops]))
-                .or_insert_with(|| (next, cell.params.clone()))
+                .or_insert_with(|| (next, RowFacts::of(cell)))
                 .0
         };
         let points = machine
             .cells
             .iter()
             .filter_map(|(key, cell)| point(cell).map(|point| (number(key, cell), point)));
+        let untimed = machine.cells.iter().filter(|(_, cell)| cell.timing.is_none());
         Digest {
             points: points.collect(),
+            untimed: untimed.map(|(key, cell)| (key.clone(), RowFacts::of(cell), cell.status())).collect(),
             device: Device {
                 label: machine.host.label.clone(),
                 kind: machine.device.kind.clone(),
@@ -140,14 +143,22 @@ fn digests(files: Vec<Loaded>, shared: &Mutex<(Rows, Titles)>) -> Result<Vec<Dig
 }
 
 /// In the order in which they started.
-pub fn read(arguments: &[PathBuf]) -> Result<(Vec<Digest>, Rows)> {
+pub fn read(arguments: &[PathBuf], aliases: Option<&Aliases>) -> Result<(Vec<Digest>, Rows)> {
     let shared = Mutex::default();
-    let sweeps = load::each_sweep(arguments, |files| match load::sweep_of(&files[0].path) {
-        Some(_) => Ok(vec![digests(files, &shared)?]),
-        // A loose file may hold the runs of many nights.
-        None => files.into_iter().map(|run| digests(vec![run], &shared)).collect::<Result<_>>(),
+    let sweeps = load::each_sweep(arguments, |mut files| {
+        aliases
+            .into_iter()
+            .for_each(|aliases| files.iter_mut().for_each(|loaded| aliases.scrub_file(&mut loaded.file)));
+        match load::sweep_of(&files[0].path) {
+            Some(_) => Ok(vec![digests(files, &shared)?]),
+            // A loose file may hold the runs of many nights.
+            None => files.into_iter().map(|run| digests(vec![run], &shared)).collect::<Result<_>>(),
+        }
     })?;
     let mut all: Vec<_> = sweeps.into_iter().flatten().flatten().collect();
     all.sort_by_key(|digest| digest.started);
+    if let Some(aliases) = aliases {
+        all.iter_mut().for_each(|digest| digest.device.label = aliases.of("host", &digest.device.label));
+    }
     Ok((all, shared.into_inner().unwrap_or_else(PoisonError::into_inner).0))
 }

@@ -78,8 +78,8 @@ fn pool(
     in_sweep: bool,
 ) {
     let is_like = |machine: &Machine| {
-        (&machine.host.label, &machine.device, &machine.source)
-            == (&blank.host.label, &blank.device, &blank.source)
+        (&machine.host.label, &machine.source) == (&blank.host.label, &blank.source)
+            && machine.device.is_same_as(&blank.device)
             && setup::host_facts(machine) == setup::host_facts(&blank)
             && !records.iter().any(|record| conflicts(machine, file, record, in_sweep))
     };

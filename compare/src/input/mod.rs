@@ -1,5 +1,6 @@
 //! From files to machines.
 
+pub mod anonymous;
 pub mod gather;
 pub mod load;
 pub mod nights;

@@ -1,5 +1,6 @@
 //! Sorting dated sweeps into machines and nights. No change of setup starts a new machine.
 
+use crate::input::anonymous::Aliases;
 use crate::input::digests::{self, Device, Digest, Rows};
 use crate::model::setup::Difference;
 use crate::model::timeline::{Night, Point, Series, Timeline};
@@ -101,6 +102,8 @@ fn timeline(name: String, digests: &[&Digest], rows: &Rows) -> Timeline {
         let errors = runs.iter().filter_map(|run| run.uncorrectable_errors);
         nights.push(Night {
             started: runs[0].started,
+            hardware: runs[0].device.hardware.clone(),
+            untimed: runs.iter().flat_map(|run| run.untimed.clone()).collect(),
             setup_changes: changes.collect(),
             failures,
             passed: runs.iter().flat_map(|run| run.passed.clone()).collect(),
@@ -122,8 +125,8 @@ fn timeline(name: String, digests: &[&Digest], rows: &Rows) -> Timeline {
             });
         }
     }
-    let series = rows.iter().filter_map(|((key, _), (row, params))| {
-        Some(Series { points: points.remove(row)?, key: key.clone(), params: params.clone() })
+    let series = rows.iter().filter_map(|((key, _), (row, facts))| {
+        Some(Series { points: points.remove(row)?, key: key.clone(), facts: facts.clone() })
     });
     let attributions = digests.iter().flat_map(|digest| digest.attributions.clone()).collect();
     Timeline { name, label: digests[0].device.label.clone(), nights, series: series.collect(), attributions }
@@ -144,8 +147,8 @@ fn name(device: &Device, all: &[&Device]) -> String {
     if told.is_empty() { device.label.clone() } else { format!("{} ({})", device.label, told.join(", ")) }
 }
 
-pub fn timelines(arguments: &[PathBuf]) -> Result<Vec<Timeline>> {
-    let (digests, rows) = digests::read(arguments)?;
+pub fn timelines(arguments: &[PathBuf], aliases: Option<&Aliases>) -> Result<Vec<Timeline>> {
+    let (digests, rows) = digests::read(arguments, aliases)?;
     let machines = machines(&digests);
     let devices: Vec<_> = machines.iter().map(|machine| machine.0).collect();
     let of_machine = |(device, own): &(&Device, Vec<usize>)| {

@@ -51,6 +51,7 @@ fn describe(record: &mut Record) {
     // These entries took a path that is twice as fast as the one that the figure now stands for.
     if record.config.get("parts").is_some_and(|parts| parts == "scaled f16") {
         role.figure.iter_mut().for_each(|figure| *figure += ", narrow range");
+        role.swept = None;
     }
     role.title = title(&role, format);
     record.role = Some(role);

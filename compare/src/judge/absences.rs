@@ -1,5 +1,6 @@
 //! Rows and machines that a history had, and has lost by its last night.
 
+use crate::judge::decision::Reason;
 use crate::model::timeline::Timeline;
 use common::results::stats;
 use jiff::Timestamp;
@@ -16,7 +17,7 @@ fn usual_gap(times: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 /// A row that runs once a week is not lost in between. Those lost before `first_night` are accepted.
-pub fn rows(timeline: &Timeline, first_night: usize) -> Vec<String> {
+pub fn rows(timeline: &Timeline, first_night: usize) -> Vec<Reason> {
     let (nights, mut passes) = (&timeline.nights, BTreeMap::<&str, Vec<usize>>::new());
     for (night, own) in nights.iter().enumerate() {
         own.passed.iter().for_each(|title| passes.entry(title).or_default().push(night));
@@ -33,7 +34,13 @@ pub fn rows(timeline: &Timeline, first_night: usize) -> Vec<String> {
         let set_aside = nights[last_night].set_aside.iter().find(|(own, _)| **own == *title);
         let state =
             set_aside.map_or("has not passed".into(), |(_, state)| format!("is {state}, and has not passed"));
-        is_due.then(|| format!("{title} {state} from {} on", timeline.date(latest + 1)))
+        is_due.then(|| {
+            Reason::of_row(
+                &timeline.name,
+                title.into(),
+                format!("{state} from {} on", timeline.date(latest + 1)),
+            )
+        })
     };
     passes.into_iter().filter_map(loss).collect()
 }

@@ -5,6 +5,7 @@ use crate::judge::matchup::Matchups;
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
+use crate::model::setup::hardware;
 use crate::statistics::estimate::{Change, Ratio, Timing};
 use crate::statistics::pairs::Pairs;
 use anyhow::{Result, bail};
@@ -25,6 +26,8 @@ pub struct Analysis {
     pub machines: Vec<Machine>,
     pub matchups: Matchups,
     pub least_effect: f64,
+    /// That of the machines' prices, if the user named one.
+    pub currency: Option<String>,
     pub fleets: Vec<Fleet>,
     /// The position of the machine that the others are compared with.
     pub base: usize,
@@ -217,6 +220,27 @@ impl Matchup<'_> {
         self.rows.iter().filter(move |row| row.judged.is_some_and(|judged| judged.1 == change))
     }
 
+    /// Whether both are one model of device, so that a mean over their rows means something.
+    pub fn is_alike(&self) -> bool {
+        let [base, other] =
+            [self.base, self.other].map(|machine| (hardware(machine), machine.device.compute_units));
+        base == other || self.other.cells.is_empty()
+    }
+
+    /// The worst first.
+    pub fn changed_rows(&self) -> Vec<&Row<'_>> {
+        let mut rows: Vec<_> = self.rows.iter().filter_map(|row| Some((row.severity()?, row))).collect();
+        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// The rows that have a ratio, from the one that is furthest from 1.
+    pub fn widest_rows(&self) -> Vec<(&Row<'_>, f64)> {
+        let mut rows: Vec<_> = self.rows.iter().filter_map(|row| Some((row, row.judged?.0.ratio))).collect();
+        rows.sort_by(|a, b| b.1.ln().abs().total_cmp(&a.1.ln().abs()));
+        rows
+    }
+
     pub fn has_lone_rounds(&self) -> bool {
         self.rows.iter().any(Row::has_lone_round)
     }
@@ -232,7 +256,7 @@ impl Analysis {
             .first()
             .filter(|_| is_one_folder || first_live > 0)
             .map_or(first_live, |fleet| fleet.typical);
-        Self { matchups: Matchups::of(&machines, base), machines, least_effect, fleets, base }
+        Self { matchups: Matchups::of(&machines, base), machines, least_effect, currency: None, fleets, base }
     }
 
     pub fn base_of(&self, machine: usize) -> Option<&Machine> {
@@ -256,7 +280,7 @@ impl Analysis {
         let label = |node: usize| &self.machines[node].host.label;
         let has_bad_host = move |fleet: &Fleet| {
             !fleet.short_hosts.is_empty()
-                || fleet.bad.iter().any(|bad| label(bad.node) != label(fleet.typical))
+                || fleet.bad.iter().any(|bad| label(bad.device) != label(fleet.typical))
         };
         self.fleets.iter().filter(move |fleet| self.is_survey() || has_bad_host(fleet))
     }
@@ -264,7 +288,7 @@ impl Analysis {
     /// The base first, and then the others. In a crowd, its typical node stands for each fleet.
     pub fn representatives(&self) -> Vec<&Machine> {
         let is_stood_for = |index: &usize| {
-            self.fleets.iter().any(|fleet| fleet.typical != *index && fleet.nodes.contains(index))
+            self.fleets.iter().any(|fleet| fleet.typical != *index && fleet.devices.contains(index))
         };
         let mut chosen: Vec<_> =
             (0..self.machines.len()).filter(|index| !(self.is_crowd() && is_stood_for(index))).collect();

@@ -1,43 +1,73 @@
-//! `--fail-outliers`: is every node there, and sound?
+//! `--fail-outliers`: is every device there, and sound?
 
 use crate::judge::analysis::Analysis;
-use crate::judge::decision::{ALLOW_MISSING, Decision};
-use crate::judge::fleet::BadNode;
+use crate::judge::decision::{ALLOW_MISSING, Decision, Reason, Verdict};
+use crate::judge::fleet::{BadDevice, Blame, Fleet};
+use crate::judge::rack::DeviceSet;
 use crate::model::machine::Machine;
-use common::base::text::{count, is_or_are, listed};
+use common::base::text::count;
 use common::results::outcome::Status;
 
-const MOST_NAMED: usize = 5;
-
 /// What fails a machine even where there is no other of its model.
-fn own_fault(machine: &Machine) -> Option<String> {
+fn own_fault(machine: &Machine) -> Option<Reason> {
     let is_wrong = machine.cells.values().any(|cell| cell.status() == Status::Fail);
     let fault = is_wrong.then(|| "has wrong results".into()).or(machine.new_errors(None))?;
-    Some(format!("{} {fault}", machine.name))
+    Some(Reason::of_machine(&machine.name, format!("it {fault}")))
+}
+
+/// A slow device or set is told by its slowest figure.
+fn slowness(fleet: &Fleet, name: &str, (figure, device): (usize, usize)) -> Reason {
+    Reason::of_machine(name, fleet.figures[figure].shortfall(device))
+}
+
+fn of_device(fleet: &Fleet, machines: &[Machine], bad: &BadDevice, allows_missing: bool) -> Vec<Reason> {
+    let name = &match fleet.rack.node_of(bad.device).filter(|_| bad.blame == Blame::Node) {
+        Some(node) => node.name.clone(),
+        None => fleet.rack.device_name(machines, bad.device),
+    };
+    let is_dead = machines[bad.device].cells.is_empty();
+    let clauses = is_dead
+        .then(|| "has no results".into())
+        .into_iter()
+        .chain(bad.errors.clone())
+        .map(|fault| format!("it {fault}"));
+    let faults = clauses.chain(bad.wrong.iter().chain(&bad.failed).filter(|_| !is_dead).cloned());
+    let missing = bad.missing.iter().filter(|_| !allows_missing && !is_dead);
+    let mut reasons: Vec<_> = faults.map(|text| Reason::of_machine(name, text)).collect();
+    reasons
+        .extend(missing.map(|row| Reason::of_row(name, row.clone(), "is missing").cured_by(ALLOW_MISSING)));
+    reasons.extend(bad.slow_by_itself.first().map(|&figure| slowness(fleet, name, (figure, bad.device))));
+    reasons
+}
+
+fn of_fleet(fleet: &Fleet, machines: &[Machine], allows_missing: bool) -> Vec<Reason> {
+    let shortages = fleet.short_hosts.iter().zip(fleet.shortages(machines)).filter(|_| !allows_missing);
+    let mut reasons: Vec<_> = shortages
+        .map(|(host, text)| Reason::of_machine(&host.name, format!("it {text}")).cured_by(ALLOW_MISSING))
+        .collect();
+    reasons.extend(fleet.told_apart().flat_map(|bad| of_device(fleet, machines, bad, allows_missing)));
+    let of_set = |set: &DeviceSet, name: String| {
+        set.slow.first().map(|slow| slowness(fleet, &name, (slow.figure, slow.median_device)))
+    };
+    reasons.extend(fleet.rack.nodes.iter().filter_map(|node| of_set(node, format!("all of {}", node.name))));
+    reasons.extend(
+        fleet.rack.slots.iter().filter_map(|slot| of_set(slot, format!("the slot of {}", slot.name))),
+    );
+    reasons
 }
 
 pub fn decide(Analysis { machines, fleets, .. }: &Analysis, allows_missing: bool) -> Decision {
-    let nodes: usize = fleets.iter().map(|fleet| fleet.nodes.len()).sum();
-    let only_lacks_rows = |bad: &&BadNode| bad.only_lacks_rows(&machines[bad.node]);
-    let bad = fleets.iter().flat_map(|fleet| &fleet.bad);
-    let bad: Vec<_> = bad.filter(|bad| !(allows_missing && only_lacks_rows(bad))).collect();
-    let mut faults: Vec<_> =
-        fleets.iter().filter(|_| !allows_missing).flat_map(|fleet| fleet.shortages(machines)).collect();
-    let names = listed(bad.iter().map(|bad| &machines[bad.node].name), MOST_NAMED);
-    faults.extend(
-        (!bad.is_empty())
-            .then(|| format!("{} of {nodes} nodes {} bad: {names}", bad.len(), is_or_are(bad.len()))),
-    );
-    if !faults.is_empty() {
-        Decision::BadNodes { faults, cure: bad.iter().all(only_lacks_rows).then_some(ALLOW_MISSING) }
-    } else if let Some(fault) = machines.iter().find_map(own_fault) {
-        Decision::BadNodes { faults: vec![fault], cure: None }
-    } else if nodes < machines.len() {
-        let unjudged = count(machines.len() - nodes, "machine");
-        Decision::Undecided(vec![format!(
-            "{unjudged} could not be judged, because that takes three nodes of one model"
-        )])
+    let devices: usize = fleets.iter().map(|fleet| fleet.devices.len()).sum();
+    let mut reasons: Vec<_> =
+        fleets.iter().flat_map(|fleet| of_fleet(fleet, machines, allows_missing)).collect();
+    let loners = (0..machines.len()).filter(|own| fleets.iter().all(|fleet| !fleet.devices.contains(own)));
+    reasons.extend(loners.filter_map(|own| own_fault(&machines[own])));
+    if !reasons.is_empty() {
+        Decision::because(Verdict::BadDevices, reasons)
+    } else if devices < machines.len() {
+        let unjudged = count(machines.len() - devices, "device");
+        Decision::undecided(format!("{unjudged} could not be judged, because that takes three of one model"))
     } else {
-        Decision::Passed(vec![format!("all {nodes} nodes are sound")])
+        Decision::passed(vec![format!("all {devices} devices are sound")])
     }
 }

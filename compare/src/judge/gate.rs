@@ -1,8 +1,9 @@
 //! `--fail-slower`: it passes only where it looked, and could have seen a slowdown.
 
 use crate::judge::analysis::{Analysis, Matchup, Mean, Row};
-use crate::judge::decision::{ALLOW_MISSING, Decision};
+use crate::judge::decision::{Decision, Reason, Verdict};
 use crate::judge::losses;
+use crate::model::ratio_text::{change, margin};
 use crate::statistics::estimate::Ratio;
 use crate::statistics::limit::{Assessment, Limit};
 use anyhow::{Result, bail};
@@ -15,19 +16,20 @@ use std::collections::BTreeSet;
 /// So many rows of one round show how far processes scatter, and a slowdown must be so many deviations past it.
 const ROWS_FOR_SCATTER: usize = 10;
 const DEVIATIONS_PAST_SCATTER: f64 = 6.0;
+const STOP_OTHER_WORK: &str = "stop other work and run it again";
 
 #[derive(Default)]
 struct Tally {
-    regressions: Vec<String>,
+    regressions: Vec<Reason>,
     /// These leave any gate undecided, and the next only a strict one.
-    suspects: Vec<String>,
-    unsure: Vec<String>,
+    suspects: Vec<Reason>,
+    unsure: Vec<Reason>,
     /// The upper end of each judged row's interval.
     highs: Vec<f64>,
 }
 
-fn interval(Ratio { low, high, .. }: Ratio) -> String {
-    format!("{low:.2} to {high:.2}")
+fn told(ratio: Ratio) -> String {
+    format!("{} ({})", change(ratio.ratio), margin(ratio))
 }
 
 /// How far a ratio of one round must go before the other rows' scatter cannot explain it. Slowdowns lie above
@@ -39,20 +41,20 @@ fn reach_of_scatter(rows: &[&Row]) -> f64 {
     if logs.len() < ROWS_FOR_SCATTER { 1.0 } else { (DEVIATIONS_PAST_SCATTER * deviation).exp() }
 }
 
-/// Why the row's ratio, if it has one, says nothing about the change.
-fn blindness(row: &Row) -> Option<&'static str> {
+/// Why the row's ratio, if it has one, says nothing about the change, and the cure.
+fn blindness(row: &Row) -> Option<[&'static str; 2]> {
     let (base, other) = row.base.zip(row.other)?;
     match row.judged {
         None if row.work_differs() => {
-            Some("does other work than the base's; run the same case on both sides")
+            Some(["does other work than the base's", "run the same case on both sides"])
         }
-        None => Some("is too noisy for a ratio; stop other work and run it again"),
+        None => Some(["is too noisy for a ratio", STOP_OTHER_WORK]),
         Some(_) if row.pairs.is_some() => None,
         Some(_) if base.lacks_samples() || other.lacks_samples() => {
-            Some("has too few samples to show its noise; take three or more, or use clmark ab")
+            Some(["has too few samples to show its noise", "take three samples or more, or use clmark ab"])
         }
         Some(_) if base.is_contended() && !other.is_contended() => {
-            Some("was contended in the base, which could hide a slowdown; measure the base again")
+            Some(["was contended in the base, which could hide a slowdown", "measure the base again"])
         }
         Some(_) => None,
     }
@@ -62,12 +64,14 @@ fn cure(row: &Row, ratio: Ratio, limit: Limit) -> String {
     // The interval narrows with the root of the count, and faster while the count is small.
     let narrowing = (ratio.high / ratio.ratio).ln() / (ratio.ratio / limit.allowed).ln().abs();
     let rounds = row.other.map_or(1, |cell| cell.rounds.len()) as f64;
-    let needed = (rounds * narrowing * narrowing).ceil().max(rounds + 2.0);
+    let needed = (rounds * narrowing * narrowing).max(rounds + 2.0);
+    // Round numbers let many rows share a cure.
+    let needed = [3.0, 5.0, 10.0, 20.0, 50.0].into_iter().find(|&round| round >= needed).unwrap_or(needed);
     match (row.pairs.is_some(), needed <= 50.0) {
         (false, true) => format!("to be sure, run up to {needed} rounds a side, or use clmark ab"),
         (false, false) => "more rounds will not decide, so use clmark ab or raise --fail-slower".into(),
         (true, true) => format!("to be sure, raise --time-limit to allow up to {needed} pairs"),
-        (true, false) => "that is about the same as the limit, so more runs will not decide. Raise --fail-slower, or treat it as slower".into(),
+        (true, false) => "more runs will not decide a slowdown that is about the same as the limit. Raise --fail-slower, or treat it as slower".into(),
     }
 }
 
@@ -80,41 +84,42 @@ impl Tally {
                 other.status() == Status::Unverified && base.sources != other.sources
             })
         };
-        let unchecked = |row: &Row| {
-            format!("{}: the kernel of {} differs, and is unverified", matchup.other.name, row.key.title())
-        };
+        let of_row = |row: &Row, text: &str| Reason::of_row(&matchup.other.name, row.key.title(), text);
+        let unchecked = |row: &Row| of_row(row, "has another kernel, and is unverified");
         self.suspects.extend(matchup.rows.iter().filter(is_unchecked_edit).map(unchecked));
         let contended = rows.iter().filter(|row| row.other.is_some_and(|cell| cell.is_contended())).count();
         let (scatter, mut trusted) = (reach_of_scatter(&rows), Vec::new());
         for &row in &rows {
-            let named = |text: &str| format!("{}: {} {text}", matchup.other.name, row.key.title());
             let Some((ratio, _)) = row.judged.filter(|_| blindness(row).is_none()) else {
-                self.suspects.extend(blindness(row).map(named));
+                self.suspects.extend(blindness(row).map(|[text, cure]| of_row(row, text).cured_by(cure)));
                 continue;
             };
             // Short rows escape the flag, so it counts for all where most have it. Turns share the contention.
             let is_contended = row.pairs.is_none()
                 && (2 * contended > rows.len() || row.other.is_some_and(|cell| cell.is_contended()));
             let paired = row.pairs.as_ref().and_then(|pairs| pairs.assess(limit, rows.len()));
-            let takes = format!("takes {:.2} times as long ({})", ratio.ratio, interval(ratio));
-            let (list, text) = match paired.unwrap_or_else(|| limit.assess(ratio)) {
-                Assessment::Suspect if row.has_same_rounds() => (&mut self.unsure, takes),
-                Assessment::Slower if is_contended => (
-                    &mut self.suspects,
-                    format!("{takes}, but was contended; stop other work and run it again"),
-                ),
-                Assessment::Slower if row.has_lone_round() && ratio.ratio < limit.allowed * scatter => (
-                    &mut self.suspects,
-                    format!(
-                        "{takes}, but other rows scatter too; to be sure, run 3 rounds a side, or use clmark ab"
-                    ),
-                ),
-                Assessment::Slower => (&mut self.regressions, takes),
-                Assessment::Suspect => (&mut self.suspects, format!("{takes}; {}", cure(row, ratio, limit))),
-                Assessment::Unsure => (&mut self.unsure, format!("{takes}; {}", cure(row, ratio, limit))),
-                Assessment::Cleared => (&mut Vec::new(), takes),
+            let too_slow = |verb: &str, ending: &str| {
+                of_row(row, &format!("{verb} more than {}% slower{ending}", limit.percent()))
+                    .detailed(told(ratio))
             };
-            list.push(named(&text));
+            match paired.unwrap_or_else(|| limit.assess(ratio)) {
+                Assessment::Suspect if row.has_same_rounds() => self.unsure.push(too_slow("may be", "")),
+                Assessment::Slower if is_contended => {
+                    self.suspects.push(too_slow("seems", ", but was contended").cured_by(STOP_OTHER_WORK))
+                }
+                Assessment::Slower if row.has_lone_round() && ratio.ratio < limit.allowed * scatter => {
+                    let cure = "to be sure, run 3 rounds a side, or use clmark ab";
+                    self.suspects.push(too_slow("seems", ", but other rows scatter too").cured_by(cure));
+                }
+                Assessment::Slower => self.regressions.push(too_slow("is", "")),
+                Assessment::Suspect => {
+                    self.suspects.push(too_slow("may be", "").cured_by(cure(row, ratio, limit)))
+                }
+                Assessment::Unsure => {
+                    self.unsure.push(too_slow("may be", "").cured_by(cure(row, ratio, limit)))
+                }
+                Assessment::Cleared => {}
+            }
             self.highs.push(ratio.high);
             trusted.extend((!is_contended && row.runs_on_device()).then_some(row));
         }
@@ -130,18 +135,17 @@ impl Tally {
             let Some(Mean { ratio, .. }) = Mean::of(benchmark, &rows).filter(|_| rows.len() > 2) else {
                 continue;
             };
-            let takes = format!(
-                "{}: the {} rows of {} take {:.2} times as long on average ({})",
-                matchup.other.name,
+            let text = format!(
+                "the {} rows of {} are {} on average",
                 rows.len(),
                 benchmark.unwrap_or("all benchmarks"),
-                ratio.ratio,
-                interval(ratio)
+                told(ratio)
             );
+            let reason = Reason::of_machine(&matchup.other.name, text);
             if ratio.low > limit.allowed {
-                self.regressions.push(takes);
+                self.regressions.push(reason);
             } else if ratio.ratio > limit.allowed {
-                self.suspects.push(format!("{takes}; to be sure, run more rounds, or use clmark ab"));
+                self.suspects.push(reason.cured_by("to be sure, run more rounds, or use clmark ab"));
             }
         }
     }
@@ -162,7 +166,7 @@ impl Tally {
         }];
         let high = matchups.iter().filter_map(|matchup| Some(matchup.overall()?.ratio.high)).reduce(f64::max);
         let high = high.filter(|_| !self.unsure.is_empty() && self.highs.len() > 1);
-        lines.extend(high.map(|high| format!("on average the rows take at most {high:.2} times as long")));
+        lines.extend(high.map(|high| format!("on average the rows are at worst {}", change(high))));
         let without_partner =
             analysis.matchups.missing.iter().map(|&index| analysis.machines[index].cells.len());
         let unseen = rows().filter(|row| row.is_missing()).count() + without_partner.sum::<usize>();
@@ -184,9 +188,7 @@ pub fn decide(analysis: &Analysis, limit: Limit, strict: bool, allows_missing: b
         tally.of_means(matchup, &trusted, limit);
     }
     if !tally.regressions.is_empty() {
-        let cure =
-            tally.regressions.iter().any(|text| text.ends_with(losses::MISSING)).then_some(ALLOW_MISSING);
-        return Ok(Decision::Regressed { regressions: tally.regressions, cure });
+        return Ok(Decision::because(Verdict::Regressed, tally.regressions));
     }
     let doubts: Vec<_> =
         tally.suspects.iter().chain(tally.unsure.iter().filter(|_| strict)).cloned().collect();
@@ -196,7 +198,7 @@ pub fn decide(analysis: &Analysis, limit: Limit, strict: bool, allows_missing: b
             limit.percent(),
             count(doubts.len(), "reason")
         );
-        return Ok(Decision::Undecided([vec![lead], doubts].concat()));
+        return Ok(Decision { reasons: doubts, ..Decision::undecided(lead) });
     }
     let unjudged = |matchup: &&Matchup| !matchup.rows.iter().any(Row::passed_on_both_sides);
     let blank = matchups.iter().filter(|matchup| !matchup.base.cells.is_empty()).find(unjudged);
@@ -206,5 +208,5 @@ pub fn decide(analysis: &Analysis, limit: Limit, strict: bool, allows_missing: b
             blank.map_or("these results", |matchup| &matchup.other.name)
         ))));
     }
-    Ok(Decision::Passed(tally.assurance(analysis, &matchups, limit)))
+    Ok(Decision::passed(tally.assurance(analysis, &matchups, limit)))
 }

@@ -1,11 +1,11 @@
 //! What a machine's sensors and reported limits say is wrong with it.
 
-use crate::judge::scorecard;
+use crate::judge::scorecard::{self, Score};
 use crate::model::amount::Amount;
 use crate::model::machine::Machine;
 use common::base::text::{count, listed};
-use common::results::role::{Group, Quantity};
-use common::results::sensors::{Resource, Sensors};
+use common::results::role::Group;
+use common::results::sensors::{POWER, Resource, Sensors};
 
 /// Sound hardware reaches well over these shares of its memory's limit, and of its vector units'.
 const LEAST_SHARES: [(Group, Resource, f64); 2] =
@@ -55,19 +55,42 @@ fn throttling(machine: &Machine) -> Option<String> {
     })
 }
 
+/// Whether it comes as near to its limit as sound hardware does, if it is a figure that should.
+pub fn reaches_limit(score: &Score) -> Option<bool> {
+    let role = &score.cell.role;
+    let is_judged = |&&(group, resource, _): &&_| role.is_in(group) && role.resource == Some(resource);
+    let &(.., least) = LEAST_SHARES.iter().find(is_judged).filter(|_| role.fills_device)?;
+    Some(score.share_of_limit()? >= least)
+}
+
+/// Sound hardware of other makers can fall short of its limits: a CPU's clock drops under load, and few compilers dual-issue.
+pub fn must_reach_limits(machine: &Machine) -> bool {
+    machine.device.platform.starts_with("NVIDIA")
+}
+
 fn shortfalls(machine: &Machine) -> Vec<String> {
-    let shortfall = |score: &scorecard::Score| {
-        let (role, share) = (&score.cell.role, score.share_of_limit()?);
-        let is_judged = |&&(group, resource, _): &&_| role.is_in(group) && role.resource == Some(resource);
-        let &(.., least) = LEAST_SHARES.iter().find(is_judged).filter(|_| role.fills_device)?;
-        let limit = Amount::of_rate(score.limit?, role.quantity.unwrap_or(Quantity::Other), score.unit);
-        (share < least)
-            .then(|| format!("{} reaches only {:.0}% of its {limit}", score.figure.title(), 100.0 * share))
+    let shortfall = |score: &Score| {
+        let limit = Amount::of_billions(score.limit?, score.unit);
+        let share = score.share_of_limit().filter(|_| reaches_limit(score) == Some(false))?;
+        Some(format!("{} reaches only {:.0}% of its {limit}", score.figure.title(), 100.0 * share))
     };
-    // Sound hardware of other makers can fall short of its limits: a CPU's clock drops under load, and few compilers dual-issue.
-    let scores =
-        if machine.device.platform.starts_with("NVIDIA") { scorecard::scores(machine) } else { Vec::new() };
+    let scores = if must_reach_limits(machine) { scorecard::scores(machine) } else { Vec::new() };
     scores.iter().filter_map(shortfall).collect()
+}
+
+/// What could make it slow. Every large GPU meets its power cap under some loads, so that alone is no news.
+pub fn causes(machine: &Machine) -> Vec<String> {
+    let is_hot =
+        machine.cells.values().any(|cell| cell.sensors.throttling.iter().any(|reason| reason != POWER));
+    [link(machine), power_limit(machine), throttling(machine).filter(|_| is_hot)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+/// All but a power cap.
+pub fn faults(machine: &Machine) -> Vec<String> {
+    errors(machine).into_iter().chain(causes(machine)).chain(shortfalls(machine)).collect()
 }
 
 pub fn findings(machine: &Machine) -> Vec<String> {

@@ -1,4 +1,4 @@
-//! Hosts that have fewer of a fleet's devices than the others do.
+//! Which devices share a host, and the hosts that have fewer of a fleet's devices than the others do.
 
 use crate::model::machine::Machine;
 use crate::model::setup;
@@ -14,25 +14,55 @@ pub struct ShortHost {
 /// The indices of a host's devices, by their model.
 type Inventory<'a> = BTreeMap<&'a str, BTreeSet<u32>>;
 
+/// A label, and the sweep's folder if the label alone is not enough.
+type Host<'a> = (&'a str, Option<&'a Path>);
+
 /// Hosts that share a label have a folder each. But so have the devices of one host, if each was swept alone.
-fn inventories<'a>(machines: &[&'a Machine]) -> BTreeMap<(&'a str, Option<&'a Path>), Inventory<'a>> {
-    let shares_a_folder = |(at, machine): (usize, &&Machine)| {
-        let is_beside =
-            |other: &&Machine| (&other.source, &other.host.label) == (&machine.source, &machine.host.label);
-        machines[..at].iter().any(|other| is_beside(other) && other.device.index != machine.device.index)
-    };
-    let (goes_by_folder, mut hosts) =
-        (machines.iter().enumerate().any(shares_a_folder), BTreeMap::<_, Inventory>::new());
-    for machine in machines {
-        let host = (machine.host.label.as_str(), goes_by_folder.then_some(machine.source.as_path()));
-        hosts
+fn hosts<'a>(machines: &[&'a Machine]) -> Vec<Host<'a>> {
+    let (mut by_folder, mut by_index) =
+        (BTreeMap::<_, BTreeSet<_>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for Machine { host, source, device, .. } in machines.iter().filter(|machine| !machine.cells.is_empty()) {
+        by_folder.entry((&host.label, source)).or_default().insert(device.index);
+        by_index.entry((&host.label, device.index)).or_default().insert(source);
+    }
+    let goes_by_folder = by_folder.values().any(|indices| indices.len() > 1)
+        || by_index.values().any(|folders| folders.len() > 1);
+    machines
+        .iter()
+        .map(|machine| (machine.host.label.as_str(), goes_by_folder.then_some(machine.source.as_path())))
+        .collect()
+}
+
+fn name<'a>((label, folder): Host, all: impl Iterator<Item = &'a Host<'a>>) -> String {
+    let is_shared = all.filter(|host| host.0 == label).count() > 1;
+    folder
+        .and_then(Path::file_name)
+        .filter(|_| is_shared)
+        .map_or(label.into(), |name| name.display().to_string())
+}
+
+/// Each host's name, with those of the devices that it has.
+pub fn nodes(machines: &[Machine], devices: &[usize]) -> Vec<(String, Vec<usize>)> {
+    let (own, mut nodes): (Vec<_>, _) =
+        (devices.iter().map(|&device| &machines[device]).collect(), BTreeMap::<_, Vec<_>>::new());
+    hosts(&own)
+        .into_iter()
+        .zip(devices)
+        .for_each(|(host, &device)| nodes.entry(host).or_default().push(device));
+    nodes.iter().map(|(&host, devices)| (name(host, nodes.keys()), devices.clone())).collect()
+}
+
+fn inventories<'a>(machines: &[&'a Machine]) -> BTreeMap<Host<'a>, Inventory<'a>> {
+    let mut inventories = BTreeMap::<_, Inventory>::new();
+    for (host, machine) in hosts(machines).into_iter().zip(machines) {
+        inventories
             .entry(host)
             .or_default()
             .entry(setup::hardware(machine))
             .or_default()
             .insert(machine.device.index);
     }
-    hosts
+    inventories
 }
 
 /// `machines` are all that have results, on one side of a comparison.
@@ -53,13 +83,11 @@ pub fn short_of(model: &str, machines: &[&Machine]) -> Vec<ShortHost> {
     let peers: Vec<_> = hosts.iter().filter(|(_, inventory)| is_like_holders(inventory)).collect();
     let least = usize::from(2 * holders.len() < peers.len());
     let short = peers.iter().filter(|(_, inventory)| (least..usual).contains(&count(inventory)));
-    let describe = |&(&(label, folder), inventory): &(&(&str, Option<&Path>), &Inventory)| {
-        let is_shared = hosts.keys().filter(|host| host.0 == label).count() > 1;
-        let name = folder
-            .and_then(Path::file_name)
-            .filter(|_| is_shared)
-            .map_or(label.into(), |name| name.display().to_string());
-        ShortHost { name, devices: count(inventory), usual }
-    };
-    short.map(describe).collect()
+    short
+        .map(|&(&host, inventory)| ShortHost {
+            name: name(host, hosts.keys()),
+            devices: count(inventory),
+            usual,
+        })
+        .collect()
 }

@@ -1,6 +1,7 @@
 //! What the new side got wrong, or lost. Each of these fails the gate, whatever the times are.
 
 use crate::judge::analysis::{Analysis, Matchup, Row};
+use crate::judge::decision::{ALLOW_MISSING, Reason};
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::{Death, Machine, Run};
@@ -8,26 +9,26 @@ use crate::model::setup;
 use common::results::outcome::Status;
 use std::collections::BTreeSet;
 
-/// How the line of a row or a machine that has vanished ends.
-pub const MISSING: &str = "is now missing";
-
 /// A wrong result always counts. An error does unless the base had it too.
 fn is_broken(cell: &Cell, base: Option<&Cell>) -> bool {
     cell.status() == Status::Fail
         || (cell.status() == Status::Error && base.is_none_or(|base| base.status() != Status::Error))
 }
 
-fn of_row(matchup: &Matchup, row: &Row, allows_missing: bool) -> Option<String> {
+fn of_row(matchup: &Matchup, row: &Row, allows_missing: bool) -> Option<Reason> {
+    let of_row = |text: String| Reason::of_row(&matchup.other.name, row.key.title(), text);
     let problem = match row.other {
         Some(cell) if row.stopped_passing() => format!("passed, and is now {}", cell.status_and_reason()),
         Some(cell) if is_broken(cell, row.base) => format!("is {}", cell.status_and_reason()),
         _ if row.is_missing() && matchup.other.lost_a_run_of(&row.key.benchmark) => {
             "passed, and is now missing after a run died or was cut short".into()
         }
-        _ if row.is_missing() && !allows_missing => format!("passed, and {MISSING}"),
+        _ if row.is_missing() && !allows_missing => {
+            return Some(of_row("passed, and is now missing".into()).cured_by(ALLOW_MISSING));
+        }
         _ => return None,
     };
-    Some(format!("{} {problem}", row.key.title()))
+    Some(of_row(problem))
 }
 
 /// How many passing rows an unfinished run lacks, going by the base's runs of the same case.
@@ -57,8 +58,7 @@ fn lost_runs(matchup: &Matchup) -> BTreeSet<String> {
         .collect()
 }
 
-/// Each names its machine.
-pub fn all(analysis: &Analysis, matchups: &[Matchup], allows_missing: bool) -> Vec<String> {
+pub fn all(analysis: &Analysis, matchups: &[Matchup], allows_missing: bool) -> Vec<Reason> {
     let mut losses = Vec::new();
     for matchup in matchups {
         let rows = matchup.rows.iter().filter_map(|row| of_row(matchup, row, allows_missing));
@@ -66,25 +66,22 @@ pub fn all(analysis: &Analysis, matchups: &[Matchup], allows_missing: bool) -> V
             && matchup.base.host.label == matchup.other.host.label;
         let earlier = matchup.base.uncorrectable_errors().filter(|_| is_same_device).map(|[_, after]| after);
         let errors = matchup.other.new_errors(earlier).map(|errors| format!("its memory {errors}"));
-        losses.extend(
-            errors
-                .into_iter()
-                .chain(rows)
-                .chain(lost_runs(matchup))
-                .map(|text| format!("{}: {text}", matchup.other.name)),
-        );
+        let of_machine = errors.into_iter().chain(lost_runs(matchup));
+        losses.extend(of_machine.map(|text| Reason::of_machine(&matchup.other.name, text)).chain(rows));
     }
     for machine in analysis.matchups.added.iter().map(|&index| &analysis.machines[index]) {
-        losses
-            .extend(machine.new_errors(None).map(|errors| format!("{}: its memory {errors}", machine.name)));
-        let broken = machine.cells.iter().filter(|(_, cell)| is_broken(cell, None));
+        let name = &machine.name;
         losses.extend(
-            broken.map(|(key, cell)| {
-                format!("{}: {} is {}", machine.name, key.title(), cell.status_and_reason())
-            }),
+            machine.new_errors(None).map(|errors| Reason::of_machine(name, format!("its memory {errors}"))),
         );
+        let broken = machine.cells.iter().filter(|(_, cell)| is_broken(cell, None));
+        losses.extend(broken.map(|(key, cell)| {
+            Reason::of_row(name, key.title(), format!("is {}", cell.status_and_reason()))
+        }));
     }
     let missing = analysis.matchups.missing.iter().filter(|_| !allows_missing);
-    losses.extend(missing.map(|&index| format!("{} {MISSING}", analysis.machines[index].name)));
+    losses.extend(missing.map(|&index| {
+        Reason::of_machine(&analysis.machines[index].name, "it is now missing").cured_by(ALLOW_MISSING)
+    }));
     losses
 }

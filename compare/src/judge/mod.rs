@@ -2,6 +2,7 @@
 
 mod absences;
 pub mod analysis;
+pub mod contrast;
 pub mod decision;
 pub mod events;
 mod expectations;
@@ -14,6 +15,8 @@ pub mod hosts;
 mod losses;
 pub mod matchup;
 pub mod nightly_gate;
+pub mod overview;
+pub mod rack;
 pub mod scorecard;
 pub mod soak;
 pub mod standings;

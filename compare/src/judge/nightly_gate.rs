@@ -1,11 +1,12 @@
 //! `history --fail-slower`: does a slowdown, a failure or a loss still stand at the last night?
 
 use crate::judge::absences;
-use crate::judge::decision::Decision;
+use crate::judge::decision::{Decision, Reason, Verdict};
 use crate::judge::events::Change;
 use crate::judge::history::History;
 use crate::model::machine::new_errors;
-use crate::model::timeline::{Failure, Night};
+use crate::model::ratio_text::change;
+use crate::model::timeline::{Failure, Night, Timeline};
 use crate::statistics::limit::GROSS;
 use crate::statistics::segments::SHORTEST_SERIES;
 use jiff::Timestamp;
@@ -34,7 +35,7 @@ fn standing(history: &History, row: usize, changes: &[&Change], first_night: usi
     totals.max_by(|a, b| a.0.total_cmp(&b.0))
 }
 
-fn slowdowns(history: &History, allowed: f64, first_night: usize) -> Vec<String> {
+fn slowdowns(history: &History, allowed: f64, first_night: usize) -> Vec<Reason> {
     let mut rows = BTreeMap::<usize, Vec<_>>::new();
     for event in &history.events {
         event.changes.iter().for_each(|change| rows.entry(change.row).or_default().push(change));
@@ -45,18 +46,23 @@ fn slowdowns(history: &History, allowed: f64, first_night: usize) -> Vec<String>
         let (total, night) =
             standing(history, row, &changes, first_night).filter(|found| found.0 > allowed.ln())?;
         let title = timeline.series[row].key.title();
-        Some(format!("{title} takes {:.2} times as long as before {}", total.exp(), timeline.date(night)))
+        Some(
+            Reason::of_row(&timeline.name, title, format!("is slower than before {}", timeline.date(night)))
+                .detailed(change(total.exp())),
+        )
     };
     rows.into_iter().filter_map(slowdown).collect()
 }
 
 /// A wrong result always counts. Any other failure does unless the last accepted night had it too.
-fn failures(nights: &[Night], first_night: usize) -> impl Iterator<Item = String> {
+fn failures(Timeline { name, nights, .. }: &Timeline, first_night: usize) -> impl Iterator<Item = Reason> {
     let accepted = &nights[first_night.saturating_sub(1)].failures;
     let counts =
         |failure: &&Failure| failure.is_wrong_result || accepted.iter().all(|old| old.what != failure.what);
     let last = nights[nights.len() - 1].failures.iter();
-    last.filter(counts).map(|failure| format!("{} {}, on the last night", failure.what, failure.cause))
+    last.filter(counts).map(|failure| {
+        Reason::of_row(name, failure.what.clone(), format!("{}, on the last night", failure.cause))
+    })
 }
 
 /// They count against the latest night that had a count.
@@ -86,30 +92,31 @@ fn blindness(history: &History) -> Option<String> {
 
 /// `allowed` is the largest ratio that passes.
 pub fn decide(histories: &[History], allowed: f64, since: Option<Timestamp>) -> Decision {
-    let (mut regressions, mut doubts, mut has_losses) = (Vec::new(), Vec::new(), false);
-    for history in histories {
-        let (nights, named) = (&history.timeline.nights, |text| format!("{}: {text}", history.timeline.name));
-        let first_night = nights.partition_point(|night| Some(night.started) < since);
-        let others = histories.iter().map(|other| &other.timeline);
-        let losses: Vec<_> = absences::machine(&history.timeline, others, since)
-            .into_iter()
-            .chain(absences::rows(&history.timeline, first_night))
-            .collect();
-        has_losses |= !losses.is_empty();
-        let faults = memory_errors(nights).into_iter().chain(failures(nights, first_night));
-        regressions.extend(faults.chain(losses).chain(slowdowns(history, allowed, first_night)).map(named));
+    let (mut regressions, mut doubts) = (Vec::new(), Vec::new());
+    let cure = "if what is missing was left out on purpose, accept that with --since and a later date than the one named";
+    for history @ History { timeline, .. } in histories {
+        let named = |text| Reason::of_machine(&timeline.name, text);
+        let first_night = timeline.nights.partition_point(|night| Some(night.started) < since);
+        let lost =
+            absences::machine(timeline, histories.iter().map(|other| &other.timeline), since).map(named);
+        regressions.extend(
+            memory_errors(&timeline.nights).map(named).into_iter().chain(failures(timeline, first_night)),
+        );
+        regressions.extend(
+            lost.into_iter().chain(absences::rows(timeline, first_night)).map(|loss| loss.cured_by(cure)),
+        );
+        regressions.extend(slowdowns(history, allowed, first_night));
         doubts.extend(blindness(history).map(named));
     }
     if !regressions.is_empty() {
-        let cure = "if what is missing was left out on purpose, accept that with --since and a later date than the one named";
-        return Decision::Regressed { regressions, cure: has_losses.then_some(cure) };
+        return Decision::because(Verdict::Regressed, regressions);
     }
     if !doubts.is_empty() {
-        return Decision::Undecided(doubts);
+        return Decision::because(Verdict::Undecided, doubts);
     }
     let sensitivity = histories.iter().filter_map(History::sensitivity).fold(1.0, f64::max);
     let percent = |ratio: f64| (100.0 * (ratio - 1.0)) as f32;
-    Decision::Passed(vec![
+    Decision::passed(vec![
         format!("no row has become more than {}% slower", percent(allowed)),
         format!(
             "a new slowdown shows after three nights, if it is {:.0}% or more in the typical row",

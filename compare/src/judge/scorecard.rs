@@ -1,13 +1,12 @@
 //! A machine's headline figures, chosen by the roles that its results carry.
 
-use crate::judge::units;
 use crate::model::cell::Cell;
 use crate::model::figure::{Figure, Identity};
 use crate::model::key::Key;
 use crate::model::machine::Machine;
 use crate::statistics::estimate::{Ratio, Timing};
 use common::results::flag::Flag;
-use common::results::role::{Group, LINK, Role};
+use common::results::role::{Group, LINK, Quantity, Role};
 use common::results::stats;
 use std::collections::BTreeMap;
 
@@ -41,6 +40,13 @@ pub struct Share<'a> {
     pub ceiling: &'a Role,
 }
 
+#[derive(Clone, Copy)]
+pub struct Energy {
+    /// In billions of bytes or operations.
+    pub work_per_joule: f64,
+    pub power_w: f64,
+}
+
 /// The best result for one figure.
 #[derive(Clone)]
 pub struct Score<'a> {
@@ -53,6 +59,7 @@ pub struct Score<'a> {
     pub share: Option<Share<'a>>,
     /// The limit that the hardware reports for it, in the same unit.
     pub limit: Option<f64>,
+    pub energy: Option<Energy>,
     pub doubts: Vec<Doubt>,
 }
 
@@ -68,6 +75,9 @@ fn best(mut rivals: Vec<Score>) -> Option<Score> {
     let rank = |score: &Score| if score.cell.in_cache { score.cell.work.bytes } else { 0 };
     let mut best =
         rivals.iter().max_by(|a, b| rank(a).cmp(&rank(b)).then(a.rate.total_cmp(&b.rate)))?.clone();
+    // A short run may have been a little faster than the one that lasted long enough to measure power.
+    let lasting = rivals.iter().filter(|rival| best.rate < NOISE * rival.rate && rival.energy.is_some());
+    best.energy = lasting.max_by(|a, b| a.rate.total_cmp(&b.rate)).and_then(|rival| rival.energy);
     let others: Vec<_> = rivals
         .iter()
         .filter(|rival| rival.key.variant == best.key.variant && size(rival) != size(&best))
@@ -94,8 +104,24 @@ fn bests(machine: &Machine, counts: fn(&Key) -> bool) -> Vec<Score<'_>> {
     let mut rivals = BTreeMap::<(&str, Identity), Vec<Score>>::new();
     for (key, cell, rate, unit) in machine.rates().filter(|(key, ..)| counts(key)) {
         if let Some((figure, timing)) = Figure::of(&cell.role).zip(cell.timing) {
-            let score =
-                Score { figure, key, cell, rate, unit, timing, share: None, limit: None, doubts: Vec::new() };
+            let energy = cell
+                .sensors
+                .work_per_joule
+                .zip(cell.sensors.power_w)
+                .filter(|&(work, power)| work > 0.0 && power > 0.0);
+            let energy = energy.map(|(work_per_joule, power_w)| Energy { work_per_joule, power_w });
+            let score = Score {
+                figure,
+                key,
+                cell,
+                rate,
+                unit,
+                timing,
+                share: None,
+                limit: None,
+                energy,
+                doubts: Vec::new(),
+            };
             rivals.entry((&key.benchmark, figure.identity)).or_default().push(score);
         }
     }
@@ -148,31 +174,6 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
     scores
 }
 
-/// The figures that fill each of two devices. Each format has one product: from whichever units are the faster, if all the
-/// units of both were tried, and otherwise from the vector units.
-pub fn best_rates(machines: [&Machine; 2]) -> [Vec<Score<'_>>; 2] {
-    let is_fair = |score: &Score| {
-        machines.iter().all(|machine| units::were_all_tried(machine, score.cell.role.format.as_deref()))
-    };
-    machines.map(|machine| {
-        let mut scores: Vec<_> = scores(machine).into_iter().filter(Score::fills_device).collect();
-        for score in scores.iter_mut().filter(|score| score.cell.role.is_in(Group::Product) && is_fair(score))
-        {
-            score.figure = score.figure.on_any_units();
-        }
-        scores.sort_by(|a, b| a.figure.identity.cmp(&b.figure.identity).then(b.rate.total_cmp(&a.rate)));
-        scores.dedup_by_key(|score| score.figure);
-        scores
-    })
-}
-
-/// The same figure among another machine's scores, if the two can be compared. A cold cache and a warm one can only
-/// at sizes that fill the device, where the cache makes no difference.
-pub fn counterpart<'s, 'a>(scores: &'s [Score<'a>], own: &Score) -> Option<&'s Score<'a>> {
-    let are_full = |other: &Score| own.cell.role.fills_device && other.cell.role.fills_device;
-    find(scores, own.figure).filter(|other| own.key.has_same_cache(other.key) || are_full(other))
-}
-
 pub fn find<'s, 'a>(scores: &'s [Score<'a>], figure: Figure) -> Option<&'s Score<'a>> {
     scores.iter().find(|score| score.figure.identity == figure.identity)
 }
@@ -181,6 +182,21 @@ impl Score<'_> {
     /// Whether its rate rises with its size until the device is full.
     pub fn fills_device(&self) -> bool {
         size(self).is_some()
+    }
+
+    /// Whether its rate is of bytes or operations, and not a time.
+    pub fn counts_work(&self) -> bool {
+        matches!(self.cell.role.quantity, Some(Quantity::Bytes | Quantity::Operations))
+    }
+
+    /// Its time for a unit of work over the base's. A cold cache and a warm one compare only at sizes that fill the
+    /// device, where the cache makes no difference.
+    pub fn over(&self, base: &Score) -> Option<Ratio> {
+        let are_full = self.cell.role.fills_device && base.cell.role.fills_device;
+        let is_same_row = self.key == base.key && self.cell.work == base.cell.work;
+        let paired = is_same_row.then(|| self.cell.paired_with(base.cell)?.ratio()).flatten();
+        let [own, theirs] = [self.timing.scaled(self.per_unit()), base.timing.scaled(base.per_unit())];
+        (are_full || self.key.has_same_cache(base.key)).then(|| paired.unwrap_or_else(|| own.over(theirs)))
     }
 
     /// The doubts, as `--json` has them.
@@ -216,16 +232,4 @@ impl Score<'_> {
     pub fn per_unit(&self) -> f64 {
         (self.rate * self.timing.seconds()).recip()
     }
-}
-
-/// The time for a unit of work over the base's, as a geometric mean of the figures that both have and that count,
-/// with each figure's own ratio.
-pub fn ratio(theirs: &[Score], ours: &[Score], counts: impl Fn(&Score) -> bool) -> Option<(Ratio, Vec<f64>)> {
-    let per_unit = |score: &Score| (score.timing.scaled(score.per_unit()), score.cell.medians_s());
-    let both = ours.iter().filter(|score| counts(score));
-    let both = both.filter_map(|score| Some((per_unit(counterpart(theirs, score)?), per_unit(score))));
-    let (theirs, ours): (Vec<_>, Vec<_>) = both.unzip();
-    let each = theirs.iter().zip(&ours).map(|(base, own)| own.0.seconds() / base.0.seconds());
-    (!ours.is_empty())
-        .then(|| (Timing::geometric_mean(&ours).over(Timing::geometric_mean(&theirs)), each.collect()))
 }

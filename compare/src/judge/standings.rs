@@ -1,23 +1,24 @@
-//! Each figure of the scorecard, across the nodes of a fleet.
+//! Each figure of the scorecard, across the devices of a fleet.
 
 use crate::judge::scorecard;
 use crate::model::amount::Amount;
 use crate::model::cell::Cell;
 use crate::model::machine::Machine;
+use crate::model::ratio_text::change;
 use crate::statistics::standard::Scale;
 use common::results::stats;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub const FEWEST_NODES: usize = 3;
+pub const FEWEST_DEVICES: usize = 3;
 
-/// How every node did in one figure.
+/// How every device did in one figure.
 pub struct Standings {
     pub name: String,
     pub title: String,
     pub benchmark: String,
-    /// That of the median sound node.
+    /// That of the median sound device.
     pub standard: Amount,
-    /// The speed over the standard under which a node is slow. Its inverse is suspiciously fast.
+    /// The speed over the standard under which a device is slow. Its inverse is suspiciously fast.
     pub least_speed: f64,
     pub readings: BTreeMap<usize, Reading>,
 }
@@ -28,21 +29,21 @@ pub struct Reading {
     pub speed: f64,
 }
 
-/// What a node has for one figure.
+/// What a device has for one figure.
 struct Entry<'a> {
-    node: usize,
+    device: usize,
     cell: &'a Cell,
     log_speed: f64,
 }
 
 /// The scorecard's figures, and the rows of any benchmark that has none.
-fn entries<'a>(machines: &'a [Machine], nodes: &[usize]) -> Vec<([String; 3], Vec<Entry<'a>>)> {
+fn entries<'a>(machines: &'a [Machine], devices: &[usize]) -> Vec<([String; 3], Vec<Entry<'a>>)> {
     let mut found = BTreeMap::<(String, String), (_, String, Vec<Entry>)>::new();
-    let cells = nodes.iter().flat_map(|&node| &machines[node].cells);
+    let cells = devices.iter().flat_map(|&device| &machines[device].cells);
     let scored: BTreeSet<_> =
         cells.filter_map(|(key, cell)| cell.role.figure.as_ref().and(Some(&key.benchmark))).collect();
-    for &node in nodes {
-        let scores = scorecard::scores(&machines[node]);
+    for &device in devices {
+        let scores = scorecard::scores(&machines[device]);
         let figures = scores.iter().map(|score| {
             (
                 score.key,
@@ -53,14 +54,15 @@ fn entries<'a>(machines: &'a [Machine], nodes: &[usize]) -> Vec<([String; 3], Ve
                 score.figure.title().to_owned(),
             )
         });
-        let rows = machines[node].rates().filter(|(key, ..)| !scored.contains(&key.benchmark));
+        let rows = machines[device].rates().filter(|(key, ..)| !scored.contains(&key.benchmark));
         let rows = rows.map(|(key, cell, rate, _)| (key, cell, rate, None, key.title(), key.title()));
         for (key, cell, rate, rank, name, title) in figures.chain(rows) {
             let figure = found.entry((key.benchmark.clone(), name)).or_insert((rank, title, Vec::new()));
-            figure.2.push(Entry { node, cell, log_speed: rate.ln() });
+            figure.2.push(Entry { device, cell, log_speed: rate.ln() });
         }
     }
-    let mut found: Vec<_> = found.into_iter().filter(|(_, figure)| figure.2.len() >= FEWEST_NODES).collect();
+    let mut found: Vec<_> =
+        found.into_iter().filter(|(_, figure)| figure.2.len() >= FEWEST_DEVICES).collect();
     found.sort_by(|(_, a), (_, b)| a.0.cmp(&b.0));
     found
         .into_iter()
@@ -76,11 +78,11 @@ fn own_error(cell: &Cell) -> f64 {
     }
 }
 
-pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Standings> {
-    let all = entries(machines, nodes);
+pub fn of(machines: &[Machine], devices: &[usize], least_effect: f64) -> Vec<Standings> {
+    let all = entries(machines, devices);
     let speeds: Vec<BTreeMap<usize, f64>> = all
         .iter()
-        .map(|(_, entries)| entries.iter().map(|entry| (entry.node, entry.log_speed)).collect())
+        .map(|(_, entries)| entries.iter().map(|entry| (entry.device, entry.log_speed)).collect())
         .collect();
     let scale = Scale::new(&speeds, least_effect);
     let figure = |(([benchmark, name, title], entries), speeds): (([String; 3], Vec<Entry>), _)| {
@@ -92,7 +94,7 @@ pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Stand
         );
         let reading = |entry: &Entry| {
             let speed = (entry.log_speed - standard.centre).exp();
-            Some((entry.node, Reading { amount: entry.cell.amount()?, speed }))
+            Some((entry.device, Reading { amount: entry.cell.amount()?, speed }))
         };
         let cell = entries[0].cell;
         Some(Standings {
@@ -108,7 +110,13 @@ pub fn of(machines: &[Machine], nodes: &[usize], least_effect: f64) -> Vec<Stand
 }
 
 impl Standings {
-    pub fn is_slow(&self, node: usize) -> bool {
-        self.readings.get(&node).is_some_and(|reading| reading.speed < self.least_speed)
+    /// For a device that has a reading.
+    pub fn shortfall(&self, device: usize) -> String {
+        let Reading { amount, speed } = &self.readings[&device];
+        format!("{}: {amount}, {} than the expected {}", self.title, change(speed.recip()), self.standard)
+    }
+
+    pub fn is_slow(&self, device: usize) -> bool {
+        self.readings.get(&device).is_some_and(|reading| reading.speed < self.least_speed)
     }
 }

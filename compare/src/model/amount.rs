@@ -39,11 +39,20 @@ impl Amount {
 
     /// From a rate as results give it: in billions, unless it counts iterations.
     pub fn of_rate(rate: f64, quantity: Quantity, unit: &str) -> Self {
-        let last_word = unit.rsplit(' ').next().unwrap_or(unit);
         match quantity {
             Quantity::Time | Quantity::Latency => Self::seconds(rate.recip()),
-            _ => Self { value: 1e9 * rate, unit: last_word.strip_prefix('G').unwrap_or(last_word).into() },
+            _ => Self::of_billions(rate, unit),
         }
+    }
+
+    pub fn of_billions(billions: f64, unit: &str) -> Self {
+        let last_word = unit.rsplit(' ').next().unwrap_or(unit);
+        Self { value: 1e9 * billions, unit: last_word.strip_prefix('G').unwrap_or(last_word).into() }
+    }
+
+    /// In its unit, with no prefix.
+    pub fn parts(&self) -> (f64, &str) {
+        (self.value, &self.unit)
     }
 
     fn prefix(&self) -> (f64, &'static str) {

@@ -60,6 +60,10 @@ impl<'a> Figure<'a> {
         self.name
     }
 
+    pub fn role(self) -> &'a Role {
+        self.role
+    }
+
     pub fn title(self) -> &'a str {
         self.role.title.as_deref().unwrap_or(self.name)
     }

@@ -46,6 +46,7 @@ pub struct Machine {
     /// Blank where no run got as far as a result.
     pub device: DeviceRecord,
     pub limits: Limits,
+    pub price: Option<f64>,
     pub tool: Tool,
     /// The digest of each kernel file, by `benchmark/file`.
     pub kernels: BTreeMap<String, String>,
@@ -84,6 +85,7 @@ impl Machine {
             host: file.host.clone(),
             device: device.clone(),
             limits: Limits::default(),
+            price: None,
             tool: file.tool.clone(),
             kernels: BTreeMap::new(),
             used_kernel_dir: false,

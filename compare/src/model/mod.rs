@@ -6,5 +6,7 @@ pub mod figure;
 pub mod key;
 pub mod machine;
 pub mod naming;
+pub mod price;
+pub mod ratio_text;
 pub mod setup;
 pub mod timeline;

@@ -39,6 +39,25 @@ pub fn hardware(machine: &Machine) -> &str {
     }
 }
 
+/// Its name, and its device's unless that is part of it.
+pub fn named_with_hardware(machine: &Machine) -> String {
+    let hardware = hardware(machine);
+    if machine.name.contains(hardware) {
+        machine.name.clone()
+    } else {
+        format!("{} ({hardware})", machine.name)
+    }
+}
+
+/// What its sensor of power measures.
+pub fn power_scope(machine: &Machine) -> &'static str {
+    match machine.device.kind.as_str() {
+        "cpu" => "the CPU's packages, but not the memory",
+        _ if machine.device.platform.starts_with("NVIDIA") => "the card and its memory, but not the host",
+        _ => "the card, or the whole chip of an integrated GPU, but not the rest of the host",
+    }
+}
+
 pub fn driver(machine: &Machine) -> String {
     let (platform, version) = (&machine.device.platform, &machine.device.driver);
     match platform.as_str() {
@@ -54,6 +73,11 @@ pub fn compute_units(machine: &Machine) -> String {
     )
 }
 
+/// Whole ones, since the system keeps a slightly different amount for itself at each boot.
+fn gibibytes(bytes: u64) -> String {
+    format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30))
+}
+
 fn recorded_facts(setup: &HostSetup) -> Vec<Fact> {
     let known =
         |what, value: &Option<String>, inherent| value.as_ref().map(|value| fact(what, value, inherent));
@@ -65,8 +89,7 @@ fn recorded_facts(setup: &HostSetup) -> Vec<Fact> {
     let facts = [
         known("CPU model", &setup.cpu_model, true),
         Some(fact("cache", caches.join(", "), true)),
-        // The kernel keeps a slightly different amount for itself at each boot.
-        Some(fact("memory", format!("{:.0} GiB", setup.memory_bytes as f64 / f64::from(1 << 30)), true)),
+        Some(fact("memory", gibibytes(setup.memory_bytes), true)),
         known("kernel release", &setup.kernel_release, true),
         known("allowed CPU list", &setup.allowed_cpus, true),
         known("NUMA layout", &(!nodes.is_empty()).then(|| nodes.join("; ")), true),
@@ -114,6 +137,7 @@ pub fn facts(machine: &Machine) -> Vec<Fact> {
     ];
     let is_repeat = |fact: &Fact| fact.what == "CPU" && machine.device.kind == "cpu";
     let reported = [
+        machine.device.memory_bytes.map(|bytes| fact("device memory", gibibytes(bytes), true)),
         machine.limits.power_w.map(|watts| fact("power limit", format!("{watts:.0} W"), true)),
         machine.limits.clock_mhz.map(|clock| fact("highest clock", format!("{clock:.0} MHz"), true)),
         machine.link().map(|link| fact("link", link, true)),
@@ -200,8 +224,10 @@ pub fn differences(base: &Machine, own: &Machine) -> Vec<Difference> {
     }
     edited.into_iter().for_each(|(name, digests)| note(&format!("{KERNEL}{name}"), digests, true));
     // Another device, or another driver, chooses other settings by itself.
-    let same_choices =
-        same_hardware && base.device == own.device && base.tool == own.tool && own.sole_variant.is_none();
+    let same_choices = same_hardware
+        && base.device.is_same_as(&own.device)
+        && base.tool == own.tool
+        && own.sole_variant.is_none();
     for (name, values) in differing_settings(base, own) {
         if same_choices || name == "kernel_dir" || (same_hardware && is_placement(&name, &values)) {
             note(&name, values, true);

@@ -1,8 +1,11 @@
 //! One machine's sweeps in their order, with no more of each than a history needs.
 
+use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::setup::Difference;
-use common::results::record::Fields;
+use common::results::outcome::Status;
+use common::results::record::{Fields, Work};
+use common::results::role::Quantity;
 use jiff::Timestamp;
 use regex_lite::Regex;
 use std::collections::BTreeSet;
@@ -21,6 +24,7 @@ pub struct Timeline {
 #[derive(Default)]
 pub struct Night {
     pub started: Timestamp,
+    pub hardware: String,
     /// Against the last night on which each fact was known.
     pub setup_changes: Vec<Difference>,
     pub failures: Vec<Failure>,
@@ -28,6 +32,7 @@ pub struct Night {
     pub passed: Vec<Arc<str>>,
     /// Those that were unsupported or unverified, each with its status and reason.
     pub set_aside: Vec<(Arc<str>, String)>,
+    pub untimed: Vec<(Key, RowFacts, Status)>,
     /// The uncorrectable errors of the device's memory, before the night and after it.
     pub uncorrectable_errors: Option<[u64; 2]>,
 }
@@ -43,8 +48,30 @@ pub struct Failure {
 /// One row, on the nights when it had a time.
 pub struct Series {
     pub key: Key,
-    pub params: Fields,
+    pub facts: RowFacts,
     pub points: Vec<Point>,
+}
+
+/// What a row has on every night.
+#[derive(Clone, Default)]
+pub struct RowFacts {
+    pub params: Fields,
+    pub format: Option<String>,
+    pub work: Work,
+    /// What its rate counts, and in what unit.
+    measure: Option<(Quantity, String)>,
+}
+
+impl RowFacts {
+    pub fn of(cell: &Cell) -> Self {
+        let measure = cell.role.quantity.zip(cell.rate().map(|(_, unit)| unit.to_owned()));
+        Self { params: cell.params.clone(), format: cell.role.format.clone(), work: cell.work, measure }
+    }
+
+    pub fn stated_rate(&self, seconds: f64) -> Option<(f64, &str)> {
+        let (quantity, unit) = self.measure.as_ref()?;
+        Some((quantity.in_unit(self.work.rate(*quantity, seconds)?), unit))
+    }
 }
 
 pub struct Point {
@@ -64,6 +91,7 @@ impl Timeline {
         let is_kept = |failure: &Failure| filter.is_match(&failure.what);
         for night in &mut self.nights {
             night.failures.retain(is_kept);
+            night.untimed.retain(|(key, ..)| filter.is_match(&key.full_title()));
             night.passed.retain(|title| filter.is_match(title));
         }
     }

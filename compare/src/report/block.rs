@@ -11,8 +11,7 @@ pub enum Block {
     /// Lesser lines, set in under what comes before.
     Notes(Vec<String>),
     Table(Vec<&'static str>, Vec<Vec<String>>),
-    /// The second is for a terminal that the first does not fit.
-    Card(Grid, Option<Grid>),
+    Card(Box<Card>),
     Section(Section),
     /// Short runs of blocks, which a wide page sets in columns.
     Tiles(Vec<Vec<Block>>),
@@ -28,7 +27,84 @@ pub struct Section {
 /// A table whose rows come in titled groups.
 pub struct Grid {
     pub header: Vec<String>,
-    pub groups: Vec<(&'static str, Vec<Vec<Entry>>)>,
+    pub groups: Vec<(String, Vec<Vec<Entry>>)>,
+}
+
+pub struct Card {
+    pub wide: Grid,
+    /// For a terminal that the wide one does not fit.
+    pub narrow: Option<Grid>,
+    /// What a page shows in its place.
+    pub picture: Option<Picture>,
+}
+
+/// Titled groups of titled rows, each with a bar for each machine.
+pub struct Picture {
+    pub names: Vec<String>,
+    pub groups: Vec<(String, Vec<BarRow>)>,
+}
+
+pub type BarRow = (String, Vec<Bar>);
+
+pub struct Bar {
+    pub entry: Entry,
+    pub aside: String,
+    /// These two are shares of the row's width.
+    pub length: Option<f64>,
+    pub limit: Option<f64>,
+}
+
+/// How much of each list a summary has room for.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Room {
+    /// A fleet's faults, or the figures beside the main ones.
+    pub entries: usize,
+    /// The lines under each fault.
+    pub notes: usize,
+    pub rows: usize,
+    pub cautions: usize,
+    /// Whether a fleet's summary has the rates of its typical device.
+    pub has_usual_rates: bool,
+}
+
+impl Room {
+    pub const ALL: Self = Self::new([usize::MAX; 4], true);
+    pub const PAGE: Self = Self::new([12, 2, 10, 6], true);
+    pub const LEAST: Self = Self::new([1, 1, 1, 1], false);
+    /// Evidence gives way before a fault goes untold.
+    pub const SHRINKING: [Self; 11] = [
+        Self::new([24, 4, 10, 8], true),
+        Self::new([24, 4, 10, 4], false),
+        Self::new([24, 3, 8, 4], false),
+        Self::new([24, 2, 6, 3], false),
+        Self::new([24, 1, 5, 2], false),
+        Self::new([14, 1, 4, 2], false),
+        Self::new([12, 1, 4, 2], false),
+        Self::new([10, 1, 3, 2], false),
+        Self::new([8, 1, 3, 2], false),
+        Self::new([6, 1, 2, 2], false),
+        Self::new([3, 1, 2, 1], false),
+    ];
+
+    const fn new([entries, notes, rows, cautions]: [usize; 4], has_usual_rates: bool) -> Self {
+        Self { entries, notes, rows, cautions, has_usual_rates }
+    }
+}
+
+impl Grid {
+    #[must_use]
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (1..self.header.len()).rev() {
+            if self.groups.iter().flat_map(|group| &group.1).all(|row| row[column].text.is_empty()) {
+                self.header.remove(column);
+                self.groups
+                    .iter_mut()
+                    .flat_map(|group| &mut group.1)
+                    .for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
 }
 
 #[derive(Clone, Default)]

@@ -1,53 +1,40 @@
 //! The scorecard: one machine's best rates, or those of a few side by side.
 
-use crate::judge::scorecard::{self, Doubt, Score, counterpart, find};
+use crate::judge::overview::{Cost, Line, Overview, Versus};
+use crate::judge::scorecard::{Doubt, Score};
 use crate::judge::summary::Speed;
 use crate::model::amount::Amount;
-use crate::model::figure::{Figure, Section, Size};
+use crate::model::figure::{Figure, Identity, Size};
 use crate::model::machine::Machine;
-use crate::report::block::{Block, Entry, Grid};
-use crate::report::words::factor;
-use common::base::text::listed;
+use crate::model::ratio_text::change;
+use crate::report::block::{Bar, Block, Card as CardBlock, Entry, Grid, Picture};
+use crate::report::footnotes::{self, UNSURE};
+use crate::report::words::{self, percent, rough_bytes};
 use common::results::outcome::Status;
 use common::results::role::Group;
-use common::results::stats;
-use std::collections::BTreeSet;
 
-const MARKS: [char; 9] = ['*', '\u{2020}', '\u{2021}', '\u{a7}', '\u{b6}', '#', '^', '~', '+'];
-/// Where a section's figures differ by more than this, its sentence gives their range.
-const WIDE_RANGE: f64 = 1.25;
+const COSTS: [Cost; 2] = [Cost::Energy, Cost::Price];
+const NONE: &str = "\u{2013}";
 
 struct Card<'a> {
-    machines: &'a [&'a Machine],
-    scores: Vec<Vec<Score<'a>>>,
-    /// Those that any figure has, in the order of their marks.
+    overview: &'a Overview<'a>,
+    currency: Option<&'a str>,
     doubts: Vec<Doubt>,
 }
 
-fn footnote(doubt: Doubt) -> &'static str {
-    match doubt {
-        Doubt::LaunchBound => "So small a problem mostly times its launch.",
-        Doubt::InCache => "The data fitted in a cache, so main memory may be slower.",
-        Doubt::Rising => "The rate was still rising at the largest size tried.",
-        Doubt::OneSize => "Only one size was tried, and a larger one may be faster.",
-        Doubt::OverCeiling => "Above its measured limit, so one of the two may have been disturbed.",
-        Doubt::Contended => "Other work shared the CPUs, so the rate may be low.",
-        Doubt::Drifting => "The rate changed while it ran.",
-        Doubt::Throttled => "The device lowered its clock, for power or for heat.",
-        Doubt::NarrowVectors => {
-            "The runtime builds for narrower vectors than the CPU has; install a newer one."
-        }
-    }
+/// What one machine has in one row.
+#[derive(Default)]
+struct Reading {
+    entry: Entry,
+    amount: Option<Amount>,
+    /// How it compares with its base.
+    versus: String,
+    /// More is better.
+    merit: Option<f64>,
+    limit: Option<f64>,
 }
 
-/// With no more digits than one would say.
-fn rough_bytes(bytes: u64) -> String {
-    const UNITS: [&str; 5] = ["B", "KiB", "MiB", "GiB", "TiB"];
-    let step = ((bytes.max(1).ilog2() / 10) as usize).min(UNITS.len() - 1);
-    let value = bytes as f64 / 1024f64.powi(step as i32);
-    let digits = usize::from(value < 9.95 && (value - value.round()).abs() >= 0.05);
-    format!("{value:.digits$} {}", UNITS[step])
-}
+type Row = (String, Vec<Reading>);
 
 fn size(score: &Score) -> Option<String> {
     Some(match score.figure.size(score.key, score.cell)? {
@@ -58,20 +45,6 @@ fn size(score: &Score) -> Option<String> {
     })
 }
 
-/// Explains the scorecard's column.
-fn limits(machine: &Machine) -> String {
-    let limits = &machine.limits;
-    let facts = [
-        limits
-            .clock_mhz
-            .map(|clock| format!("its units at {clock:.0} MHz"))
-            .filter(|_| !limits.vector_units.is_empty()),
-        limits.memory_gb_per_s.map(|rate| format!("{rate:.0} GB/s of memory")),
-        limits.link.map(|link| link.to_string()),
-    ];
-    format!("Limit is the share of what the hardware reports: {}.", listed(facts.into_iter().flatten(), 3))
-}
-
 fn share(score: &Score) -> Option<String> {
     let share = score.share?;
     let limit = match share.ceiling.group {
@@ -79,167 +52,253 @@ fn share(score: &Score) -> Option<String> {
         Some(Group::Transfer) => "link",
         _ => "limit",
     };
-    Some(format!("{:.0}% of {limit}", 100.0 * share.value))
+    Some(format!("{} of {limit}", percent(share.value)))
 }
 
-impl<'a> Card<'a> {
-    fn new(machines: &'a [&'a Machine]) -> Self {
-        let scores: Vec<_> = machines.iter().map(|machine| scorecard::scores(machine)).collect();
-        let doubts: BTreeSet<_> = scores.iter().flatten().flat_map(|score| score.doubts.clone()).collect();
-        Self { machines, scores, doubts: doubts.into_iter().collect() }
+fn versus(Versus { ratio, speed }: Versus) -> String {
+    match speed {
+        Speed::Same => "same".into(),
+        Speed::TooClose => change(ratio.ratio) + UNSURE,
+        Speed::Faster | Speed::Slower => change(ratio.ratio),
     }
+}
 
-    /// Each figure that any machine has, by section, as the first of them has it.
-    fn sections(&self) -> Vec<(Section, Vec<&Score<'a>>)> {
-        let mut all: Vec<_> = self.scores.iter().flatten().collect();
-        all.sort_by_key(|score| score.figure.rank());
-        let mut seen = BTreeSet::new();
-        all.retain(|score| seen.insert(score.figure.identity));
-        all.chunk_by(|a, b| a.figure.section() == b.figure.section())
-            .map(|scores| (scores[0].figure.section(), scores.to_vec()))
-            .collect()
+/// A product's title names its units, unless the machines used different ones.
+fn title(line: &Line) -> String {
+    let is_shared = line.scores.iter().flatten().all(|score| score.figure.title() == line.figure.title());
+    match line.figure.identity {
+        Identity::BestProduct(Some(format)) if !is_shared => format!("{format} product, best units"),
+        _ => line.figure.title().into(),
     }
+}
 
-    fn grid(&self, header: Vec<String>, rows: impl Fn(&Score) -> Vec<Vec<Entry>>) -> Grid {
-        let group = |(section, scores): (Section, Vec<&Score>)| {
-            (section.title(), scores.into_iter().flat_map(&rows).collect())
-        };
-        Grid { header, groups: self.sections().into_iter().map(group).collect() }
+impl Card<'_> {
+    fn machines(&self) -> std::ops::Range<usize> {
+        0..self.overview.machines.len()
     }
 
     /// A machine's rate in one figure, or why it has none.
-    fn entry(&self, machine: usize, figure: Figure, text: impl Fn(Amount) -> String) -> Entry {
-        let Some(score) = find(&self.scores[machine], figure) else {
-            let cells =
-                self.machines[machine].cells.values().filter(|cell| Figure::of(&cell.role) == Some(figure));
-            let why = match cells.map(|cell| cell.status()).max() {
+    fn rate(&self, line: &Line, machine: usize) -> Reading {
+        let Some(score) = &line.scores[machine] else {
+            let cells = self.overview.machines[machine].cells.values();
+            let own = cells.filter(|cell| {
+                Figure::of(&cell.role).is_some_and(|figure| figure.name() == line.figure.name())
+            });
+            let why = match own.map(|cell| cell.status()).max() {
                 Some(Status::Fail) => "wrong",
                 Some(Status::Error) => "failed",
-                _ => "\u{2013}",
+                _ => NONE,
             };
-            return why.to_owned().into();
+            return Reading { entry: why.to_owned().into(), ..Reading::default() };
         };
-        let marks = self.doubts.iter().zip(MARKS).filter(|(doubt, _)| score.doubts.contains(doubt));
-        Entry {
-            text: score.cell.amount().map(text).unwrap_or_default(),
-            marks: marks.map(|(_, mark)| mark).collect(),
+        let amount = score.cell.amount();
+        Reading {
+            entry: Entry {
+                text: amount.as_ref().map(Amount::to_string).unwrap_or_default(),
+                marks: footnotes::marks(&self.doubts, score),
+            },
+            amount,
+            versus: self.overview.versus(line, machine).map(versus).unwrap_or_default(),
+            merit: Some(score.rate),
+            limit: score.limit,
         }
     }
 
-    fn speed(&self, machine: usize, figure: Figure) -> Entry {
-        let own = find(&self.scores[machine], figure).filter(|_| machine > 0);
-        own.and_then(|own| Some(factor(own.rate / counterpart(&self.scores[0], own)?.rate)))
-            .unwrap_or_default()
-            .into()
+    fn for_cost(&self, line: &Line, machine: usize, cost: Cost) -> Reading {
+        let merit = self.overview.yield_of(line, machine, cost);
+        let amount = merit.zip(line.scores[machine].as_ref()).map(|(merit, score)| match cost {
+            Cost::Energy => Amount::of_billions(merit, &score.unit.replace("/s", "/J")),
+            Cost::Price => Amount::of_billions(merit, score.unit),
+        });
+        let entry = amount.as_ref().map_or(NONE.into(), Amount::to_string).into();
+        Reading {
+            entry,
+            amount,
+            versus: self.overview.gain(line, machine, cost).map(words::gain).unwrap_or_default(),
+            merit,
+            limit: None,
+        }
     }
 
-    fn has_limits(&self) -> bool {
-        self.machines.len() == 1 && self.scores[0].iter().any(|score| score.limit.is_some())
+    /// The rates, and under a principal figure what each cost buys.
+    fn rows(&self, line: &Line) -> Vec<Row> {
+        let for_cost = |cost| {
+            let readings: Vec<_> =
+                self.machines().map(|machine| self.for_cost(line, machine, cost)).collect();
+            let is_shown = self.overview.tells_costs(line) && readings.iter().any(|own| own.merit.is_some());
+            is_shown.then(|| (format!("  {}", words::cost(cost, self.currency)), readings))
+        };
+        let rates = (title(line), self.machines().map(|machine| self.rate(line, machine)).collect());
+        std::iter::once(rates).chain(COSTS.into_iter().filter_map(for_cost)).collect()
+    }
+
+    /// The size of the memory, and the price.
+    fn facts(&self) -> Vec<Row> {
+        let row = |title: String, fact: &dyn Fn(&Machine) -> Option<(String, Option<f64>)>| {
+            let facts: Vec<_> = self.overview.machines.iter().map(|machine| fact(machine)).collect();
+            let reading = |fact: &Option<(String, Option<f64>)>| {
+                let (text, merit) = fact.clone().unwrap_or((NONE.into(), None));
+                Reading { entry: text.into(), merit, ..Reading::default() }
+            };
+            facts.iter().any(Option::is_some).then(|| (title, facts.iter().map(reading).collect()))
+        };
+        let price = self.currency.map_or("Price".into(), |currency| format!("Price in {currency}"));
+        let rows = [
+            row("Memory size".into(), &|machine| {
+                machine.device.memory_bytes.map(|bytes| (rough_bytes(bytes), Some(bytes as f64)))
+            }),
+            row(price, &|machine| machine.price.map(|price| (price.to_string(), None))),
+        ];
+        rows.into_iter().flatten().collect()
+    }
+
+    /// The facts come first, with no heading.
+    fn groups<T>(
+        &self,
+        of_facts: impl Fn(Row) -> Vec<T>,
+        of_line: impl Fn(&Line) -> Vec<T>,
+    ) -> Vec<(String, Vec<T>)> {
+        let facts = (String::new(), self.facts().into_iter().flat_map(of_facts).collect::<Vec<_>>());
+        let groups = self.overview.groups().into_iter();
+        let groups = groups.map(|(heading, lines)| {
+            (words::heading(heading), lines.into_iter().flat_map(&of_line).collect())
+        });
+        std::iter::once(facts)
+            .filter(|facts| !facts.1.is_empty() && !self.overview.is_whole)
+            .chain(groups)
+            .collect()
+    }
+
+    fn of_rows<T>(&self, of_row: impl Fn(Row) -> Vec<T>) -> Vec<(String, Vec<T>)> {
+        self.groups(&of_row, |line| self.rows(line).into_iter().flat_map(&of_row).collect())
     }
 
     fn alone(&self) -> Grid {
-        let columns = if self.has_limits() { 6 } else { 5 };
-        let row = |score: &Score| {
-            let error = score.error().map(|error| format!("\u{b1}{:.0}%", (100.0 * error).max(1.0)));
-            let of_limit = score.share_of_limit().map(|share| format!("{:.0}%", 100.0 * share));
-            let rest =
-                [error, size(score), share(score), of_limit].map(|text| text.unwrap_or_default().into());
-            let rate = self.entry(0, score.figure, |amount| amount.to_string());
+        let costs = COSTS.map(|cost| words::cost(cost, self.currency).replacen('f', "F", 1));
+        let header: Vec<_> = ["", "Best rate", "Error", "Size", "Share", "Of limit"]
+            .map(String::from)
+            .into_iter()
+            .chain(costs)
+            .collect();
+        let fact = |(title, mut readings): Row| {
+            let mut row = vec![title.into(), readings.remove(0).entry];
+            row.resize(header.len(), Entry::default());
+            vec![row]
+        };
+        let figure = |line: &Line| {
+            let Some(score) = &line.scores[0] else { return Vec::new() };
+            let error = score.error().map(|error| format!("\u{b1}{}", percent(error.max(0.01))));
+            let costs =
+                COSTS.map(|cost| self.for_cost(line, 0, cost).amount.map(|amount| amount.to_string()));
+            let rest = [
+                error,
+                size(score).filter(|_| self.overview.is_whole),
+                share(score),
+                score.share_of_limit().map(percent),
+            ];
+            let rest = rest.into_iter().chain(costs).map(|text| text.unwrap_or_default().into());
+            vec![[title(line).into(), self.rate(line, 0).entry].into_iter().chain(rest).collect()]
+        };
+        Grid { groups: self.groups(fact, figure), header }.without_empty_columns()
+    }
+
+    fn names(&self) -> impl Iterator<Item = String> {
+        self.overview.machines.iter().map(|machine| machine.name.clone())
+    }
+
+    /// Each machine's rate, and beside it how that compares.
+    fn wide(&self) -> Grid {
+        let header = std::iter::once(String::new())
+            .chain(self.names().flat_map(|name| [name, String::new()]))
+            .collect();
+        let row = |(title, readings): Row| {
             vec![
-                [score.figure.title().to_owned().into(), rate]
-                    .into_iter()
-                    .chain(rest)
-                    .take(columns)
+                std::iter::once(title.into())
+                    .chain(readings.into_iter().flat_map(|own| [own.entry, own.versus.into()]))
                     .collect(),
             ]
         };
-        self.grid(
-            ["", "Best rate", "Error", "Size", "Share", "Limit"].map(String::from)[..columns].into(),
-            row,
-        )
+        Grid { header, groups: self.of_rows(row) }.without_empty_columns()
     }
 
-    /// Each machine's rate, and beside it its speed.
-    fn wide(&self) -> Grid {
-        let names = self.machines.iter().enumerate().flat_map(|(index, machine)| {
-            [machine.name.clone(), "speed".into()].into_iter().take(1 + index.min(1))
-        });
-        let row = |score: &Score| {
-            let both = |machine| {
-                [
-                    self.entry(machine, score.figure, |amount| amount.to_string()),
-                    self.speed(machine, score.figure),
-                ]
+    /// A line of bare numbers, and under it their unit and how they compare.
+    fn narrow(&self) -> Grid {
+        let rows = |(title, readings): Row| {
+            let middle =
+                Amount::middle(&readings.iter().filter_map(|own| own.amount.clone()).collect::<Vec<_>>());
+            let number = |own: &Reading| match own.amount.as_ref().zip(middle.as_ref()) {
+                Some((amount, middle)) => Entry { text: amount.in_unit_of(middle), ..own.entry.clone() },
+                None => own.entry.clone(),
             };
-            let entries = (0..self.machines.len())
-                .flat_map(|machine| both(machine).into_iter().take(1 + machine.min(1)));
-            vec![std::iter::once(score.figure.title().to_owned().into()).chain(entries).collect()]
+            let second = middle.as_ref().map(|middle| {
+                std::iter::once(format!("  in {}", middle.scaled_unit()))
+                    .chain(readings.iter().map(|own| own.versus.clone()))
+                    .map(Entry::from)
+                    .collect()
+            });
+            std::iter::once(std::iter::once(title.into()).chain(readings.iter().map(number)).collect())
+                .chain(second)
+                .collect()
         };
-        self.grid(std::iter::once(String::new()).chain(names).collect(), row)
+        Grid {
+            header: std::iter::once(String::new()).chain(self.names()).collect(),
+            groups: self.of_rows(rows),
+        }
     }
 
-    /// A line of bare numbers, and under it their unit and the speeds.
-    fn compact(&self) -> Grid {
-        let machines = || 0..self.machines.len();
-        let rows = |score: &Score| {
-            let amounts = self.scores.iter().filter_map(|scores| find(scores, score.figure)?.cell.amount());
-            let Some(middle) = Amount::middle(&amounts.collect::<Vec<_>>()) else { return Vec::new() };
-            let rates = machines()
-                .map(|machine| self.entry(machine, score.figure, |amount| amount.in_unit_of(&middle)));
-            let speeds = machines().map(|machine| self.speed(machine, score.figure));
-            vec![
-                std::iter::once(score.figure.title().to_owned().into()).chain(rates).collect(),
-                std::iter::once(format!("  {}", middle.scaled_unit()).into()).chain(speeds).collect(),
-            ]
+    /// A lone machine's bars are drawn only where they have a limit to stand against.
+    fn picture(&self) -> Picture {
+        let is_alone = self.machines().len() == 1;
+        let row = |(title, readings): Row| {
+            let longest =
+                readings.iter().flat_map(|own| [own.merit, own.limit]).flatten().fold(0.0, f64::max);
+            let bar = |own: Reading| {
+                let of_limit = own
+                    .merit
+                    .zip(own.limit)
+                    .map(|(merit, limit)| format!("{} of limit", percent(merit / limit)));
+                Bar {
+                    length: own
+                        .merit
+                        .filter(|_| !is_alone || own.limit.is_some())
+                        .map(|merit| merit / longest),
+                    limit: own.limit.map(|limit| limit / longest),
+                    aside: if is_alone { of_limit.unwrap_or_default() } else { own.versus },
+                    entry: own.entry,
+                }
+            };
+            vec![(title, readings.into_iter().map(bar).collect())]
         };
-        let names = self.machines.iter().map(|machine| machine.name.clone());
-        self.grid(std::iter::once(String::new()).chain(names).collect(), rows)
-    }
-
-    fn clause(&self, machine: usize, section: Section, least_effect: f64) -> Option<String> {
-        let (ratio, each) = scorecard::ratio(&self.scores[0], &self.scores[machine], |score| {
-            score.figure.section() == section
-        })?;
-        let verdict = match Speed::of(ratio, least_effect) {
-            Speed::Same => "is as fast".into(),
-            Speed::Faster => format!("is {} faster", factor(ratio.ratio.recip())),
-            Speed::Slower => format!("is {} slower", factor(ratio.ratio)),
-            Speed::TooClose => "is too close to call".into(),
+        let of_line = |line: &Line| {
+            let mut rows: Vec<(String, Vec<Bar>)> = self.rows(line).into_iter().flat_map(row).collect();
+            let unlimited = line.scores[0].as_ref().filter(|score| is_alone && score.limit.is_none());
+            if let Some((score, of_ceiling)) = unlimited.and_then(|score| Some((score, score.share?.value))) {
+                let bar = &mut rows[0].1[0];
+                (bar.length, bar.limit, bar.aside) = (
+                    Some(of_ceiling.min(1.0)),
+                    Some(of_ceiling.recip().min(1.0)),
+                    share(score).unwrap_or_default(),
+                );
+            }
+            rows
         };
-        let [best, worst] = [0.0, 1.0].map(|share| stats::quantile(&each, share).recip());
-        let range = (best > WIDE_RANGE * worst)
-            .then(|| format!(" (speeds of {} to {})", factor(worst), factor(best)));
-        Some(format!("{} {verdict}{}", self.machines[machine].name, range.unwrap_or_default()))
-    }
-
-    fn sentence(&self, section: Section, least_effect: f64) -> Option<Block> {
-        let clauses: Vec<_> = (1..self.machines.len())
-            .filter_map(|machine| self.clause(machine, section, least_effect))
-            .collect();
-        let text = format!(
-            "{}, compared with {}: {}.",
-            section.title(),
-            self.machines[0].name,
-            listed(&clauses, clauses.len())
-        );
-        (!clauses.is_empty()).then_some(Block::Sentence(text))
+        Picture { names: self.names().collect(), groups: self.groups(row, of_line) }
     }
 }
 
-/// Speeds are against the first machine.
-pub fn blocks(machines: &[&Machine], least_effect: f64) -> Vec<Block> {
-    let card = Card::new(machines);
-    let sections = card.sections();
-    let mut blocks: Vec<_> =
-        sections.iter().filter_map(|&(section, _)| card.sentence(section, least_effect)).collect();
-    match machines.len() {
-        _ if sections.is_empty() => {}
-        1 => blocks.push(Block::Card(card.alone(), None)),
-        _ => blocks.push(Block::Card(card.wide(), Some(card.compact()))),
+/// The card and its footnotes. One that is not whole has a picture too.
+pub fn blocks<'a>(overview: &'a Overview<'a>, currency: Option<&'a str>) -> Vec<Block> {
+    if overview.lines.is_empty() {
+        return Vec::new();
     }
-    let footnotes = card.doubts.iter().zip(MARKS).map(|(&doubt, mark)| format!("{mark} {}", footnote(doubt)));
-    let limits = card.has_limits().then(|| limits(machines[0]));
-    let notes: Vec<_> = footnotes.chain(limits).collect();
-    blocks.extend((!notes.is_empty()).then_some(Block::Notes(notes)));
-    blocks
+    let card = Card { overview, currency, doubts: footnotes::doubts(overview) };
+    let (wide, narrow) =
+        if overview.machines.len() == 1 { (card.alone(), None) } else { (card.wide(), Some(card.narrow())) };
+    let notes = footnotes::all(overview, &card.doubts);
+    let card = Block::Card(Box::new(CardBlock {
+        wide,
+        narrow,
+        picture: (!overview.is_whole).then(|| card.picture()),
+    }));
+    std::iter::once(card).chain((!notes.is_empty()).then_some(Block::Notes(notes))).collect()
 }

@@ -2,16 +2,16 @@
 
 use crate::judge::analysis::{Analysis, Matchup};
 use crate::judge::health;
+use crate::model::cell::Cell;
 use crate::model::machine::Machine;
 use crate::model::setup::{self, Difference, KERNEL};
-use common::base::text::{count, listed};
+use common::base::text::{count, grouped, listed};
 use common::results::flag::Flag;
 use common::results::outcome::Status;
 
 /// More kernel files than this are told of together.
 const MOST_KERNELS: usize = 2;
-const MOST_FINDINGS: usize = 12;
-const MOST_NAMED: usize = 6;
+const MOST_NAMED: usize = 3;
 
 fn news(base: &Machine, other: &Machine) -> Vec<String> {
     let mut all = setup::differences(base, other);
@@ -25,17 +25,8 @@ fn news(base: &Machine, other: &Machine) -> Vec<String> {
 
 /// Each sentence once, after the names of all the machines that it is true of.
 fn by_sentence<'a>(all: impl Iterator<Item = (&'a str, String)>) -> Vec<String> {
-    let mut sentences = Vec::<(String, Vec<&str>)>::new();
-    for (name, sentence) in all {
-        match sentences.iter_mut().find(|known| known.0 == sentence) {
-            Some(known) => known.1.push(name),
-            None => sentences.push((sentence, vec![name])),
-        }
-    }
-    sentences
-        .into_iter()
-        .map(|(sentence, names)| format!("{}: {sentence}", listed(names, MOST_NAMED)))
-        .collect()
+    let sentences = grouped(all.map(|(name, sentence)| (sentence, name))).into_iter();
+    sentences.map(|(sentence, names)| format!("{}: {sentence}", listed(names, MOST_NAMED))).collect()
 }
 
 fn of_matchups(matchups: &[Matchup]) -> Vec<String> {
@@ -53,14 +44,14 @@ fn of_matchups(matchups: &[Matchup]) -> Vec<String> {
     }
     if matchups.iter().any(Matchup::has_lone_rounds) {
         sentences.push(
-            "Some rows have only one round, so they are less sure and their intervals are widened; sweep with \
-             --rounds 3, or use clmark ab."
+            "Some rows have only one round, and so are less sure; sweep with --rounds 3, or use clmark ab."
                 .into(),
         );
     }
     sentences
 }
 
+/// The weightiest first.
 pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
     let mut sentences = Vec::new();
     for (indices, side) in [(&analysis.matchups.missing, "new results"), (&analysis.matchups.added, "base")] {
@@ -70,40 +61,32 @@ pub fn cautions(analysis: &Analysis, matchups: &[Matchup]) -> Vec<String> {
                 .push(format!("{} has no partner: its {rows} are missing from the {side}", machine.name));
         }
     }
-    // A node of a fleet is told of once, among the bad ones.
+    // A bad device of a fleet is told of once, among the faults.
     let fleets: Vec<_> = analysis.notable_fleets().collect();
-    let is_told = |index| {
-        fleets.iter().any(|fleet| {
-            fleet.nodes.contains(&index)
-                && (analysis.is_crowd() || fleet.bad.iter().any(|bad| bad.node == index))
-        })
-    };
-    let findings = analysis.machines.iter().flat_map(|machine| {
-        health::findings(machine).into_iter().map(|finding| (machine.name.as_str(), finding))
-    });
-    let mut findings = by_sentence(findings);
-    let untold = findings.split_off(findings.len().min(MOST_FINDINGS)).len();
-    sentences.extend(findings);
-    sentences.extend(
-        (untold > 0).then(|| format!("The sensors show {untold} more such things, which --json has.")),
-    );
-    for (_, machine) in analysis.machines.iter().enumerate().filter(|&(index, _)| !is_told(index)) {
-        let (name, cells) = (&machine.name, machine.cells.values());
-        sentences.extend(machine.deaths.iter().map(|death| format!("{name}: {death}")));
-        let wrong = cells.clone().filter(|cell| cell.status() >= Status::Error).count();
-        let drifting = cells.clone().filter(|cell| cell.drift_note().is_some()).count();
-        let contended = cells.filter(|cell| cell.flags.contains(Flag::Contended.name())).count();
-        for (number, what) in [
-            (wrong, "failed"),
-            (contended, "shared the CPUs with other work in some round"),
-            (drifting, "changed their rate while they ran"),
-        ] {
-            sentences.extend(
+    let is_bad = |index| fleets.iter().any(|fleet| fleet.bad.iter().any(|bad| bad.device == index));
+    let is_in_crowd =
+        |index| analysis.is_crowd() && fleets.iter().any(|fleet| fleet.devices.contains(&index));
+    let (mut faults, mut asides) = (Vec::new(), Vec::new());
+    for (index, machine) in analysis.machines.iter().enumerate().filter(|&(index, _)| !is_bad(index)) {
+        let named = |text| (machine.name.as_str(), text);
+        faults.extend(health::faults(machine).into_iter().map(named));
+        if !is_in_crowd(index) {
+            let share = |what: &str, test: fn(&Cell) -> bool| {
+                let number = machine.cells.values().filter(|cell| test(cell)).count();
                 (number > 0)
-                    .then(|| format!("{name}: {number} of {} {what}", count(machine.cells.len(), "row"))),
+                    .then(|| named(format!("{number} of {} {what}", count(machine.cells.len(), "row"))))
+            };
+            faults.extend(machine.deaths.iter().map(|death| named(death.to_string())));
+            faults.extend(
+                share("failed", |cell| cell.status() >= Status::Error).filter(|_| !matchups.is_empty()),
             );
+            asides.extend(share("shared the CPUs with other work in some round", |cell| {
+                cell.flags.contains(Flag::Contended.name())
+            }));
+            asides.extend(share("changed their rate while they ran", |cell| cell.drift_note().is_some()));
         }
     }
-    sentences.extend(of_matchups(matchups));
+    sentences.extend(by_sentence(faults.into_iter()));
+    sentences.extend(of_matchups(matchups).into_iter().chain(by_sentence(asides.into_iter())));
     sentences
 }

@@ -1,28 +1,41 @@
 //! The formats of each command: how each is made, and how an earlier file of it is known.
 
 use crate::judge::analysis::Analysis;
+use crate::judge::decision::Decision;
 use crate::judge::history::History;
 use crate::report::lines::Lines;
-use crate::report::{data, history, html, outline, text, trackers};
+use crate::report::screen::{self, Detail};
+use crate::report::{data, history, html, junit, nights, outline, prometheus, text, trackers};
 use anyhow::Result;
+
+/// All that an output is made from.
+pub struct Report<'a, Subject: ?Sized> {
+    pub subject: &'a Subject,
+    /// One for each gate that was asked for.
+    pub decisions: &'a [Decision],
+    pub detail: Detail,
+}
 
 pub struct Format<Subject: ?Sized> {
     pub flag: &'static str,
-    /// Takes whether to be brief.
-    pub render: fn(&Subject, bool) -> Result<String>,
+    pub render: fn(&Report<Subject>) -> Result<String>,
     pub is_own: fn(&str) -> bool,
 }
 
-pub fn comparison_for_terminal(analysis: &Analysis, brief: bool) -> String {
-    text::terminal(outline::whole(analysis, brief))
+pub fn comparison_for_terminal(report: &Report<Analysis>) -> String {
+    screen::terminal(report.subject, report.decisions, report.detail)
 }
 
-pub fn soak_for_terminal(analysis: &Analysis, _brief: bool) -> String {
-    text::terminal(outline::soak_verdicts(analysis))
+pub fn soak_for_terminal(report: &Report<Analysis>) -> String {
+    text::terminal(outline::soak_verdicts(report.subject))
 }
 
-pub fn history_for_terminal(histories: &[History], brief: bool) -> String {
-    text::terminal(history::whole(histories, brief))
+pub fn history_for_terminal(report: &Report<[History]>) -> String {
+    text::terminal(history::whole(report.subject, report.detail == Detail::Brief))
+}
+
+fn is_junit(text: &str) -> bool {
+    text.starts_with("<?xml") && text.contains("\n<testsuites name=\"clmark\"")
 }
 
 pub fn is_report_page(text: &str) -> bool {
@@ -35,20 +48,20 @@ fn starts(text: &str, start: &str) -> bool {
 }
 
 /// In the order of their flags.
-pub static OF_COMPARISON: [Format<Analysis>; 6] = [
+pub static OF_COMPARISON: [Format<Analysis>; 8] = [
     Format {
         flag: "--json",
-        render: |analysis, _| data::json(analysis),
+        render: |report| data::json(report.subject),
         is_own: |text| starts(text, "{") && text.contains("\"geometric_means\":"),
     },
     Format {
         flag: "--csv",
-        render: |analysis, _| Lines::of(analysis)?.csv(),
+        render: |report| Lines::of(report.subject)?.csv(),
         is_own: |text| starts(text, "machine,benchmark,name,variant,params,"),
     },
     Format {
         flag: "--markdown",
-        render: |analysis, brief| Ok(text::markdown(&outline::whole(analysis, brief))),
+        render: |report| Ok(screen::markdown(report.subject, report.detail)),
         is_own: |text| {
             (starts(text, "**") || text.contains(" matrix units that "))
                 && text.contains("\n| Machine | Device | Driver |")
@@ -56,35 +69,49 @@ pub static OF_COMPARISON: [Format<Analysis>; 6] = [
     },
     Format {
         flag: "--html",
-        render: |analysis, _| Ok(html::comparison::page(analysis)),
+        render: |report| Ok(html::comparison::page(report.subject)),
         is_own: is_report_page,
     },
     Format {
         flag: "--google-benchmark",
-        render: |analysis, _| trackers::google_benchmark(analysis),
+        render: |report| trackers::google_benchmark(report.subject),
         is_own: |text| starts(text, "{\"benchmarks\":[{\"cpu_time\":") || starts(text, "{\"benchmarks\":[]}"),
     },
     Format {
         flag: "--github-action-benchmark",
-        render: |analysis, _| trackers::github_action_benchmark(analysis),
+        render: |report| trackers::github_action_benchmark(report.subject),
         is_own: |text| {
             let is_entry =
                 |entry: &str| entry.contains("\"unit\": \"ms\"") && entry.matches('/').count() >= 3;
             text.trim() == "[]" || (starts(text, "[{\"name\":") && text.split("\n  },").all(is_entry))
         },
     },
+    Format {
+        flag: "--prometheus",
+        render: |report| prometheus::text(report.subject, report.decisions),
+        is_own: |text| {
+            text.lines().all(|line| {
+                ["clmark_", "# HELP clmark_", "# TYPE clmark_"].iter().any(|own| line.starts_with(own))
+            })
+        },
+    },
+    Format {
+        flag: "--junit",
+        render: |report| junit::of_comparison(report.subject, report.decisions),
+        is_own: is_junit,
+    },
 ];
 
 /// In the order of their flags.
-pub static OF_HISTORY: [Format<[History]>; 3] = [
+pub static OF_HISTORY: [Format<[History]>; 5] = [
     Format {
         flag: "--json",
-        render: |histories, _| history::json(histories),
+        render: |report| history::json(report.subject),
         is_own: |text| starts(text, "{\"changes\":") && text.contains("\"setup_changes\":"),
     },
     Format {
         flag: "--markdown",
-        render: |histories, _| Ok(text::markdown(&history::whole(histories, true))),
+        render: |report| Ok(text::markdown(&history::whole(report.subject, true))),
         is_own: |text| {
             starts(text, "**")
                 && text
@@ -95,7 +122,17 @@ pub static OF_HISTORY: [Format<[History]>; 3] = [
     },
     Format {
         flag: "--html",
-        render: |histories, _| Ok(html::history::page(histories)),
+        render: |report| Ok(html::history::page(report.subject)),
         is_own: |text| text.starts_with("<!DOCTYPE html>") && text.contains("<title>clmark history</title>"),
+    },
+    Format {
+        flag: "--csv",
+        render: |report| nights::csv(report.subject),
+        is_own: |text| starts(text, "machine,device,date,started,"),
+    },
+    Format {
+        flag: "--junit",
+        render: |report| junit::of_histories(report.subject, report.decisions),
+        is_own: is_junit,
     },
 ];

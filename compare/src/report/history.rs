@@ -3,9 +3,10 @@
 use crate::judge::events::{Change, Event, Kind};
 use crate::judge::history::History;
 use crate::model::key::Key;
+use crate::model::ratio_text::direction;
 use crate::model::timeline::{Point, Timeline};
 use crate::report::block::{self, Block};
-use crate::report::words::{direction, extent, listing};
+use crate::report::words::{extent, listing};
 use crate::statistics::segments::SHORTEST_SERIES;
 use anyhow::Result;
 use common::base::text::{count, is_or_are, listed};
@@ -254,7 +255,7 @@ pub fn json(histories: &[History]) -> Result<String> {
             let series = &timeline.series[row];
             json!({
                 "machine": timeline.name, "benchmark": series.key.benchmark, "name": series.key.name, "variant": series.key.variant,
-                "params": series.params, "started": series.points[point].started, "ratio": ratio,
+                "params": series.facts.params, "started": series.points[point].started, "ratio": ratio,
             })
         };
         for event in history.events.iter().rev() {

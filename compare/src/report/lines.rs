@@ -4,16 +4,14 @@ use crate::judge::analysis::{Analysis, Row};
 use crate::model::cell::Cell;
 use crate::model::machine::Machine;
 use crate::model::setup;
+use crate::report::tidy::{Columns, Parameters};
 use crate::statistics::pairs::Pairs;
-use anyhow::{Result, ensure};
-use common::base::error::BadInput;
-use common::base::text::printable;
+use anyhow::Result;
 use common::results::record::Fields;
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
 
 /// The columns that every line has, in their order. Those of the parameters follow.
-const COLUMNS: [&str; 27] = [
+const COLUMNS: [&str; 32] = [
     "machine",
     "benchmark",
     "name",
@@ -41,10 +39,12 @@ const COLUMNS: [&str; 27] = [
     "operations",
     "clock_mhz",
     "power_w",
+    "work_per_joule",
+    "host",
+    "pci_address",
+    "memory_bytes",
+    "price",
 ];
-/// Results leave this parameter out where it is f32.
-const PRECISION: &str = "precision";
-const MOST_PARAMETERS: usize = 500;
 
 /// The base's lines have no ratio.
 struct Line<'a> {
@@ -56,24 +56,14 @@ struct Line<'a> {
 /// Values are made line by line, since a large fleet has millions.
 pub struct Lines<'a> {
     lines: Vec<Line<'a>>,
-    /// Each parameter's column, with the value of a row that lacks it.
-    blanks: Fields,
+    columns: Columns,
 }
 
-fn column_of(parameter: &str) -> String {
-    if COLUMNS.contains(&parameter) { format!("param_{parameter}") } else { parameter.to_owned() }
+fn parameters<'a>(row: &Row<'a>) -> Option<Parameters<'a>> {
+    row.other.or(row.base).map(|cell| (&cell.params, cell.role.format.as_deref()))
 }
 
-fn parameters(row: &Row) -> Fields {
-    let Some(cell) = row.other.or(row.base) else { return Fields::new() };
-    let precision = cell.role.format.as_deref().map(|format| (PRECISION.to_owned(), format.into()));
-    precision
-        .into_iter()
-        .chain(cell.params.iter().map(|(name, value)| (column_of(name), value.clone())))
-        .collect()
-}
-
-fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
+fn values(&Line { machine, base, ref row }: &Line, columns: &Columns) -> Fields {
     let time = |cell: Option<&Cell>| Some(cell?.timing?.seconds());
     let (ratio, verdict) = row.judged.filter(|_| base.is_some()).unzip();
     let ((rate, unit), known) = (row.other.and_then(Cell::stated_rate).unzip(), row.other.or(row.base));
@@ -86,7 +76,7 @@ fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
     let format = known.and_then(|cell| cell.role.format.as_deref());
     let date =
         row.other.and_then(|cell| cell.started.get(..10)).or(machine.dates.first().map(String::as_str));
-    let mut line = common::fields! {
+    let line = common::fields! {
         "machine" => machine.name, "benchmark" => row.key.benchmark, "name" => row.key.name, "variant" => row.key.variant,
         "params" => known.map(|cell| &cell.params),
         "status" => row.other.map_or("missing", |cell| cell.status().name()),
@@ -102,15 +92,11 @@ fn values(&Line { machine, base, ref row }: &Line, blanks: &Fields) -> Fields {
         "format" => format.unwrap_or("none"), "device" => setup::hardware(machine), "date" => date,
         "bytes" => known.map(|cell| cell.work.bytes), "operations" => known.map(|cell| cell.work.flops),
         "clock_mhz" => row.other.and_then(Cell::clock_mhz), "power_w" => row.other.and_then(|cell| cell.sensors.power_w),
+        "work_per_joule" => row.other.and_then(|cell| cell.timing.and(cell.sensors.work_per_joule)),
+        "host" => machine.host.label, "pci_address" => machine.device.pci_address,
+        "memory_bytes" => machine.device.memory_bytes, "price" => machine.price,
     };
-    line.extend(blanks.clone().into_iter().chain(parameters(row)));
-    line
-}
-
-/// A leading apostrophe keeps a spreadsheet from running the cell as a formula.
-fn defuse(text: &str) -> String {
-    let text = printable(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
+    columns.complete(line, parameters(row))
 }
 
 impl<'a> Lines<'a> {
@@ -131,41 +117,23 @@ impl<'a> Lines<'a> {
             );
             lines.extend(rows.into_iter().map(|row| Line { machine, base, row }));
         }
-        // A switch that a row lacks is off, which keeps its column of one type.
-        let mut blanks = Fields::new();
-        for (name, value) in lines.iter().flat_map(|line| parameters(&line.row)) {
-            blanks.entry(name).or_insert(if value.is_boolean() { json!(false) } else { Value::Null });
-        }
-        ensure!(
-            blanks.len() <= MOST_PARAMETERS,
-            BadInput(format!(
-                "the rows have over {MOST_PARAMETERS} different parameters; choose some rows with --filter"
-            ))
-        );
-        Ok(Self { lines, blanks })
+        Ok(Self {
+            columns: Columns::new(&COLUMNS, lines.iter().filter_map(|line| parameters(&line.row)))?,
+            lines,
+        })
     }
 
     pub fn csv(&self) -> Result<String> {
-        let columns = || COLUMNS.into_iter().chain(self.blanks.keys().map(String::as_str));
-        let mut writer = csv::Writer::from_writer(Vec::new());
-        writer.write_record(columns().map(defuse))?;
-        for line in &self.lines {
-            let values = values(line, &self.blanks);
-            writer.write_record(columns().map(|column| match &values[column] {
-                _ if column == "params" => defuse(&line.row.key.params_text()),
-                Value::Null => String::new(),
-                Value::String(text) => defuse(text),
-                other => other.to_string(),
-            }))?;
-        }
-        let text = String::from_utf8(writer.into_inner()?)?;
-        // Excel takes a file for UTF-8 only after this mark, which plain ASCII is spared.
-        Ok(if text.is_ascii() { text } else { format!("\u{feff}{text}") })
+        self.columns.csv(self.lines.iter().map(|line| {
+            let mut values = values(line, &self.columns);
+            values.insert("params".into(), line.row.key.params_text().into());
+            values
+        }))
     }
 }
 
 impl Serialize for Lines<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.lines.iter().map(|line| values(line, &self.blanks)))
+        serializer.collect_seq(self.lines.iter().map(|line| values(line, &self.columns)))
     }
 }

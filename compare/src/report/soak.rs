@@ -110,11 +110,9 @@ fn answer(machine: &Machine) -> String {
     };
     let busy = (length_s > 0.0)
         .then(|| format!(", and was busy for {:.0}% of it", (100.0 * busy_s / length_s).floor()));
-    let device = Some(setup::hardware(machine)).filter(|device| !machine.name.contains(device));
-    let device = device.map(|device| format!(" ({device})")).unwrap_or_default();
     format!(
-        "{}{device} {verdict} in a soak of {}{}.",
-        machine.name,
+        "{} {verdict} in a soak of {}{}.",
+        setup::named_with_hardware(machine),
         stopwatch(length_s),
         busy.unwrap_or_default()
     )

@@ -1,15 +1,13 @@
 //! A report for a terminal, and in Markdown.
 
-use crate::report::block::{Block, Entry, Grid, Section};
+use crate::report::block::{Block, Card, Entry, Grid, Section};
 use common::base::text::printable;
-use common::output::table;
+use common::output::layout::{self, COLUMNS};
 use textwrap::core::display_width;
 
-/// What sentences and scorecards keep to, and other tables too unless the terminal is known to be wider.
-const COLUMNS: usize = 80;
 const LEAST_COLUMNS: u16 = 60;
 /// A longer heading gives way to a letter where a scorecard must be narrow.
-const LONGEST_NARROW_HEADING: usize = 6;
+const LONGEST_NARROW_HEADING: usize = 11;
 
 fn grid_text(Grid { header, groups }: &Grid, gap: usize) -> String {
     let header: Vec<Entry> = header.iter().map(|name| name.clone().into()).collect();
@@ -33,62 +31,72 @@ fn grid_text(Grid { header, groups }: &Grid, gap: usize) -> String {
         }
         printable(line.trim_end())
     };
-    let mut lines = vec![String::new(), line(&header)];
+    let mut lines = vec![line(&header)];
     for (title, rows) in groups {
-        lines.push((*title).into());
+        lines.extend((!title.is_empty()).then(|| title.clone()));
         lines.extend(rows.iter().map(line));
     }
     lines.join("\n")
 }
 
-fn card_text(wide: Grid, narrow: Option<Grid>) -> String {
-    let fits = |text: &String| text.lines().all(|line| display_width(line) <= COLUMNS);
+/// Puts letters in place of the long headings, and gives the key to them.
+fn abbreviate(grid: &mut Grid) -> String {
+    let long = grid.header[1..].iter_mut().filter(|name| !name.is_empty()).zip('A'..);
+    let long = long.filter(|(name, _)| display_width(name) > LONGEST_NARROW_HEADING);
+    long.map(|(name, letter)| format!("{letter} is {}\n", printable(&std::mem::replace(name, letter.into()))))
+        .collect()
+}
+
+fn card_text(columns: u16, Card { mut wide, narrow, .. }: Card) -> String {
+    let fits = |text: &String| text.lines().all(|line| display_width(line) <= columns.into());
     let fitted = |grid: &Grid| [2, 1].into_iter().map(|gap| grid_text(grid, gap)).find(fits);
     let Some(mut narrow) = narrow else { return fitted(&wide).unwrap_or_else(|| grid_text(&wide, 1)) };
-    fitted(&wide).or_else(|| fitted(&narrow)).unwrap_or_else(|| {
-        let long = narrow.header[1..]
-            .iter_mut()
-            .zip('A'..)
-            .filter(|(name, _)| display_width(name) > LONGEST_NARROW_HEADING);
-        let key: String = long
-            .map(|(name, letter)| {
-                format!("\n{letter} is {}", printable(&std::mem::replace(name, letter.into())))
-            })
-            .collect();
-        key + &grid_text(&narrow, 1)
-    })
+    let fitted_with_key = |grid: &mut Grid| {
+        fitted(grid).or_else(|| Some(abbreviate(grid)).and_then(|key| Some(key + &fitted(grid)?)))
+    };
+    fitted_with_key(&mut wide)
+        .or_else(|| fitted(&narrow))
+        .unwrap_or_else(|| abbreviate(&mut narrow) + &grid_text(&narrow, 1))
 }
 
 pub fn terminal(blocks: Vec<Block>) -> String {
     let window = terminal_size::terminal_size_of(std::io::stdout());
-    let columns = window.map_or(COLUMNS as u16, |(width, _)| width.0.max(LEAST_COLUMNS));
-    let wrap = |text: &str, indent: [&str; 2]| {
-        let options = textwrap::Options::new(COLUMNS.min(columns.into()))
-            .word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::fill(&printable(text), options.initial_indent(indent[0]).subsequent_indent(indent[1]))
-    };
-    let (mut pending, mut parts, mut needs_gap) = (blocks, Vec::new(), false);
+    within(window.map_or(COLUMNS, |(width, _)| width.0.max(LEAST_COLUMNS)), blocks)
+}
+
+/// Only tables use more than the usual columns.
+pub fn within(columns: u16, blocks: Vec<Block>) -> String {
+    let wrap = |text: &str, indents: [&str; 2]| layout::paragraph(COLUMNS.min(columns), text, indents);
+    let (mut pending, mut parts, mut needs_gap, mut is_titled) = (blocks, Vec::new(), false, false);
     pending.reverse();
     while let Some(block) = pending.pop() {
-        // A scorecard and its footnotes stand apart from what follows.
-        parts
-            .extend((needs_gap && matches!(block, Block::Sentence(_) | Block::Caution(_))).then(String::new));
-        needs_gap = matches!(block, Block::Card(..)) || (needs_gap && matches!(block, Block::Notes(_)));
+        // A table and its notes stand apart from what is around them, but not from their title.
+        let is_table = matches!(block, Block::Card(..) | Block::Table(..));
+        let is_apart = match block {
+            Block::Sentence(_) | Block::Caution(_) => needs_gap,
+            Block::Notes(_) => false,
+            Block::Answer(_) | Block::Finding(_) | Block::Section(_) => true,
+            _ => !is_titled,
+        };
+        parts.extend(is_apart.then(String::new));
+        needs_gap = is_table || (needs_gap && matches!(block, Block::Notes(_)));
+        is_titled = matches!(block, Block::Section(_) | Block::Finding(_));
         parts.push(match block {
-            Block::Answer(text) | Block::Finding(text) => format!("\n{}", wrap(&text, ["", ""])),
-            Block::Sentence(text) | Block::Caution(text) => wrap(&text, ["", ""]),
+            Block::Answer(text) | Block::Finding(text) | Block::Sentence(text) | Block::Caution(text) => {
+                wrap(&text, ["", ""])
+            }
             Block::Notes(lines) => {
                 lines.iter().map(|line| wrap(line, ["  ", "    "])).collect::<Vec<_>>().join("\n")
             }
-            Block::Table(header, rows) => table::layout_within(Some(columns), &header, &rows),
+            Block::Table(header, rows) => layout::table(columns, &header, &rows),
             Block::Tiles(tiles) => {
                 pending.extend(tiles.into_iter().flatten().rev());
                 continue;
             }
-            Block::Card(wide, narrow) => card_text(wide, narrow),
+            Block::Card(card) => card_text(columns, *card),
             Block::Section(Section { title, blocks, .. }) => {
                 pending.extend(blocks.into_iter().rev());
-                format!("\n{}", wrap(&title, ["", ""]))
+                wrap(&title, ["", ""])
             }
         });
     }
@@ -130,13 +138,14 @@ fn markdown_block(block: &Block) -> String {
             rows.iter().fold(head, |table, row| table + &escaped(row))
         }
         Block::Tiles(tiles) => tiles.iter().flatten().map(markdown_block).collect::<Vec<_>>().join("\n"),
-        Block::Card(Grid { header, groups }, _) => {
+        Block::Card(card) => {
+            let Grid { header, groups } = &card.wide;
             let row = |first: &str, rest: &str| {
                 line(std::iter::once(first).chain(vec![rest; header.len() - 1]).map(String::from).collect())
             };
             let mut table = escaped(header) + &row("---", "--:");
             for (title, rows) in groups {
-                table += &row(&format!("**{title}**"), "");
+                table.extend((!title.is_empty()).then(|| row(&format!("**{title}**"), "")));
                 table.extend(rows.iter().map(|row| {
                     escaped(&row.iter().map(|entry| entry.text.clone() + &entry.marks).collect::<Vec<_>>())
                 }));

@@ -211,10 +211,6 @@ impl Ratio {
             _ => Change::Inconclusive,
         }
     }
-
-    pub fn inverse(self) -> Self {
-        Self { ratio: self.ratio.recip(), low: self.high.recip(), high: self.low.recip() }
-    }
 }
 
 impl Change {

@@ -209,8 +209,16 @@ fn no_output_replaces_results() {
 fn an_output_replaces_only_its_own_kind() {
     let bench = Bench::new();
     bench.write("a.json", REAL);
-    let flags =
-        ["--json", "--csv", "--markdown", "--html", "--google-benchmark", "--github-action-benchmark"];
+    let flags = [
+        "--json",
+        "--csv",
+        "--markdown",
+        "--html",
+        "--google-benchmark",
+        "--github-action-benchmark",
+        "--prometheus",
+        "--junit",
+    ];
     for (index, flag) in flags.iter().enumerate() {
         assert_eq!([0, 1].map(|_| bench.run(&format!("a.json {flag} out-{index}")).code), [0, 0], "{flag}");
         let other = flags[(index + 1) % flags.len()];

@@ -124,7 +124,7 @@ fn each_bad_node_is_told_once_whatever_the_order() {
         let text = bench.run("rack").stdout;
         assert!(
             text.starts_with("4 of 7 nodes of chip are bad: wrong, dead, halved and short.")
-                && text.matches("\ndead ").count() == 2,
+                && text.matches("\ndead ").count() == 1,
             "{text}"
         );
     }
@@ -227,7 +227,7 @@ fn a_host_that_lacks_a_device_fails_unless_that_is_allowed() {
     runs.remove(13);
     rack(&bench, runs);
     let output = bench.run("rack --fail-outliers");
-    assert!(output.code == 1 && output.stderr.contains("n3 has 3 of chip"), "{}", output.stderr);
+    assert!(output.code == 1 && output.stderr.contains("n3: it has 3 of chip"), "{}", output.stderr);
     assert_eq!(named(&bench.json("rack")), ["n3"]);
     assert_eq!(bench.run("rack --fail-outliers --allow-missing").code, 0);
 }

@@ -55,7 +55,7 @@ fn machines_meet_their_own_partners() {
         output.stderr
     );
     let output = bench.run("old few --fail-slower 10");
-    assert!(output.code == 1 && output.stderr.contains("fast is now missing"), "{}", output.stderr);
+    assert!(output.code == 1 && output.stderr.contains("fast: it is now missing"), "{}", output.stderr);
     let output = bench.run("old few --fail-slower 10 --allow-missing");
     assert!(
         output.code == 0

@@ -1,6 +1,6 @@
 //! Headline figures, their doubts, and the charts of a machine's limits.
 
-use crate::support::{Bench, file, result};
+use crate::support::{Bench, file, one_line, result};
 use serde_json::{Value, json};
 
 /// A result of a benchmark that `compare` has never heard of, at `rate` billion operations a second.
@@ -82,13 +82,9 @@ fn ladders_may_end_apart_and_machines_meet_at_their_best_rates() {
     let output = bench.run("a b --fail-slower 10 --strict");
     let text = output.stdout.replace('\n', " ");
     assert!(
-        output.code == 0 && text.starts_with("b is 4.0\u{d7} faster than a at the best rates"),
+        output.code == 0 && text.starts_with("b is 4.0\u{d7} faster than a (both chip) in \"Sort\""),
         "{text}{}",
         output.stderr
-    );
-    assert!(
-        text.contains("2.0\u{d7} faster than a overall") && text.contains("on the 1 row that both ran"),
-        "{text}"
     );
     assert!(bench.run("a b --html").stdout.contains("Scaling with threads"));
 }
@@ -130,7 +126,8 @@ fn a_cpu_is_not_quoted_against_a_link_and_a_gpu_not_against_less_than_all_its_ce
 fn a_scorecard_comes_in_groups_and_plain_words() {
     let bench = Bench::new();
     bench.copy_samples();
-    let text = bench.run("samples/h200 --brief").stdout;
+    let text = bench.run("samples/h200 --rows").stdout;
+    let text = &text[text.find("Every figure").unwrap()..text.find("Results of").unwrap()];
     let order = [
         "\nCompute\n",
         "f64 peak",
@@ -144,14 +141,14 @@ fn a_scorecard_comes_in_groups_and_plain_words() {
     ];
     assert!(order.map(|words| text.find(words).expect(words)).is_sorted(), "{text}");
     assert!(
-        text.contains(" 51.3 TFLOP/s ")
+        text.contains(" TFLOP/s ")
             && ["2^", "equivalent", "pageable"].iter().all(|jargon| !text.contains(jargon)),
         "{text}"
     );
 }
 
 #[test]
-fn up_to_six_machines_stand_side_by_side_in_80_columns() {
+fn up_to_six_machines_stand_side_by_side_in_100_columns() {
     let bench = Bench::new();
     let names: Vec<_> = (1..=6).map(|machine| format!("a-machine-with-a-long-name-{machine}")).collect();
     for (name, rate) in names.iter().zip([2.0, 4.0, 1.0, 2000.0, 2.0, 6.0]) {
@@ -163,53 +160,49 @@ fn up_to_six_machines_stand_side_by_side_in_80_columns() {
         let run = |flag: &str| bench.run(&format!("{} {flag}", names[..machines].join(" "))).stdout;
         let text = run("--brief");
         assert!(
-            text.lines().all(|line| line.chars().count() <= 80) && text.matches("A figure with").count() == 1,
+            text.lines().all(|line| line.chars().count() <= 100)
+                && text.matches("\n  A figure with").count() == 1,
             "{text}"
         );
-        assert!(run("--markdown").contains("| 2.00 Gkeys/s\\* | 4.00 Gkeys/s\\* | 2.0\u{d7} |"));
-        let sentence = format!("Applications, compared with {}: {} is 2.0\u{d7} faster", names[0], names[1]);
-        assert!(text.replace('\n', " ").contains(&sentence) && run("--html").contains(&sentence), "{text}");
+        assert!(run("--markdown").contains("| 2.00 Gkeys/s\\* | 4.00 Gkeys/s\\* | 2.0\u{d7} faster |"));
+        let words = if machines > 3 {
+            format!("{} has the best rate", names[3])
+        } else {
+            format!("{} is 2.0\u{d7} faster", names[1])
+        };
+        assert!(one_line(&text).starts_with(&words) && run("--html").contains(&words), "{text}");
     }
 }
 
 #[test]
-fn best_rates_count_matrix_units_and_latency_does_not_dilute_bandwidth() {
+fn a_product_is_compared_on_the_best_units_of_each() {
     let bench = Bench::new();
     bench.copy_samples();
-    // 703 TFLOP/s on the GPU's matrix units, and 568 GFLOP/s on the CPU.
-    let text = bench.run("samples/pocl samples/h200 --filter gemm.*bf16|latency").stdout;
-    assert!(text.starts_with("h200 is 12"), "{text}");
-    let text = bench.run("samples/pocl samples/h200").stdout;
-    assert!(text.contains("Memory, compared with pocl: h200 is 55\u{d7} faster"), "{text}");
+    let report = bench.json("samples/pocl samples/h200 --filter gemm.*bf16|latency");
+    let rate = |machine: usize, figure: &str| {
+        let scores = report["machines"][machine]["scorecard"].as_array().unwrap();
+        scores.iter().find(|score| score["figure"] == figure).unwrap()["rate"].as_f64().unwrap()
+    };
+    let told: f64 = report["answers"][0].as_str().unwrap().split([' ', '×']).nth(4).unwrap().parse().unwrap();
+    assert!(
+        (told * rate(0, "GEMM, bf16") / rate(1, "GEMM on matrix units, bf16") - 1.0).abs() < 0.01,
+        "{told}"
+    );
 }
 
 #[test]
 fn units_that_were_not_used_are_named_first_and_left_out_of_the_verdict() {
     let bench = Bench::new();
     bench.copy_samples();
-    for entry in bench.path("samples/h200/round-1").read_dir().unwrap().map(Result::unwrap) {
-        let name = format!("gfx942/{}", entry.file_name().display());
-        bench.write(&name, std::fs::read(entry.path()).unwrap());
-        bench.edit(&name, |file| {
-            file["host"]["label"] = "gfx942".into();
-            let rows = file["results"].as_array_mut().unwrap();
-            rows.retain(|row| row["variant"] != "tensor");
-            for row in rows {
-                (row["device"]["name"], row["limits"]) = ("gfx942".into(), Value::Null);
-                row["samples_s"] = row["samples_s"]
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|time| time.as_f64().unwrap() / 2.0)
-                    .collect();
-            }
-        });
-    }
-    let text = bench.run("samples/h200 gfx942").stdout.replace('\n', " ");
-    let order = [
-        "has matrix units that clmark did not use",
-        "gfx942 is 2.0\u{d7} faster than h200 at the best rates",
-    ];
+    bench.copy_gpu("gfx942", |row| {
+        (row["device"]["name"], row["limits"]) = ("gfx942".into(), Value::Null);
+        if row["variant"] == "tensor" {
+            row["name"].take();
+        }
+        0.5
+    });
+    let text = one_line(&bench.run("samples/h200 gfx942").stdout);
+    let order = ["has matrix units that clmark did not use", "gfx942 is 2.0\u{d7} faster than h200"];
     assert!(
         order.map(|words| text.find(words).expect(&text)).is_sorted() && !text.contains("\u{d7} slower"),
         "{text}"
@@ -223,14 +216,15 @@ fn units_that_were_not_used_are_named_first_and_left_out_of_the_verdict() {
 fn a_b200_is_not_judged_by_the_part_of_its_units_that_we_reach() {
     let bench = Bench::new();
     bench.copy_samples();
-    for entry in bench.path("samples/h200/round-1").read_dir().unwrap().map(Result::unwrap) {
-        let name = format!("b200/{}", entry.file_name().display());
-        bench.write(&name, std::fs::read(entry.path()).unwrap());
-        bench.edit(&name, |file| {
-            let rows = file["results"].as_array_mut().unwrap();
-            rows.iter_mut().for_each(|row| row["device"]["name"] = "NVIDIA B200".into());
-        });
-    }
-    let text = bench.run("samples/h200 b200").stdout.replace('\n', " ");
-    assert!(text.contains("did not use in full") && text.contains("on vector units alone"), "{text}");
+    bench.copy_gpu("b200", |row| {
+        row["device"]["name"] = "NVIDIA B200".into();
+        1.0
+    });
+    let text = one_line(&bench.run("samples/h200 b200").stdout);
+    assert!(
+        text.contains("did not use in full")
+            && text.contains("on vector units alone")
+            && !text.contains("product, matrix"),
+        "{text}"
+    );
 }

@@ -22,6 +22,11 @@ pub fn result(size: u64, seconds: f64) -> Value {
     })
 }
 
+/// With its lines joined, and no indents.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 pub fn normal(random: &mut impl rand::Rng) -> f64 {
     (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0
 }
@@ -56,6 +61,26 @@ impl Bench {
     /// Makes the manual's two real sweeps appear as `samples`.
     pub fn copy_samples(&self) {
         self.copy("../docs", "samples");
+    }
+
+    /// Copies the GPU's sweep to a folder and a label of this name. `edit` may change each row, and gives its slowness.
+    /// A row whose name it takes away is left out.
+    pub fn copy_gpu(&self, label: &str, edit: impl Fn(&mut Value) -> f64) {
+        for entry in self.path("samples/h200/round-1").read_dir().unwrap().map(Result::unwrap) {
+            let mut file: Value = serde_json::from_slice(&fs::read(entry.path()).unwrap()).unwrap();
+            file["host"]["label"] = label.into();
+            let rows = file["results"].as_array_mut().unwrap();
+            for row in rows.iter_mut() {
+                let slowness = edit(row);
+                row["samples_s"]
+                    .as_array_mut()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|time| *time = (slowness * time.as_f64().unwrap()).into());
+            }
+            rows.retain(|row| row["name"].is_string());
+            self.write(&format!("{label}/{}", entry.file_name().display()), file.to_string());
+        }
     }
 
     /// Makes three real rounds of two machines appear as `h100-1` to `pocl-3`.

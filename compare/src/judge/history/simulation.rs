@@ -3,7 +3,7 @@
 use crate::judge::events::{Event, Kind};
 use crate::judge::history::History;
 use crate::model::key::Key;
-use crate::model::timeline::{Night, Point, Series, Timeline};
+use crate::model::timeline::{Night, Point, RowFacts, Series, Timeline};
 use common::results::record::Record;
 use common::results::stats;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
@@ -72,7 +72,7 @@ fn events(weather: Weather, seed: u64, factor: impl Fn(usize, usize) -> f64) -> 
         };
         Series {
             key: Key::new("", &Record::default()),
-            params: Default::default(),
+            facts: RowFacts::default(),
             points: (0..NIGHTS).map(point).collect(),
         }
     };

@@ -5,7 +5,6 @@ use crate::judge::units;
 use crate::model::cell::Cell;
 use crate::model::key::Key;
 use crate::model::machine::Machine;
-use crate::report::html::limits;
 use crate::report::html::svg::{self, Caption, Dot, Drawn, Pen, Series, Style};
 use common::output::table::is_reference;
 use common::results::role::Group;
@@ -122,9 +121,8 @@ fn headroom(drawn: &Drawn) -> Option<Markup> {
     svg::dots(&caption, "speed-up of tuned (times)", true, rows.into_iter().collect())
 }
 
-pub fn overview(drawn: &Drawn) -> Vec<Markup> {
-    let usual = [limits::bandwidth, limits::latency, limits::roofline, ladder, headroom, block_sizes];
-    limits::scaling(drawn).into_iter().chain(usual.iter().filter_map(|chart| chart(drawn))).collect()
+pub fn of_variants(drawn: &Drawn) -> Vec<Markup> {
+    [ladder, headroom, block_sizes].iter().filter_map(|chart| chart(drawn)).collect()
 }
 
 fn compact_title(key: &Key) -> String {

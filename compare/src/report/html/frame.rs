@@ -1,6 +1,7 @@
 //! Blocks as markup, and the page around them.
 
 use crate::report::block::{Block, Grid, Section};
+use crate::report::html::picture;
 use common::base::text::printable;
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
 
@@ -45,7 +46,7 @@ impl Render for Block {
                 Block::Notes(lines) => ul.notes { @for line in lines { li { (line) } } },
                 Block::Table(header, rows) => (table(header, rows)),
                 Block::Tiles(tiles) => .tiles { @for tile in tiles { div { (blocks(tile)) } } },
-                Block::Card(grid, _) => (card(grid)),
+                Block::Card(own) => (own.picture.as_ref().map_or_else(|| card(&own.wide), picture::of)),
                 Block::Section(Section { title, is_folded, blocks: own }) => (fold(title, *is_folded, blocks(own))),
             }
         }

@@ -2,26 +2,17 @@
 
 use crate::judge::scorecard::{Score, find, scores};
 use crate::model::cell::Cell;
+use crate::model::figure::Section;
 use crate::model::machine::Machine;
 use crate::model::setup;
 use crate::report::html::svg::{self, Caption, Drawn, Pen, Series, Style};
-use common::base::text::count;
-use common::results::role::{Group, MEMORY, Quantity};
+use common::base::text::{count, grouped};
+use common::results::role::{Group, Quantity, TRIAD};
 use maud::Markup;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// With more machines than this, the caches' labels and roofs would hide the rest.
+/// With more machines than this, the labels would hide the rest.
 const MOST_IN_DETAIL: usize = 3;
-
-struct Level<'a> {
-    name: &'a str,
-    /// The largest footprint that it was measured with.
-    bytes: u64,
-    /// The footprint and the rate of its best result.
-    top: (f64, f64),
-    /// The best rate of any pattern of access, in GB/s.
-    roof: f64,
-}
 
 /// The results of one group that are each of one level, from the smallest, with their rates as stated.
 fn by_footprint(machine: &Machine, group: Group) -> Vec<(u64, &Cell, f64)> {
@@ -32,7 +23,12 @@ fn by_footprint(machine: &Machine, group: Group) -> Vec<(u64, &Cell, f64)> {
     rows
 }
 
-pub fn latency(drawn: &Drawn) -> Option<Markup> {
+fn from_billions(mut series: Vec<Series>) -> Vec<Series> {
+    series.iter_mut().flat_map(|one| &mut one.points).for_each(|point| point.1 *= 1e9);
+    series
+}
+
+fn latency(drawn: &Drawn) -> Option<Markup> {
     let mut series = Vec::new();
     for &(machine, pen) in drawn {
         let rows = by_footprint(machine, Group::Latency);
@@ -55,23 +51,20 @@ pub fn latency(drawn: &Drawn) -> Option<Markup> {
     )
 }
 
-/// From the smallest.
-fn levels(machine: &Machine) -> Vec<Level<'_>> {
-    let mut levels = Vec::<Level>::new();
-    for (bytes, cell, rate) in by_footprint(machine, Group::Stream) {
-        let (name, roof) = (cell.role.level.as_deref().unwrap_or_default(), rate);
-        match levels.last_mut().filter(|level| level.name == name) {
-            Some(level) => {
-                (level.bytes, level.roof) = (bytes, level.roof.max(roof));
-                level.top = if rate > level.top.1 { (bytes as f64, rate) } else { level.top };
-            }
-            None => levels.push(Level { name, bytes, top: (bytes as f64, rate), roof }),
-        }
-    }
+/// Each level's name, with the footprint and the rate of its best result.
+fn levels(machine: &Machine) -> Vec<(&str, (f64, f64))> {
+    let rows = by_footprint(machine, Group::Stream).into_iter();
+    let levels =
+        grouped(rows.map(|(bytes, cell, rate)| {
+            (cell.role.level.as_deref().unwrap_or_default(), (bytes as f64, rate))
+        }));
     levels
+        .into_iter()
+        .filter_map(|(name, own)| Some((name, own.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?)))
+        .collect()
 }
 
-pub fn bandwidth(drawn: &Drawn) -> Option<Markup> {
+fn bandwidth(drawn: &Drawn) -> Option<Markup> {
     let mut series = Vec::new();
     for &(machine, pen) in drawn {
         let resident =
@@ -96,11 +89,11 @@ pub fn bandwidth(drawn: &Drawn) -> Option<Markup> {
             points,
         });
         let marked = levels(machine).into_iter().filter(|_| drawn.len() <= MOST_IN_DETAIL);
-        series.extend(marked.map(|level| Series {
+        series.extend(marked.map(|(name, top)| Series {
             pen,
-            name: level.name.into(),
+            name: name.into(),
             style: Style::Label,
-            points: vec![level.top],
+            points: vec![top],
         }));
     }
     let credits: BTreeSet<_> =
@@ -111,91 +104,70 @@ pub fn bandwidth(drawn: &Drawn) -> Option<Markup> {
     );
     svg::plot(
         &Caption { title: "Bandwidth against size", note: &note },
-        ["size of the three arrays (bytes)", "bandwidth (GB/s)"],
-        series,
+        ["size of the three arrays (bytes)", "bytes a second"],
+        from_billions(series),
     )
 }
 
-/// Whether it is a rate of the memory, at a size that fills the device.
-fn is_bandwidth(score: &Score) -> bool {
-    score.cell.role.quantity == Some(Quantity::Bytes) && score.cell.role.swept.is_some()
-}
+/// The formats whose peaks are roofs.
+const ROOFS: [&str; 3] = ["f64", "f32", "bf16"];
+/// The intensities, in FLOP per byte, that the roofs span at the least.
+const SPAN: [f64; 2] = [0.05, 3000.0];
 
-/// As (FLOP per byte, GFLOP/s).
+/// As (FLOP per byte, GFLOP/s), for a stream, an application, or a product under one of the roofs.
 fn roofline_point(score: &Score) -> Option<(f64, f64)> {
-    let work = score.cell.work;
-    let has_roof = !score.cell.role.ceilings.is_empty() || is_bandwidth(score);
+    let (work, role) = (score.cell.work, &score.cell.role);
+    let is_drawn = !role.is_in(Group::Peak)
+        && score.fills_device()
+        && role.format.as_deref().is_some_and(|own| ROOFS.contains(&own));
     Some((work.flops as f64 / work.bytes as f64, score.cell.rate_of(Quantity::Operations)?))
-        .filter(|_| has_roof)
+        .filter(|_| is_drawn)
 }
 
-pub fn roofline(drawn: &Drawn) -> Option<Markup> {
+fn roofline(drawn: &Drawn) -> Option<Markup> {
     let mut series = Vec::new();
     for &(machine, pen) in drawn {
-        let (scores, mut levels) = (scores(machine), levels(machine));
-        let mut peaks: Vec<_> = scores.iter().filter(|score| score.cell.role.is_in(Group::Peak)).collect();
-        peaks.sort_by_key(|peak| peak.cell.role.format.as_deref() != Some("f32"));
-        let Some(peak) = peaks.first().map(|peak| peak.rate) else { continue };
-        if levels.last().is_none_or(|level| level.name != MEMORY) {
-            levels.push(Level { name: MEMORY, bytes: 0, top: (0.0, 0.0), roof: 0.0 });
+        let scores = scores(machine);
+        let Some(bandwidth) =
+            scores.iter().find(|score| score.figure.name() == TRIAD).map(|score| score.rate)
+        else {
+            continue;
+        };
+        let mut add =
+            |name: &str, style, points| series.push(Series { pen, name: name.into(), style, points });
+        for format in ROOFS {
+            let own = scores.iter().filter(|score| score.cell.role.format.as_deref() == Some(format));
+            let own: Vec<_> = own.filter(|score| score.figure.section() == Section::Compute).collect();
+            // Matrix units have no measured peak in the wide formats, so their product stands for one.
+            let Some(peak) = own.iter().map(|score| score.rate).reduce(f64::max) else { continue };
+            let end = SPAN[1].max(4.0 * peak / bandwidth);
+            add(
+                format,
+                Style::LineOnly,
+                [SPAN[0], peak / bandwidth, end].map(|x| (x, peak.min(x * bandwidth))).into(),
+            );
+            if drawn.len() <= MOST_IN_DETAIL {
+                add(format, Style::Label, vec![(peak / bandwidth / 3.0, peak / 1.4)]);
+            }
         }
-        // Other patterns of access can do better than the stream's, and a roof is the best that was seen.
-        for score in scores.iter().filter(|score| is_bandwidth(score)) {
-            let holder =
-                levels.iter().position(|level| score.cell.work.bytes <= level.bytes && score.cell.in_cache);
-            let holder = holder.unwrap_or(levels.len() - 1);
-            levels[holder].roof = levels[holder].roof.max(score.rate);
+        for (score, point) in scores.iter().filter_map(|score| Some((score, roofline_point(score)?))) {
+            add(score.figure.title(), Style::Marks, vec![point]);
         }
-        let mut points: Vec<_> =
-            scores.iter().filter_map(|score| Some((score.figure.name(), roofline_point(score)?))).collect();
-        points.sort_by(|(_, (a, _)), (_, (b, _))| a.total_cmp(b));
-        let style = Style::Marks { named: series.is_empty() };
-        for level in levels
-            .iter()
-            .filter(|level| level.roof > 0.0 && (level.name == MEMORY || drawn.len() <= MOST_IN_DETAIL))
-        {
-            let furthest = points.iter().fold(4.0 * peak / level.roof, |most, (_, point)| point.0.max(most));
-            let roof = [0.02, peak / level.roof, 2.0 * furthest]
-                .map(|intensity| (intensity, peak.min(intensity * level.roof)));
-            series.push(Series {
-                pen,
-                name: machine.name.clone(),
-                style: Style::LineOnly,
-                points: roof.into(),
-            });
-            series.extend((levels.len() > 1 && drawn.len() <= MOST_IN_DETAIL).then(|| Series {
-                pen,
-                name: level.name.into(),
-                style: Style::Label,
-                points: vec![roof[0]],
-            }));
-        }
-        let fastest = levels.first().filter(|level| level.roof > 0.0);
-        for (other, fastest) in peaks[1..].iter().filter_map(|peak| Some((peak, fastest?))) {
-            let ends = [
-                other.rate / fastest.roof,
-                2.0 * points.last().map_or(1.0, |&(_, (intensity, _))| intensity),
-            ];
-            series.push(Series {
-                pen,
-                name: other.figure.name().into(),
-                style: Style::Dotted,
-                points: ends.map(|intensity| (intensity, other.rate)).into(),
-            });
-        }
-        series.extend(points.into_iter().map(|(name, point)| Series {
-            pen,
-            name: name.into(),
-            style,
-            points: vec![point],
-        }));
     }
-    let note = "Roofs are the best rates of each level of the memory and of the peak in f32, dotted for other peaks. Marks are the other figures.";
-    svg::plot(&Caption { title: "Roofline", note }, ["intensity (FLOP/byte)", "rate (GFLOP/s)"], series)
+    let note = "Work on a slope is bound by memory, and under a roof by that format's arithmetic. Marks are the measured figures.";
+    svg::plot(
+        &Caption { title: "Roofline", note },
+        ["operations for each byte moved", "operations a second"],
+        from_billions(series),
+    )
+}
+
+pub fn all(drawn: &Drawn) -> Vec<Markup> {
+    [roofline, bandwidth, latency].iter().filter_map(|chart| chart(drawn)).chain(scaling(drawn)).collect()
 }
 
 /// A chart for each CPU that was swept with several counts of threads.
-pub fn scaling(drawn: &Drawn) -> Vec<Markup> {
+fn scaling(drawn: &Drawn) -> Vec<Markup> {
     let mut families = BTreeMap::<_, Vec<&Machine>>::new();
     for &(machine, _) in drawn.iter().filter(|(machine, _)| machine.device.kind == "cpu") {
         families

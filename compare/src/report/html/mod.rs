@@ -6,6 +6,8 @@ pub mod history;
 mod charts;
 mod frame;
 mod limits;
+mod picture;
+mod rack;
 mod series;
 mod soak;
 mod strips;

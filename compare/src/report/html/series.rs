@@ -3,8 +3,9 @@
 use crate::judge::events::{Change, Kind};
 use crate::judge::history::History;
 use crate::model::amount::Amount;
+use crate::model::ratio_text::direction;
 use crate::report::html::svg::{Axis, Pen, rule, text};
-use crate::report::words::{direction, extent};
+use crate::report::words::extent;
 use crate::statistics::sums::Segment;
 use common::results::stats;
 use maud::{Markup, html};

@@ -4,9 +4,11 @@ use crate::model::machine::Machine;
 use common::base::text::significant;
 use maud::{Markup, html};
 
+/// A plot is narrow enough for a phone. A chart of dots needs room for its rows' names.
+const PLOT_WIDTH: f64 = 400.0;
 const WIDTH: f64 = 560.0;
 /// An axis reaches at least so many times beyond its values.
-const MARGIN: f64 = 1.15;
+const MARGIN: f64 = 1.3;
 /// Okabe and Ito's palette, less the yellow that fades on white. Shapes tell the pens apart too.
 const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"];
 const SHAPES: [&str; 5] = [
@@ -32,6 +34,15 @@ impl Pen {
 
     pub fn nth(index: usize) -> Self {
         Self { colour: COLOURS[index % COLOURS.len()], shape: SHAPES[index % SHAPES.len()], opacity: 1.0 }
+    }
+
+    pub fn colour(self) -> &'static str {
+        self.colour
+    }
+
+    /// The pen's entry in a legend of bars.
+    pub fn swatch(self) -> Markup {
+        html! { svg.key viewBox="0 0 26 14" aria-hidden="true" { rect y="2" width="26" height="11" fill=(self.colour) {} } }
     }
 
     pub fn mark(self, (x, y): (f64, f64), tip: &str) -> Markup {
@@ -117,8 +128,10 @@ impl Axis {
 }
 
 fn tick_label(value: f64) -> String {
-    let (scale, suffix) =
-        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|step| value >= step.0).unwrap_or((1.0, ""));
+    let (scale, suffix) = [(1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")]
+        .into_iter()
+        .find(|step| value >= step.0)
+        .unwrap_or((1.0, ""));
     format!("{}{suffix}", (value / scale) as f32)
 }
 
@@ -139,12 +152,12 @@ pub struct Caption<'a> {
     pub note: &'a str,
 }
 
-fn figure(caption: &Caption, height: f64, drawing: &[Markup]) -> Markup {
+fn figure(caption: &Caption, [width, height]: [f64; 2], drawing: &[Markup]) -> Markup {
     html! {
         figure {
             figcaption { (caption.title) }
             p.aside { (caption.note) }
-            .drawing { svg viewBox=(format!("0 0 {WIDTH} {height}")) role="img" aria-label=(caption.title) {
+            .drawing.wide[width > PLOT_WIDTH] { svg viewBox=(format!("0 0 {width} {height}")) role="img" aria-label=(caption.title) {
                 @for part in drawing { (part) }
             } }
         }
@@ -156,16 +169,12 @@ pub enum Style {
     Solid,
     Dashed,
     LineOnly,
-    /// A broken line with no marks.
-    Dotted,
     /// Solid, and named in a legend within the chart.
     Keyed,
     /// The name alone, beside each point.
     Label,
-    /// Marks, perhaps named along the foot of the chart.
-    Marks {
-        named: bool,
-    },
+    /// With no line.
+    Marks,
 }
 
 pub struct Series {
@@ -177,22 +186,22 @@ pub struct Series {
 
 /// `None` if there is nothing to plot.
 pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Series>) -> Option<Markup> {
-    let (left, top, bottom) = (62.0, 8.0, 280.0);
+    let (left, top, bottom) = (54.0, 8.0, 240.0);
     for one in &mut series {
         one.points.retain(|&(x, y)| is_plottable(x) && is_plottable(y));
         one.points.sort_by(|a, b| a.0.total_cmp(&b.0));
     }
     let points = || series.iter().flat_map(|one| &one.points);
     points().next()?;
-    let across = Axis::spanning(points().map(|point| point.0), MARGIN, (left, WIDTH - 12.0));
+    let across = Axis::spanning(points().map(|point| point.0), MARGIN, (left, PLOT_WIDTH - 12.0));
     let up = Axis::spanning(points().map(|point| point.1), MARGIN, (bottom, top));
     let mut drawing = vec![across.draw_across(top, bottom, x_title)];
     for value in up.ticks() {
-        drawing.push(rule((left, up.at(value)), (WIDTH - 12.0, up.at(value)), "grid"));
+        drawing.push(rule((left, up.at(value)), (PLOT_WIDTH - 12.0, up.at(value)), "grid"));
         drawing.push(text((left - 6.0, up.at(value) + 4.0), "end", &tick_label(value)));
     }
     drawing.push(upright((13.0, (top + bottom) / 2.0), "middle", y_title));
-    let (mut taken, mut labelled, mut keyed) = (Vec::new(), Vec::new(), top);
+    let (mut labelled, mut keyed) = (Vec::new(), top);
     for Series { pen, name, style, points } in &series {
         let place = |&(x, y): &(f64, f64)| (across.at(x), up.at(y));
         if *style == Style::Label {
@@ -203,7 +212,7 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
                     if (x - other_x).abs() < 36.0 && (y - other_y).abs() < 11.0 { other_x + 40.0 } else { x }
                 });
                 labelled.push((x, y));
-                drawing.push(text((x.min(WIDTH - 30.0), y), "middle", name));
+                drawing.push(text((x.min(PLOT_WIDTH - 30.0), y), "middle", name));
             }
             continue;
         }
@@ -214,26 +223,17 @@ pub fn plot(caption: &Caption, [x_title, y_title]: [&str; 2], mut series: Vec<Se
                 text((left + 24.0, keyed + 4.0), "start", name),
             ]);
         }
-        if !matches!(style, Style::Marks { .. }) {
-            drawing
-                .push(pen.stroke(points.iter().map(place), matches!(style, Style::Dashed | Style::Dotted)));
+        if *style != Style::Marks {
+            drawing.push(pen.stroke(points.iter().map(place), *style == Style::Dashed));
         }
-        for point in points.iter().filter(|_| !matches!(style, Style::LineOnly | Style::Dotted)) {
+        for point in points.iter().filter(|_| *style != Style::LineOnly) {
             let (x, y) = place(point);
             drawing.push(
                 pen.mark((x, y), &format!("{name}: {} at {}", significant(point.1), significant(point.0))),
             );
-            if *style == (Style::Marks { named: true }) {
-                // Upright at the foot, since marks crowd together and every machine's lie on the same line.
-                let x = taken
-                    .iter()
-                    .fold(x, |x, other: &f64| if (x - other).abs() < 13.0 { other + 13.0 } else { x });
-                taken.push(x);
-                drawing.push(upright((x + 4.0, bottom - 4.0), "start", name));
-            }
         }
     }
-    Some(figure(caption, bottom + 40.0, &drawing))
+    Some(figure(caption, [PLOT_WIDTH, bottom + 40.0], &drawing))
 }
 
 pub struct Dot {
@@ -288,5 +288,5 @@ pub fn dots(
             drawing.push(text((WIDTH, middle + 4.0), "end", &significant(only.value)));
         }
     }
-    Some(figure(caption, bottom + 40.0, &drawing))
+    Some(figure(caption, [WIDTH, bottom + 40.0], &drawing))
 }

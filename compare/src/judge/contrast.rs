@@ -1,0 +1,55 @@
+//! The figures in which a machine differs most from its base.
+
+use crate::judge::overview::{Line, Overview};
+use crate::judge::summary::Speed;
+
+#[derive(Clone, Copy)]
+pub struct Gap<'o> {
+    pub line: &'o Line<'o>,
+    /// Of times.
+    pub ratio: f64,
+}
+
+/// Principal figures come before the rest, however much those differ.
+pub struct Contrast<'o> {
+    pub widest: Option<Gap<'o>>,
+    /// Of the other principal figures that go the same way.
+    pub narrowest: Option<Gap<'o>>,
+    /// The widest of those that go the other way.
+    pub contrary: Option<Gap<'o>>,
+    /// The principal figures that show no difference.
+    pub level: Vec<&'o Line<'o>>,
+    /// Whether any figure has a ratio.
+    pub is_comparable: bool,
+}
+
+impl<'o> Contrast<'o> {
+    pub fn of(overview: &'o Overview<'o>, machine: usize) -> Self {
+        let all = overview.lines.iter().filter_map(|line| Some((line, overview.versus(line, machine)?)));
+        let (differing, level): (Vec<_>, Vec<_>) =
+            all.partition(|(_, versus)| matches!(versus.speed, Speed::Faster | Speed::Slower));
+        let mut gaps: Vec<_> =
+            differing.iter().map(|&(line, versus)| Gap { line, ratio: versus.ratio.ratio }).collect();
+        gaps.sort_by(|a, b| {
+            b.line
+                .is_principal()
+                .cmp(&a.line.is_principal())
+                .then(b.ratio.ln().abs().total_cmp(&a.ratio.ln().abs()))
+        });
+        let agrees = |gap: &Gap| (gap.ratio < 1.0) == (gaps[0].ratio < 1.0);
+        let others = || gaps.iter().skip(1).copied();
+        Self {
+            widest: gaps.first().copied(),
+            narrowest: others().rfind(|gap| agrees(gap) && gap.line.is_principal()),
+            contrary: others().find(|gap| !agrees(gap)),
+            is_comparable: !gaps.is_empty() || !level.is_empty(),
+            level: level.into_iter().map(|(line, _)| line).filter(|line| line.is_principal()).collect(),
+        }
+    }
+
+    /// Whether some principal figures differ and others do not, so that a mean over all would hide the cause.
+    pub fn is_uneven(&self) -> bool {
+        let is_principal = |gap: Option<Gap>| gap.is_some_and(|gap| gap.line.is_principal());
+        is_principal(self.widest) && (!self.level.is_empty() || is_principal(self.contrary))
+    }
+}
