@@ -1,30 +1,45 @@
 #!/usr/bin/env bash
-# Usage: package.sh [FOLDER]
-# Makes a tarball that runs the sweep on a machine with no Rust, in FOLDER (default: dist in the checkout).
+# Makes the packages that run with no Rust: an archive and a wheel for each system.
 set -euo pipefail
-[[ ${1:-} != -* && $# -le 1 ]] || { echo "usage: package.sh [FOLDER]" >&2 && exit 2; }
-checkout=$(dirname "$(dirname "$(readlink -f "$0")")")
-destination=$(realpath -m "${1:-$checkout/dist}")
-cd "$checkout"
+checkout=$(cd "$(dirname "$0")/.." && pwd)
 
-cargo build --release --locked
-built=${CARGO_TARGET_DIR:-target}/release
-name=clmark-$("$built/clmark" --version | cut -d' ' -f2)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
-staging=$(mktemp -d)
-trap 'rm -rf "$staging"' EXIT
-root=$staging/$name
+usage() {
+    cat >&2 <<END
+usage: package.sh [--only SYSTEM]... [FOLDER]
+  FOLDER   default: dist in the checkout
+  SYSTEM   x86_64-linux, aarch64-linux or x86_64-windows, which are built on x86-64 Linux with micromamba; or
+           native, for this machine with its own Rust. The default is the three where they can be built, or else native
+END
+    exit 2
+}
 
-mkdir -p "$root/completions" "$destination"
-for manifest in */src/main.rs; do
-    program=${manifest%%/*}
-    cp "$built/$program" "$root"
-    "$built/$program" --completions bash >"$root/completions/$program.bash"
-    "$built/$program" --completions zsh >"$root/completions/_$program"
-    "$built/$program" --completions fish >"$root/completions/$program.fish"
+systems=() destination=$checkout/dist
+while (($#)); do
+    case $1 in
+    --only) [[ ${2:-} =~ ^((x86_64|aarch64)-linux|x86_64-windows|native)$ ]] || usage && systems+=("$2") && shift ;;
+    -*) usage ;;
+    /*) destination=$1 ;;
+    *) destination=$PWD/$1 ;;
+    esac
+    shift
 done
-cp "$built/blocked_transform" "$root"
-cp -r clkernel/examples clmark/profiles scripts/run_all.sh scripts/install.sh scripts/name_cpu.sh CHANGELOG.md LICENSE* docs "$root"
-cp scripts/package-readme.md "$root/README.md"
-tar --create --gzip --owner=0 --group=0 --file "$staging/$name.tar.gz" --directory "$staging" "$name"
-mv "$staging/$name.tar.gz" "$destination"
-echo "$destination/$name.tar.gz"
+cd "$checkout"
+# shellcheck source=scripts/cross.sh
+source scripts/cross.sh
+
+if ((${#systems[@]} == 0)); then
+    systems=(x86_64-linux aarch64-linux x86_64-windows)
+    if [[ $(uname -sm) != "Linux x86_64" ]] || ! command -v micromamba >/dev/null; then
+        echo "note: packing for this machine alone; the other systems need x86-64 Linux and micromamba" >&2
+        systems=(native)
+    fi
+fi
+for system in "${systems[@]}"; do
+    if [[ $system == native ]]; then
+        cargo build --release --locked
+        python3 -B scripts/pack.py "${CARGO_TARGET_DIR:-target}/release" "$destination"
+    else
+        built=$(cross_build "$system" release)
+        python3 -B scripts/pack.py --system "$system" --glibc "$oldest_glibc" "$built" "$destination"
+    fi
+done

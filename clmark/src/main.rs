@@ -31,7 +31,8 @@ fn run(args: Args) -> anyhow::Result<u8> {
 }
 
 fn main() -> std::process::ExitCode {
-    let args = Args::parse();
+    // Windows leaves wildcards to each program.
+    let args = Args::parse_from(wild::args_os());
     let cure = if matches!(args.command, Some(Command::Soak(_) | Command::Selftest(_))) {
         ""
     } else {

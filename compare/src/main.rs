@@ -3,5 +3,5 @@
 use clap::Parser;
 
 fn main() -> std::process::ExitCode {
-    common::program::exit::conclude(compare::run("compare", &compare::Args::parse()))
+    common::program::exit::conclude(compare::run("compare", &compare::Args::parse_from(wild::args_os())))
 }

@@ -3,6 +3,7 @@
 use crate::input::parse;
 use crate::report::formats::{Format, Report};
 use anyhow::{Result, anyhow, bail};
+use common::base::text::command_line;
 use common::output::{atomic, console};
 use common::say;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ fn right_spelling(program: &str, inputs: &[PathBuf], flag: &str, path: &Path) ->
     let taken = (!inputs.iter().any(|input| atomic::is_same_file(input, path))).then_some(path);
     let inputs = taken.into_iter().chain(inputs.iter().map(AsRef::as_ref));
     let inputs: Vec<_> = inputs.map(Path::to_string_lossy).collect();
-    format!("{program} {} {flag}", shlex::try_join(inputs.iter().map(AsRef::as_ref)).unwrap_or_default())
+    format!("{program} {} {flag}", command_line(&inputs))
 }
 
 pub fn check<Subject: ?Sized>(program: &str, inputs: &[PathBuf], exports: &Exports<Subject>) -> Result<()> {

@@ -7,7 +7,7 @@
 
 kernel void fma_peak(global vector *sums, const ulong vectors, const REAL factor, const REAL addend,
                      global const REAL *starts) {
-    const size_t i = get_group_id(0) * get_local_size(0) + get_local_id(0);
+    const size_t i = get_global_offset(0) + get_group_id(0) * get_local_size(0) + get_local_id(0);
     if (i >= vectors) return;
     vector chains[CHAINS];
     UNROLLED (int chain = 0; chain < CHAINS; chain++)

@@ -29,15 +29,3 @@ unpack() {
     rm -rf "$state"
     echo "$*" >"$root/.packages"
 }
-
-# Runs cargo from a toolchain that has the standard library for the other platforms.
-cross_cargo() {
-    local prefix=$cache/rust version=1.94.0
-    if [[ ! -x $prefix/bin/cargo ]]; then
-        command -v micromamba >/dev/null || die 3 "micromamba is missing; install it, or leave out cross and arm"
-        echo "Fetching Rust $version from conda-forge into $prefix" >&2
-        micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "rust=$version" \
-            rust-std-{aarch64-unknown-linux-gnu,aarch64-apple-darwin,x86_64-pc-windows-msvc}"=$version"
-    fi
-    PATH=$prefix/bin:$PATH CARGO_TARGET_DIR=$cache/target CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo "$@"
-}

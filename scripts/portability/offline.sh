@@ -38,10 +38,7 @@ try_nvidia() {
     check_devices nvidia
 }
 
-try_cross() {
-    local platform
-    for platform in x86_64-pc-windows-msvc aarch64-apple-darwin; do
-        RUSTFLAGS="-D warnings" cross_cargo check --quiet --locked --all-targets --target "$platform"
-        echo "$platform: cargo check is clean"
-    done
+try_macos() {
+    cross_cargo clippy --quiet --locked --all-targets --target aarch64-apple-darwin -- -D warnings
+    echo "macOS: clippy is clean"
 }

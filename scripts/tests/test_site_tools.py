@@ -60,7 +60,7 @@ def test_metrics_are_in_base_units():
     assert all(name.startswith("clmark_") for name, _ in samples)
     for metric, figure, field, scale in [
         ("bytes_per_second", "Triad", "rate", 1e9),
-        ("operations_per_joule", "GEMM on matrix units, bf16", "work_per_joule", 1e9),
+        ("operations_per_second", "GEMM on matrix units, bf16", "rate", 1e9),
         ("seconds", "Latency of memory", "rate", 1e-9),
     ]:
         [value] = [

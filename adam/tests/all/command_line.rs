@@ -21,7 +21,7 @@ fn the_originals_lines_come_once_and_then_the_table() {
         lines[0].strip_prefix("Average kernel execution time ").unwrap().strip_suffix(" (ms)").unwrap();
     assert_eq!(average, format!("{:.6}", 1e3 * outcome.passes()[0].samples_s[0]));
     assert_eq!(lines[1..4], ["PASS", "Checksum: 0.502844 0.502844", ""]);
-    assert!(lines.len() == 8 && lines[6].contains("baseline") && lines[7].contains("tuned"), "{outcome}");
+    assert!(lines.len() == 9 && lines[6].contains("baseline") && lines[7].contains("tuned"), "{outcome}");
 }
 
 #[test]

@@ -21,6 +21,18 @@ fn missing_opencl_names_the_cure() {
     small("").after("mkdir none; export OCL_ICD_VENDORS=$PWD/none/").run().is_refused(3, "pocl-opencl-icd");
     let hide_loader = "touch libOpenCL.so libOpenCL.so.1; export LD_LIBRARY_PATH=$PWD";
     small("").after(hide_loader).run().is_refused(3, "ocl-icd-libopencl1");
+    for (vendor, package) in
+        [("0x10de", "nvidia-opencl-icd"), ("0x1002", "rocm-opencl"), ("0x8086", "intel-opencl-icd")]
+    {
+        let card = [("bus/pci/devices/card/class", "0x030200"), ("bus/pci/devices/card/vendor", vendor)];
+        let bridge =
+            [("bus/pci/devices/bridge/class", "0x060000"), ("bus/pci/devices/bridge/vendor", "0x8086")];
+        let outcome = small("").with_sysfs(&[card, bridge].concat()).after(hide_loader).run();
+        assert!(
+            outcome.stderr.contains(package) && outcome.stderr.matches(" GPU, install").count() == 1,
+            "{outcome}"
+        );
+    }
 }
 
 #[test]
@@ -152,7 +164,7 @@ fn a_damaged_kernel_cache_is_named() {
 #[test]
 fn workers_keep_to_the_cpus_that_are_allowed() {
     // PoCL's own pinning would put the only worker on CPU 0.
-    let last = common::system::topology::allowed_cpus().pop().unwrap();
+    let last = common::system::os::allowed_cpus().pop().unwrap();
     let confined = small("--variant=tuned").after(&format!("taskset -pc {last} $$ >/dev/null"));
     for run in [confined, small("--variant=tuned --threads=1")] {
         let record = &run.run().passes()[0];
@@ -163,7 +175,7 @@ fn workers_keep_to_the_cpus_that_are_allowed() {
 
 #[test]
 fn offline_cpus_get_no_worker() {
-    let first = common::system::topology::allowed_cpus()[0].to_string();
+    let first = common::system::os::allowed_cpus()[0].to_string();
     let outcome = small("--variant=tuned").with_sysfs(&[("devices/system/cpu/online", &*first)]).run();
     let record = &outcome.passes()[0];
     assert!(record.device.compute_units == 1 && record.config["pinned_threads"] == true, "{outcome}");
@@ -220,9 +232,12 @@ fn signals_leave_a_valid_file() {
 }
 
 #[test]
-fn a_slow_device_clock_is_flagged_on_short_samples() {
-    for (tick, is_flagged) in [("1", false), ("42", true)] {
-        let outcome = small("--variant=tuned").disguised(&[("DISGUISE_TICK", tick)]).run();
+fn a_slow_device_clock_is_flagged_on_short_samples_but_apples_is_known() {
+    for (tick, name, is_flagged) in
+        [("1", "name=chip", false), ("42", "name=chip", true), ("42", "name=Apple M2", false)]
+    {
+        let disguise = [("DISGUISE_TICK", tick), ("DISGUISE_0", name), ("DISGUISE_PLATFORM", "Apple")];
+        let outcome = small("--variant=tuned --device=0").disguised(&disguise).run();
         let record = &outcome.passes()[0];
         assert_eq!(record.flags.contains(&"device-timer".into()), is_flagged, "{outcome}");
         assert_eq!(record.device_samples_s.is_empty(), is_flagged, "{outcome}");

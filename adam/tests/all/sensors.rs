@@ -3,7 +3,7 @@
 use common::results::flag::Flag;
 use common::results::record::Record;
 use common::results::sensors::{Link, Sensors};
-use common::system::topology;
+use common::system::os;
 use common::testing::{Executable, Run};
 
 const ADAM: Executable = common::program!("adam");
@@ -57,7 +57,7 @@ fn a_cpu_with_no_sensors_has_its_clock_measured_unless_they_are_off() {
 #[test]
 fn a_cpus_files_are_read_and_a_garbled_or_endless_one_is_left_out() {
     let clock = |cpu| (format!("devices/system/cpu/cpu{cpu}/cpufreq/scaling_cur_freq"), "3100000");
-    let mut files: Vec<_> = topology::allowed_cpus().into_iter().map(clock).collect();
+    let mut files: Vec<_> = os::allowed_cpus().into_iter().map(clock).collect();
     let others = [
         ("class/hwmon/hwmon0/name", "nvme"),
         ("class/hwmon/hwmon0/temp1_input", "99000"),

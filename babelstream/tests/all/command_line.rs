@@ -141,3 +141,15 @@ fn huge_pages_that_the_system_refuses_are_not_claimed() {
     let run = run.after("set -e; cc -shared -fPIC -o refuse.so refuse.c; export LD_PRELOAD=$PWD/refuse.so");
     assert_eq!(run.run().passes()[0].config["huge_pages"], false);
 }
+
+#[test]
+fn a_gpus_headline_keeps_it_busy_enough_to_have_its_work_for_each_joule() {
+    let gpu = "type=4,units=1,shared=0,vendor=NVIDIA,bus=0x17,slot=0,memory=0x10000000";
+    let records =
+        STREAM.with("--headline --device 0").disguised(&[("DISGUISE_0", gpu)]).with_nvml("").run().passes();
+    let record = records.last().unwrap();
+    let (sensors, device) = (record.sensors.as_ref().unwrap(), &record.device);
+    let load = sensors.work_per_joule.unwrap() * 690.0 / record.rate().unwrap().value;
+    assert!((0.8..=1.0).contains(&load), "{load}");
+    assert_eq!((device.memory_bytes, device.pci_address.as_deref()), (Some(1 << 28), Some("0000:17:00.0")));
+}

@@ -78,6 +78,7 @@ fn runs(manifest: &str, device: u32) -> Result<bool> {
         .args(["--repeat=1", &format!("--device={device}")])
         .stdout(Stdio::null())
         .stderr(Stdio::null());
+    common::system::os::tie_to_parent(&mut command);
     let (mut child, start) = (command.spawn()?, Instant::now());
     while child.try_wait()?.is_none() && start.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(20));

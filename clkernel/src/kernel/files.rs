@@ -90,7 +90,7 @@ impl Unit {
         // Drivers split options at any space. The includes are found already, unless a macro puts a name in brackets.
         let folders = include_folders
             .iter()
-            .filter_map(|folder| Some(folder.canonicalize().ok()?.display().to_string()));
+            .filter_map(|folder| Some(std::path::absolute(folder).ok()?.display().to_string()));
         let folders: String =
             folders.filter(|folder| !folder.contains(' ')).map(|folder| format!(" -I{folder}")).collect();
         Self {

@@ -65,9 +65,9 @@ pub fn parse(text: &str, source: &str) -> Result<Vec<CaseLine>> {
         }
         ensure!(cases.len() < MOST_CASES, "{source} has over {MOST_CASES} cases; split it");
         let mut stem = slug(&command);
-        // The slug drops punctuation, which may be all that tells two cases apart.
+        // The slug drops punctuation, and some file systems the case of letters. Either may be all that tells two cases apart.
         if !command.chars().all(|c| c.is_alphanumeric() || " -_.,^".contains(c))
-            || !stems.insert(stem.clone())
+            || !stems.insert(stem.to_lowercase())
         {
             stem += &format!("-{:.8}", digest::hex(command.as_bytes()));
         }

@@ -1,6 +1,10 @@
 //! Command lines.
 
+use common::base::text::command_line;
 use std::fmt;
+
+/// On Windows a backslash parts folders, and escapes nothing. This stands for it while the words are split.
+const BACKSLASH: &str = if cfg!(windows) { "\0" } else { "\\" };
 
 /// Text split as a shell would split it, with nothing expanded.
 #[derive(Clone, Default, PartialEq)]
@@ -26,21 +30,16 @@ impl std::str::FromStr for Words {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // Text pasted from a page often has no-break spaces.
-        let words = shlex::split(&text.replace('\u{a0}', " ")).filter(|_| !text.contains('\0'));
+        let words = shlex::split(&text.replace('\u{a0}', " ").replace('\\', BACKSLASH))
+            .filter(|_| !text.contains('\0'));
         words
-            .map(Self)
+            .map(|words| Self(words.iter().map(|word| word.replace(BACKSLASH, "\\")).collect()))
             .ok_or("it has an unclosed quote, a backslash at its end or a NUL; write it as for a shell")
     }
 }
 
 impl fmt::Display for Words {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let is_plain = |word: &str| {
-            !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_.,/^=:+".contains(c))
-        };
-        let quoted = |word: &String| {
-            if is_plain(word) { word.clone() } else { shlex::try_quote(word).unwrap_or_default().into() }
-        };
-        formatter.write_str(&self.0.iter().map(quoted).collect::<Vec<_>>().join(" "))
+        formatter.write_str(&command_line(&self.0))
     }
 }

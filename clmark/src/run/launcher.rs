@@ -166,10 +166,7 @@ impl Launcher {
         };
         match status.and_then(|status| u8::try_from(status.code()?).ok()) {
             Some(exit::PASSED) => text(stdout),
-            Some(exit::SYSTEM_ERROR) => bail!(
-                "no device can be used (on Debian or Ubuntu, run_all.sh --install adds PoCL): {}",
-                complaint(&text(stderr)?)
-            ),
+            Some(exit::SYSTEM_ERROR) => bail!("no device can be used: {}", complaint(&text(stderr)?)),
             Some(..128) => match complaint(&text(stderr)?) {
                 complaint if complaint.contains("--allow-unsupported") || complaint.is_empty() => {
                     bail!(refusal(NOT_OURS))
@@ -182,8 +179,10 @@ impl Launcher {
 
     /// Needs no device.
     pub fn check(&self, cases: &[CaseLine]) -> Result<()> {
-        let checked: Vec<_> =
-            cases.par_iter().map(|case| self.dry_run(case, "/dev/null").map(drop)).collect();
+        let checked: Vec<_> = cases
+            .par_iter()
+            .map(|case| self.dry_run(case, if cfg!(windows) { "NUL" } else { "/dev/null" }).map(drop))
+            .collect();
         checked.into_iter().collect()
     }
 

@@ -54,7 +54,7 @@ impl Process {
     pub fn start(mut command: Command) -> Result<Self> {
         heed_interruption()?;
         isolate(&mut command);
-        common::system::child::tie_to_parent(&mut command);
+        common::system::os::tie_to_parent(&mut command);
         let child =
             command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         Ok(Self { child, status: None })
@@ -72,9 +72,10 @@ impl Process {
         unsafe { libc::kill(-(self.child.id() as i32), number) };
     }
 
+    /// Windows has no way to ask. But its console has sent any Ctrl-C to the child too, which is saving its results.
     #[cfg(not(unix))]
     pub fn signal(&mut self, signal: Signal) {
-        if matches!(signal, Signal::End | Signal::Kill) {
+        if matches!((signal, is_interrupted()), (Signal::End, false) | (Signal::Kill, _)) {
             // It fails only if the child has ended.
             let _ = self.child.kill();
         }
@@ -115,11 +116,15 @@ impl Drop for Process {
     }
 }
 
-/// The signal that ended a process, whether directly or as a wrapping shell reports it.
-pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
+/// What brought a process down: a signal, directly or as a wrapping shell reports it, or an exception on Windows.
+pub fn crash(status: ExitStatus) -> Option<String> {
     #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return Some(signal);
+        return Some(format!("signal {signal}"));
     }
-    status.code().filter(|&code| code > 128).map(|code| code - 128)
+    match status.code()? {
+        code @ ..0 => Some(format!("exception {code:#X}")),
+        code @ 129.. => Some(format!("signal {}", code - 128)),
+        _ => None,
+    }
 }

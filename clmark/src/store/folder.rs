@@ -112,9 +112,9 @@ impl Slot {
 
     /// Says how its process ended. `None` is a time-out, after `limit`.
     pub fn cause_of_death(&self, status: Option<ExitStatus>, limit: Duration) -> String {
-        let ending = match status.map(|status| (process::fatal_signal(status), status.code())) {
+        let ending = match status.map(|status| (process::crash(status), status.code())) {
             None => format!("timed out after {} s", limit.as_secs()),
-            Some((Some(signal), _)) => format!("crashed with signal {signal}"),
+            Some((Some(crash), _)) => format!("crashed with {crash}"),
             Some((_, code)) => format!("ended with status {}", code.unwrap_or_default()),
         };
         ending + &self.last_words().map(|words| format!("; its log ends: {words}")).unwrap_or_default()
@@ -127,7 +127,7 @@ impl Slot {
         case: &CaseLine,
         status: Option<ExitStatus>,
     ) -> Result<Option<String>> {
-        let has_exited = status.is_some_and(|status| process::fatal_signal(status).is_none());
+        let has_exited = status.is_some_and(|status| process::crash(status).is_none());
         if has_exited && read_result(&self.result).is_some_and(|file| file.complete) {
             return Ok(None);
         }

@@ -71,6 +71,18 @@ pub fn listed<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// Words as this system's shell takes them.
+pub fn command_line(words: &[impl AsRef<str>]) -> String {
+    let is_plain =
+        |mark: char| mark.is_alphanumeric() || "-_.,/^=:+".contains(mark) || (cfg!(windows) && mark == '\\');
+    let quoted = |word: &str| match word {
+        _ if !word.is_empty() && word.chars().all(is_plain) => word.to_owned(),
+        _ if cfg!(windows) && !word.contains('"') => format!("\"{word}\""),
+        _ => shlex::try_quote(word).unwrap_or_default().into(),
+    };
+    words.iter().map(|word| quoted(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
 /// The values that share each key, in the order in which the keys first come.
 pub fn grouped<K: Ord + Clone, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
     let (mut positions, mut groups) = (std::collections::BTreeMap::new(), Vec::<(K, Vec<V>)>::new());

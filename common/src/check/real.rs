@@ -12,7 +12,7 @@ pub trait Real: Pod + Add<Output = Self> + Mul<Output = Self> + Send + Sync + In
 
     fn nearest(value: f64) -> Self;
 
-    /// `self * factor + addend`, rounded once.
+    /// `self * factor + addend`, rounded once. `mul_add` would call the C library, and MinGW's rounds twice.
     fn fused(self, factor: Self, addend: Self) -> Self;
 
     fn widen(self) -> f64 {
@@ -34,7 +34,7 @@ impl Real for f32 {
     }
 
     fn fused(self, factor: Self, addend: Self) -> Self {
-        self.mul_add(factor, addend)
+        libm::fmaf(self, factor, addend)
     }
 }
 
@@ -48,6 +48,6 @@ impl Real for f64 {
     }
 
     fn fused(self, factor: Self, addend: Self) -> Self {
-        self.mul_add(factor, addend)
+        libm::fma(self, factor, addend)
     }
 }

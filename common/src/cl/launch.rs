@@ -13,6 +13,7 @@ use opencl3::kernel::{CL_KERNEL_ARG_ADDRESS_PRIVATE, Kernel};
 use opencl3::memory::ClMem;
 use opencl3::types::cl_event;
 use std::mem::discriminant;
+use std::ops::Range;
 use std::ptr::null;
 use std::rc::Rc;
 
@@ -111,6 +112,7 @@ pub struct Launch {
     pub grid: Grid,
     /// The local memory that its kernel declares, as the driver counts it.
     pub local_bytes: usize,
+    slice_items: Option<usize>,
 }
 
 impl Program {
@@ -170,7 +172,8 @@ impl Program {
             );
         }
         let local_bytes = kernel.get_local_mem_size(self.device.handle.id()).unwrap_or(0) as usize;
-        let mut launch = Launch { kernel, arguments: arguments.to_vec(), grid, local_bytes };
+        let mut launch =
+            Launch { kernel, arguments: arguments.to_vec(), grid, local_bytes, slice_items: None };
         for (index, argument) in arguments.iter().enumerate() {
             launch.set(index, argument.clone()).with_context(|| format!("argument {index} of {name}"))?;
         }
@@ -202,30 +205,53 @@ impl Launch {
         Ok(())
     }
 
+    /// Has the first dimension go in several launches of so many work-items, which must be whole groups.
+    #[must_use]
+    pub fn in_slices_of(self, items: usize) -> Self {
+        Self { slice_items: Some(items), ..self }
+    }
+
+    pub(super) fn slices(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (all, each) = (self.grid.items[0], self.slice_items.unwrap_or(self.grid.items[0]).max(1));
+        (0..all.max(1)).step_by(each).map(move |first| first..all.min(first + each))
+    }
+
+    /// The event is that of the last slice.
     pub fn enqueue(&self, queue: &Queue) -> Result<Event> {
+        self.slices()
+            .try_fold(None, |_, slice| self.enqueue_slice(queue, slice).map(Some))?
+            .context("the launch is empty")
+    }
+
+    pub(super) fn enqueue_slice(&self, queue: &Queue, slice: Range<usize>) -> Result<Event> {
         let mut event = std::ptr::null_mut();
-        self.submit(queue, Some(&mut event))?;
-        Ok(Event(opencl3::event::Event::new(event)))
+        self.submit(queue, slice, Some(&mut event))?;
+        Ok(queue.event(opencl3::event::Event::new(event)))
     }
 
     /// opencl3 always asks for an event, so this calls the loader itself.
-    pub(super) fn submit(&self, queue: &Queue, event: Option<&mut cl_event>) -> Result<()> {
+    pub(super) fn submit(
+        &self,
+        queue: &Queue,
+        slice: Range<usize>,
+        event: Option<&mut cl_event>,
+    ) -> Result<()> {
         for argument in &self.arguments {
             if let Arg::Buffer(memory) = argument {
                 memory.admit(queue)?;
             }
         }
         let loader = cl3::load_library().as_ref().ok().context("the OpenCL loader is gone")?;
-        let (items, group) =
-            (self.grid.items.as_ptr(), self.grid.group.as_ref().map_or(null(), |group| group.as_ptr()));
+        let (offset, items) = ([slice.start, 0, 0], [slice.len(), self.grid.items[1], self.grid.items[2]]);
+        let group = self.grid.group.as_ref().map_or(null(), |group| group.as_ptr());
         let event = event.map_or(std::ptr::null_mut(), std::ptr::from_mut);
-        // Every argument is set, alive and not mapped, and both size arrays have three dimensions.
+        // Every argument is set, alive and not mapped, and all three arrays have three dimensions.
         match loader.clEnqueueNDRangeKernel(
             queue.raw.get(),
             self.kernel.get(),
             3,
-            null(),
-            items,
+            if slice.start == 0 { null() } else { offset.as_ptr() },
+            items.as_ptr(),
             group,
             0,
             null(),

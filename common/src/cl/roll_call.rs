@@ -1,7 +1,7 @@
 //! Finding a CPU runtime's workers by having each of them run a function of ours.
 
 use crate::cl::queue::Queue;
-use crate::system::affinity;
+use crate::system::os;
 use anyhow::{Context as _, Result};
 use opencl3::error_codes::CL_SUCCESS;
 use std::ffi::c_void;
@@ -25,7 +25,7 @@ static ARRIVAL: Condvar = Condvar::new();
 extern "C" fn answer(_: *mut c_void) {
     let mut call = CALL.lock().unwrap_or_else(PoisonError::into_inner);
     let Some(Call { present, expected, deadline }) = &mut *call else { return };
-    present.extend(affinity::this_thread().filter(|thread| !present.contains(thread)));
+    present.extend(os::this_thread().filter(|thread| !present.contains(thread)));
     if present.len() >= *expected {
         return ARRIVAL.notify_all();
     }
@@ -63,7 +63,7 @@ pub(super) fn workers(queues: &[Queue]) -> Result<Vec<i32>> {
     }
     queues.iter().try_for_each(Queue::finish)?;
     let mut present = lock().take().map(|call| call.present).unwrap_or_default();
-    present.retain(|&thread| Some(thread) != affinity::this_thread());
+    present.retain(|&thread| Some(thread) != os::this_thread());
     present.sort_unstable();
     Ok(present)
 }

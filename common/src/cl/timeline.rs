@@ -41,7 +41,10 @@ impl Timeline {
     /// each costs an NVIDIA GPU several times what the launch does.
     pub fn launch(&mut self, launch: &Launch, queue: &Queue) -> Result<()> {
         self.is_partial |= self.is_early;
-        if self.is_early { launch.submit(queue, None) } else { self.kernel(launch.enqueue(queue)?) }
+        launch.slices().try_for_each(|slice| match self.is_early {
+            true => launch.submit(queue, slice, None),
+            false => self.kernel(launch.enqueue_slice(queue, slice)?),
+        })
     }
 
     pub fn kernel(&mut self, event: Event) -> Result<()> {
@@ -59,14 +62,10 @@ impl Timeline {
 
     fn retire(&mut self, count: usize) -> Result<()> {
         // Newest first, so that the host sleeps once and not for every command.
-        for (Event(event), is_kernel) in self.in_flight.drain(..count).rev() {
-            event.wait().context(FAILED)?;
+        for (event, is_kernel) in self.in_flight.drain(..count).rev() {
+            event.raw.wait().context(FAILED)?;
             // A timer that cannot be read counts as one that reads zero, which the harness flags.
-            let (start, end) = event
-                .profiling_command_start()
-                .ok()
-                .zip(event.profiling_command_end().ok())
-                .unwrap_or_default();
+            let (start, end) = event.span_ns().unwrap_or_default();
             if is_kernel {
                 self.kernels_ns = self.kernels_ns.saturating_add(end.saturating_sub(start));
             }
@@ -78,7 +77,7 @@ impl Timeline {
 
     /// Waits for the latest command. Finishing its queue would cost a GPU another round trip.
     pub fn wait(&self) -> Result<()> {
-        self.in_flight.back().map_or(Ok(()), |(event, _)| event.0.wait()).context(FAILED)
+        self.in_flight.back().map_or(Ok(()), |(event, _)| event.raw.wait()).context(FAILED)
     }
 
     /// Waits for every command. `None` if there was none, as in work on the host.

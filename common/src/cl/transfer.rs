@@ -48,7 +48,7 @@ impl<'host> Transfers<'host> {
                 &[],
             )
         }
-        .map(Event)
+        .map(|event| self.queues[queue].event(event))
         .context(crate::cl::queue::CANNOT_WRITE)
     }
 
@@ -71,7 +71,7 @@ impl<'host> Transfers<'host> {
                 &[],
             )
         }
-        .map(Event)
+        .map(|event| self.queues[queue].event(event))
         .context("cannot read from the device")
     }
 }

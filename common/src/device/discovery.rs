@@ -1,7 +1,7 @@
 //! Finding the devices of every platform.
 
 use crate::device::description::Device;
-use crate::device::{identity, vectors, workers};
+use crate::device::{advice, identity, own_runtime, vectors, workers};
 use crate::results::record::{DeviceRecord, INTEL_RUNTIME, POCL, RUSTICL};
 use crate::warn;
 use anyhow::{Result, anyhow};
@@ -16,8 +16,12 @@ const CL_DEVICE_NUM_EUS_PER_SUB_SLICE_INTEL: u32 = 0x4254;
 const CL_DEVICE_SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
 pub(crate) const ENABLE_RUSTICL: &str =
     "Mesa's rusticl lists a GPU only if RUSTICL_ENABLE names its driver, as in RUSTICL_ENABLE=radeonsi,iris";
-const INSTALL_DRIVER: &str = "install your GPU's OpenCL driver, or PoCL for the CPU (Debian, Ubuntu: apt install \
-    pocl-opencl-icd; Fedora, Arch: pocl)";
+
+/// Says what is wrong, and then what to install.
+fn with_advice(problem: &str) -> String {
+    let folder = own_runtime::folder().unwrap_or_default();
+    format!("{problem}.\n  {}", advice::to_install(&folder.display().to_string()))
+}
 
 /// Every usable device, in platform order. Never empty.
 pub fn all() -> Result<&'static [Device]> {
@@ -30,19 +34,26 @@ fn enumerate() -> Result<Vec<Device>, String> {
     let platforms = match get_platforms() {
         Ok(platforms) if !platforms.is_empty() => platforms,
         Ok(_) | Err(ClError(CL_PLATFORM_NOT_FOUND_KHR)) => {
-            return Err(format!(
-                "no OpenCL platform was found; {INSTALL_DRIVER}. If one is installed, check OCL_ICD_VENDORS \
-                 and ulimit -v"
-            ));
+            let settings = if cfg!(target_os = "linux") {
+                ". If a driver is installed, check OCL_ICD_VENDORS and ulimit -v"
+            } else {
+                ""
+            };
+            return Err(with_advice(&format!("no OpenCL platform was found{settings}")));
         }
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => {
-            return Err(
-                "the OpenCL loader (libOpenCL.so.1) was not found; install it and a driver (Debian, \
-                Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd; Fedora, Arch: ocl-icd pocl)"
-                    .into(),
-            );
+            let name = if cfg!(windows) {
+                "OpenCL.dll"
+            } else if cfg!(target_os = "macos") {
+                "OpenCL.framework"
+            } else {
+                "libOpenCL.so.1"
+            };
+            return Err(with_advice(&format!(
+                "the OpenCL loader ({name}) was not found; it comes with a driver"
+            )));
         }
-        Err(error) => return Err(format!("OpenCL could not list its platforms ({error}); {INSTALL_DRIVER}")),
+        Err(error) => return Err(with_advice(&format!("OpenCL could not list its platforms ({error})"))),
     };
     let mut devices = Vec::new();
     for platform in &platforms {
@@ -54,9 +65,12 @@ fn enumerate() -> Result<Vec<Device>, String> {
         }
     }
     if devices.is_empty() {
-        return Err(format!(
-            "no OpenCL platform has a device; {INSTALL_DRIVER}. PoCL also needs a writable POCL_CACHE_DIR. {ENABLE_RUSTICL}"
-        ));
+        let settings = if cfg!(target_os = "linux") {
+            format!(". PoCL needs a writable POCL_CACHE_DIR. {ENABLE_RUSTICL}")
+        } else {
+            String::new()
+        };
+        return Err(with_advice(&format!("no OpenCL platform has a device{settings}")));
     }
     Ok(devices)
 }

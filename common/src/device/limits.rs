@@ -116,7 +116,7 @@ impl Device {
         let units = self.record.compute_units as usize;
         if self.is_cpu() {
             let cores: BTreeSet<_> = topology::allowed().iter().map(|cpu| cpu.core).collect();
-            return Some((cpus(&host::cpu_model(&sysfs::line("/proc/cpuinfo")?)?)?, units.min(cores.len())));
+            return Some((cpus(&host::cpu_model()?)?, units.min(cores.len())));
         }
         let lanes = match (self.nvidia_capability, self.amd_gfx, self.least_sub_group) {
             (Some(capability), ..) => nvidias(capability, &self.record.name),

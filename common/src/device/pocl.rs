@@ -1,6 +1,6 @@
 //! The environment that PoCL needs to work, and to time steadily.
 
-use crate::device::workers;
+use crate::device::{own_runtime, workers};
 use crate::system::host;
 use crate::warn;
 use std::ffi::OsString;
@@ -32,15 +32,16 @@ fn private_folder() -> Option<PathBuf> {
 
 #[cfg(not(unix))]
 fn private_folder() -> Option<PathBuf> {
-    Some(env::temp_dir().join("clmark-pocl"))
+    None
 }
 
 /// Another place for the kernel cache if the usual one is not writable, since PoCL then hides its device
 /// or fails every build.
 fn substitute_cache() -> Option<PathBuf> {
+    // Other systems seldom have PoCL, and should get no folder for it.
     let chosen = host::path_from_env("POCL_CACHE_DIR");
     let usual = chosen.clone().or_else(|| host::cache_folder().map(|cache| cache.join("pocl/kcache")));
-    if usual.is_some_and(|folder| is_writable(&folder)) {
+    if !cfg!(target_os = "linux") || usual.is_some_and(|folder| is_writable(&folder)) {
         return None;
     }
     let substitute = private_folder();
@@ -61,8 +62,11 @@ fn substitute_cache() -> Option<PathBuf> {
 pub unsafe fn prepare_runtimes(threads: Option<usize>) {
     LazyLock::force(&USERS_ENVIRONMENT);
     let cache = substitute_cache().map(|folder| ("POCL_CACHE_DIR", folder.into_os_string()));
-    for (name, value) in
-        workers::variables(threads).into_iter().map(|(name, value)| (name, value.into())).chain(cache)
+    for (name, value) in workers::variables(threads)
+        .into_iter()
+        .map(|(name, value)| (name, value.into()))
+        .chain(cache)
+        .chain(own_runtime::variables())
     {
         // SAFETY: the caller promises that no other thread can be reading the environment.
         unsafe { env::set_var(name, value) };

@@ -2,9 +2,10 @@
 
 use crate::device::description::Device;
 use crate::results::record::POCL;
+use crate::system::host;
+use crate::system::os;
 use crate::system::pages::Node;
 use crate::system::topology::{self, Seat};
-use crate::system::{affinity, host};
 use crate::warn;
 use std::collections::BTreeMap;
 use std::env;
@@ -97,14 +98,14 @@ impl Workers {
                 );
             }
         }
-        if topology::nodes().len() > 1 {
+        if os::nodes().len() > 1 {
             workers.nodes = nodes_of(&workers.seats);
         }
         workers
     }
 
     fn seat(&self) -> bool {
-        self.threads.iter().zip(&self.seats).all(|(&thread, seat)| affinity::confine(thread, &seat.cpus))
+        self.threads.iter().zip(&self.seats).all(|(&thread, seat)| os::confine(thread, &seat.cpus))
     }
 
     /// Whether each is kept apart from the others, by us or by the runtime.
@@ -125,7 +126,7 @@ impl Workers {
     /// For a kernel of one work-item, which any worker may get, and which must find its caches as it left them.
     pub fn gather(&self) -> Gathering<'_> {
         if let Some(seat) = self.seats.first().filter(|_| self.are_seated) {
-            self.threads.iter().for_each(|&thread| _ = affinity::confine(thread, &seat.cpus[..1]));
+            self.threads.iter().for_each(|&thread| _ = os::confine(thread, &seat.cpus[..1]));
         }
         Gathering(self)
     }

@@ -80,7 +80,7 @@ impl<'a> Job<'a> {
         let mut workload = self.build(target, &BTreeMap::new(), &mut target.config())?;
         let mut sampler = Sampler::start(&mut *workload, self.schedule, self.instances.len(), &WallClock)?;
         sampler.run(&ProgressBar::hidden())?;
-        sampler.prolong(seconds)?;
+        sampler.prolong(seconds, false)?;
         Ok(sampler.finish()?.0.remove(0))
     }
 

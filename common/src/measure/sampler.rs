@@ -24,6 +24,8 @@ const LONE_ITERATIONS: usize = 8;
 const MOST_TRIES: usize = 3;
 /// Samples whose median lies this far above their quickest tenth were disturbed.
 const DISTURBED: f64 = 1.08;
+/// How many calls in a row follow each that is timed alone, to keep a device busy.
+const UNBROKEN_CALLS: u64 = 10;
 
 pub struct Sampler<'a> {
     checker: Checker<&'a mut dyn Workload>,
@@ -173,7 +175,7 @@ impl<'a> Sampler<'a> {
         self.timings[0].median_s()
     }
 
-    fn run_again_for(&mut self, seconds: f64) -> Result<()> {
+    fn run_again_for(&mut self, seconds: f64, keeps_busy: bool) -> Result<()> {
         let (start_s, bar) = (self.clock.now_s(), ProgressBar::hidden());
         self.observer.meter.resume();
         while self.clock.now_s() - start_s < seconds
@@ -186,6 +188,10 @@ impl<'a> Sampler<'a> {
                     self.run_batches(plan, &bar)
                 }
                 Schedule::Batches(_) => self.add_sample(self.batch()),
+                Schedule::Calls { passes, .. } if keeps_busy => {
+                    self.take(0, UNBROKEN_CALLS * passes)?;
+                    self.run_calls(passes, &bar)
+                }
                 Schedule::Calls { passes, .. } => self.run_calls(passes, &bar),
             }?;
         }
@@ -194,11 +200,12 @@ impl<'a> Sampler<'a> {
     }
 
     /// Goes on for so many seconds after `run`. While the samples are disturbed it starts afresh, and the
-    /// quickest try is kept.
-    pub fn prolong(&mut self, seconds: f64) -> Result<()> {
+    /// quickest try is kept. Power needs `keeps_busy`, since a device rests while each lone call is checked. That
+    /// suits only a call that gives the same output when it is repeated.
+    pub fn prolong(&mut self, seconds: f64, keeps_busy: bool) -> Result<()> {
         let mut tries = Vec::new();
         while tries.len() < MOST_TRIES {
-            self.run_again_for(seconds)?;
+            self.run_again_for(seconds, keeps_busy)?;
             let fresh = vec![Timings::default(); self.timings.len()];
             let (timings, observations) = (std::mem::replace(&mut self.timings, fresh), self.observer.take());
             let samples_s = timings[0].wall_s();

@@ -15,8 +15,11 @@ pub fn is_stream(path: &Path) -> bool {
             folder == Path::new("/dev/fd") || (folder.starts_with("/proc") && folder.ends_with("fd"))
         })
     };
-    fs::metadata(path)
-        .is_ok_and(|found| !found.is_dir() && (!found.is_file() || links(path).any(is_descriptor)))
+    let name = path.to_string_lossy().to_uppercase();
+    let is_windows_device = cfg!(windows) && (["NUL", "CON"].contains(&&*name) || name.starts_with(r"\\.\"));
+    is_windows_device
+        || fs::metadata(path)
+            .is_ok_and(|found| !found.is_dir() && (!found.is_file() || links(path).any(is_descriptor)))
 }
 
 /// Whether both paths lead to one file, which need not exist yet.
@@ -54,7 +57,9 @@ pub fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
         return fs::File::options().append(true).open(path)?.write_all(contents);
     }
     let path = follow_links(path);
-    stage(&path, contents)?.persist(&path).map(drop).map_err(|failure| failure.error)
+    // Unlike `persist`, this replaces a file that a reader on Windows has open.
+    let staged = stage(&path, contents)?.into_temp_path();
+    fs::rename(&staged, &path)
 }
 
 /// The path, and each that its links lead to.

@@ -12,7 +12,8 @@ impl Lock {
     /// Makes the folder if need be, and does not take the lock yet.
     pub fn on(folder: &Path) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        File::options().create(true).append(true).open(folder.join(".lock")).map(Self)
+        // Windows cannot lock a file that is open only to be appended to.
+        File::options().create(true).read(true).append(true).open(folder.join(".lock")).map(Self)
     }
 
     /// False while another process has it.

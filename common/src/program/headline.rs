@@ -2,14 +2,13 @@
 
 use crate::device::Device;
 use crate::kernel::target::Target;
-use crate::measure::instance::Instance;
 use crate::measure::ladder::{Capacity, Ladder};
 use crate::measure::report::Report;
 use crate::output::{console, progress};
 use crate::program::benchmark::Benchmark;
 use crate::program::cli::CommonArgs;
 use crate::results::record::Record;
-use crate::results::role::{Group, HEADLINE, TRIAD};
+use crate::results::role::{Group, HEADLINE, Role, TRIAD};
 use crate::warn;
 use anyhow::{Context, Result};
 use clap::parser::ValueSource;
@@ -20,15 +19,10 @@ const SAMPLING_S: [f64; 2] = [1.0, 0.5];
 /// A reading of power is a mean over a second, so only the readings after the first second tell of this load.
 const SAMPLING_FOR_POWER_S: f64 = 1.5;
 
-fn sampling_s(instance: &Instance, capacity: &Capacity) -> f64 {
-    let role = &instance.role;
-    let is_bought_for = role.figure.as_deref() == Some(TRIAD)
-        || (role.is_in(Group::Product) && matches!(role.format.as_deref(), Some("f64" | "f32" | "bf16")));
-    if is_bought_for && !capacity.is_cpu {
-        SAMPLING_FOR_POWER_S
-    } else {
-        SAMPLING_S[usize::from(!capacity.is_cpu)]
-    }
+/// Whether buyers ask what its work costs in energy.
+fn needs_power(role: &Role) -> bool {
+    role.figure.as_deref() == Some(TRIAD)
+        || (role.is_in(Group::Product) && matches!(role.format.as_deref(), Some("f64" | "f32" | "bf16")))
 }
 
 fn at_size<B: Benchmark>(ladder: &Ladder, size: &str) -> Result<B> {
@@ -60,7 +54,13 @@ fn climb<B: Benchmark>(ladder: &Ladder, target: &Target, report: &Report) -> Res
                 sampler.run(&bar)?;
                 is_full = ladder.fills(&capacity, &instances[size], sampler.median_s());
                 climbs = has_next && !is_full;
-                if climbs { Ok(()) } else { sampler.prolong(sampling_s(&instances[size], &capacity)) }
+                match () {
+                    () if climbs => Ok(()),
+                    () if !capacity.is_cpu && needs_power(&instances[size].role) => {
+                        sampler.prolong(SAMPLING_FOR_POWER_S, true)
+                    }
+                    () => sampler.prolong(SAMPLING_S[usize::from(!capacity.is_cpu)], false),
+                }
             })
         })?;
         report.revise(|records| {

@@ -6,7 +6,8 @@ use crate::measure::report::CRASH_FILE_VARIABLE;
 use crate::output::result_file::ResultWriter;
 use crate::results::outcome::Outcome;
 use crate::results::record::{LARGEST_FILE, ResultFile};
-use crate::system::{child, signal};
+use crate::system::os;
+use crate::system::signal;
 use anyhow::{Context, Result, bail};
 use std::env;
 use std::path::Path;
@@ -21,11 +22,14 @@ pub(crate) fn run(json: Option<&Path>) -> Result<u8> {
     let folder =
         tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR to a writable one")?;
     let (crash_file, mut command) = (folder.path().join("crash.json"), Command::new(env::current_exe()?));
-    command.args(env::args_os().skip(1)).env(CRASH_FILE_VARIABLE, &crash_file).env("TMPDIR", folder.path());
-    child::tie_to_parent(&mut command);
+    command
+        .args(env::args_os().skip(1))
+        .env(CRASH_FILE_VARIABLE, &crash_file)
+        .env(if cfg!(windows) { "TMP" } else { "TMPDIR" }, folder.path());
+    os::tie_to_parent(&mut command);
     let mut process = command.spawn().context("cannot start a process for the kernels")?;
     let id = process.id();
-    signal::on_interruption(move || child::ask_to_end(id))?;
+    signal::on_interruption(move || os::ask_to_end(id))?;
     let status = process.wait()?;
     if let Some(code) = status.code().and_then(|code| u8::try_from(code).ok()) {
         return Ok(code);

@@ -1,12 +1,11 @@
-//! What the CPUs did while an instance ran. Only Linux tells.
+//! What the CPUs did while an instance ran.
 
 use crate::results::record::Conditions;
-use crate::system::topology;
-use std::fs;
+use crate::system::os;
 use std::time::{Duration, Instant};
 
-/// The unit of `/proc/stat`.
-const TICK_S: f64 = 0.01;
+/// The steps in which the system counts a CPU's time.
+const TICK_S: f64 = if cfg!(windows) { 1.0 / 64.0 } else { 0.01 };
 /// Other work on this much of one CPU is a real share: a split kernel waits for its slowest worker.
 const CONTENDED_CPUS: f64 = 0.2;
 /// How long a runtime's workers get to stop spinning.
@@ -20,12 +19,6 @@ struct Reading {
     waiting_s: f64,
 }
 
-/// How long a thread has been ready to run while its CPU did other things.
-fn time_in_queue_s(thread: i32) -> Option<f64> {
-    let times = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
-    Some(1e-9 * times.split(' ').nth(1)?.parse::<u64>().ok()? as f64)
-}
-
 /// Adds up the spans between `resume` and `pause`.
 pub struct Meter {
     cpus: Vec<usize>,
@@ -37,27 +30,14 @@ pub struct Meter {
 impl Meter {
     /// `workers` are the threads of a CPU's runtime, where they are known.
     pub fn new(workers: Vec<i32>) -> Self {
-        Self { cpus: topology::allowed_cpus(), workers, since: None, total: Conditions::default() }
+        Self { cpus: os::allowed_cpus(), workers, since: None, total: Conditions::default() }
     }
 
     fn read(&self) -> Option<Reading> {
         let own_s = cpu_time::ProcessTime::try_now().ok()?.as_duration().as_secs_f64();
-        let waiting_s = self.workers.iter().filter_map(|&worker| time_in_queue_s(worker)).sum();
-        let mut reading = Reading { at: Instant::now(), own_s, idle_s: 0.0, stolen_s: 0.0, waiting_s };
-        let stat = fs::read_to_string("/proc/stat").ok()?;
-        for (cpu, ticks) in stat.lines().filter_map(|line| line.strip_prefix("cpu")?.split_once(' ')) {
-            if cpu.parse().is_ok_and(|cpu| self.cpus.contains(&cpu)) {
-                let ticks: Vec<f64> =
-                    ticks.split_whitespace().filter_map(|count| count.parse().ok()).collect();
-                let &[_user, _nice, _system, idle, waiting, _, _, stolen, ..] = &ticks[..] else {
-                    return None;
-                };
-                reading.idle_s += TICK_S * (idle + waiting);
-                reading.stolen_s += TICK_S * stolen;
-            }
-        }
-        // Some sandboxes show nothing but zeros.
-        (reading.idle_s > 0.0).then_some(reading)
+        let waiting_s = self.workers.iter().filter_map(|&worker| os::time_in_queue_s(worker)).sum();
+        let (at, [idle_s, stolen_s]) = (Instant::now(), os::idle_and_stolen_s(&self.cpus)?);
+        Some(Reading { at, own_s, idle_s, stolen_s, waiting_s })
     }
 
     pub fn resume(&mut self) {
@@ -93,20 +73,13 @@ pub fn are_contended(conditions: &Conditions, cpus_needed: usize) -> bool {
     others_s > (spare_cpus + CONTENDED_CPUS) * wall_s + rounding_s
 }
 
-fn running_threads() -> usize {
-    let is_running = |task: &fs::DirEntry| {
-        let stat = fs::read_to_string(task.path().join("stat")).unwrap_or_default();
-        stat.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with('R'))
-    };
-    fs::read_dir("/proc/self/task").into_iter().flatten().flatten().filter(is_running).count()
-}
-
-/// Waits for every other thread of the process to sleep, and says whether they did.
+/// Waits for every other thread of the process to sleep, and says whether they did. Where the system does not tell,
+/// they get the longest time.
 pub fn wait_until_idle() -> bool {
     let start = Instant::now();
-    while running_threads() > 1 {
+    while os::running_threads().is_none_or(|running| running > 1) {
         if start.elapsed() > LONGEST_SPIN {
-            return false;
+            return os::running_threads().is_none();
         }
         std::thread::sleep(Duration::from_micros(100));
     }

@@ -1,8 +1,8 @@
 //! Facts about the machine that the process runs on.
 
 use crate::results::record::{Host, HostSetup};
+use crate::system::os;
 use crate::system::sysfs::{self, line};
-use crate::system::topology;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::{env, fs};
@@ -36,11 +36,7 @@ const UNRECORDED: &[&str] = &["CACHE_DIR", "TOKEN", "SECRET", "PASSWORD", "_KEY"
 
 /// The value on the first line of a `name: value` or `name=value` file that has this name.
 pub(crate) fn field(path: &str, name: &str) -> Option<String> {
-    field_in(&fs::read_to_string(path).ok()?, name)
-}
-
-fn field_in(text: &str, name: &str) -> Option<String> {
-    text.lines().find_map(|line| {
+    fs::read_to_string(path).ok().filter(|_| cfg!(unix))?.lines().find_map(|line| {
         let (key, value) = line.split_once([':', '='])?;
         (key.trim() == name).then(|| value.trim().trim_matches('"').to_owned())
     })
@@ -52,43 +48,36 @@ pub fn name() -> String {
 
 /// The identifier itself is meant to stay private.
 pub fn id() -> Option<String> {
-    Some(crate::base::digest::hex(format!("clmark {}", line("/etc/machine-id")?).as_bytes()))
+    Some(crate::base::digest::hex(format!("clmark {}", machine_uid::get().ok()?).as_bytes()))
 }
 
 /// How many threads can run at once, within the affinity mask and any quota.
 pub fn usable_cpus() -> usize {
     let within_quota = std::thread::available_parallelism().map_or(1, usize::from);
-    match topology::allowed_cpus().len() {
+    match os::allowed_cpus().len() {
         0 => within_quota,
         online => online.min(within_quota),
     }
 }
 
 /// The numbers that name a CPU's design, which a virtual machine's brand name often hides.
-pub fn cpu_model(cpuinfo: &str) -> Option<String> {
-    let named = |names: [&str; 3]| {
-        let parts = names
-            .map(|name| Some(format!("{} {}", name.trim_start_matches("CPU "), field_in(cpuinfo, name)?)));
-        Some(parts.into_iter().collect::<Option<Vec<_>>>()?.join(", ").replace("cpu ", ""))
-    };
-    named(["cpu family", "model", "stepping"])
-        .or_else(|| named(["CPU implementer", "CPU part", "CPU revision"]))
+#[cfg(target_arch = "x86_64")]
+pub fn cpu_model() -> Option<String> {
+    let own = raw_cpuid::CpuId::new().get_feature_info()?;
+    Some(format!("family {}, model {}, stepping {}", own.family_id(), own.model_id(), own.stepping_id()))
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn cpu_model() -> Option<String> {
+    let part = |name| Some(format!("{name} {}", field("/proc/cpuinfo", &format!("CPU {name}"))?));
+    Some(["implementer", "part", "revision"].map(part).into_iter().collect::<Option<Vec<_>>>()?.join(", "))
 }
 
 /// The bytes of data cache that these CPUs have between them, by level.
 pub fn data_caches(cpus: &[usize]) -> BTreeMap<String, u64> {
-    let describe = |folder: PathBuf| {
-        line(folder.join("type")).filter(|kind| kind != "Instruction")?;
-        let kibibytes: u64 = line(folder.join("size"))?.strip_suffix('K')?.parse().ok()?;
-        Some((
-            (format!("L{}", line(folder.join("level"))?), line(folder.join("shared_cpu_list"))?),
-            kibibytes << 10,
-        ))
-    };
-    let folders = cpus.iter().flat_map(|&cpu| sysfs::entries(sysfs::of_cpu(cpu, "cache"), "index"));
     let mut totals = BTreeMap::new();
-    for ((level, _), bytes) in folders.filter_map(describe).collect::<BTreeMap<_, _>>() {
-        *totals.entry(level).or_default() += bytes;
+    for ((level, _), bytes) in cpus.iter().flat_map(|&cpu| os::data_caches(cpu)).collect::<BTreeMap<_, _>>() {
+        *totals.entry(format!("L{level}")).or_default() += bytes;
     }
     totals
 }
@@ -111,7 +100,7 @@ pub fn free_memory() -> Option<u128> {
 }
 
 fn setup(system: &System) -> HostSetup {
-    let (allowed, mut nodes) = (topology::allowed_cpus(), topology::nodes());
+    let (allowed, mut nodes) = (os::allowed_cpus(), os::nodes());
     let cpu = allowed.first().copied().unwrap_or(0);
     let has_several = nodes.len() > 1;
     nodes.retain(|_, cpus| {
@@ -120,7 +109,7 @@ fn setup(system: &System) -> HostSetup {
     });
     HostSetup {
         kernel_release: System::kernel_version(),
-        cpu_model: line("/proc/cpuinfo").and_then(|cpuinfo| cpu_model(&cpuinfo)),
+        cpu_model: cpu_model(),
         caches: data_caches(&[cpu]),
         memory_bytes: system.total_memory(),
         governor: line(sysfs::of_cpu(cpu, "cpufreq/scaling_governor")),
@@ -142,7 +131,9 @@ pub fn describe(label: Option<&str>) -> Host {
         label: label.map_or_else(name, str::to_owned),
         cpu: brand.unwrap_or(env::consts::ARCH).into(),
         cores: usable_cpus() as u32,
-        os: field("/etc/os-release", "PRETTY_NAME").unwrap_or_else(|| env::consts::OS.into()),
+        os: field("/etc/os-release", "PRETTY_NAME")
+            .or_else(System::long_os_version)
+            .unwrap_or_else(|| env::consts::OS.into()),
         setup: Some(setup(&system)),
     }
 }
@@ -151,9 +142,8 @@ pub(crate) fn path_from_env(variable: &str) -> Option<PathBuf> {
     env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-/// The user's cache folder, if the environment names one.
+/// The user's cache folder. PoCL goes by the environment alone, so Linux with no home has none.
 pub fn cache_folder() -> Option<PathBuf> {
-    path_from_env("XDG_CACHE_HOME")
-        .or_else(|| path_from_env("HOME").map(|home| home.join(".cache")))
-        .or_else(|| path_from_env("LOCALAPPDATA"))
+    let is_homeless = cfg!(target_os = "linux") && path_from_env("HOME").is_none();
+    path_from_env("XDG_CACHE_HOME").or_else(|| dirs::cache_dir().filter(|_| !is_homeless))
 }

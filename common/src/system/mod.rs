@@ -4,13 +4,14 @@ pub mod affinity;
 pub mod cgroup;
 pub mod host;
 pub mod instructions;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+pub mod os;
 pub mod pages;
 pub mod signal;
 pub mod sysfs;
 pub mod topology;
 
-#[cfg(feature = "opencl")]
-pub mod child;
 pub mod conditions;
 #[cfg(feature = "opencl")]
 pub mod loaded_code;

@@ -1,6 +1,7 @@
 //! The size of an array's pages, and the NUMA nodes that they lie on.
 
-use crate::system::{affinity, sysfs};
+use crate::system::os;
+use crate::system::sysfs;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{fs, thread};
@@ -125,7 +126,7 @@ pub fn place(memory: &mut [MaybeUninit<u8>], nodes: &[Node], policy: Policy) {
     thread::scope(|scope| {
         for (node, share) in nodes.iter().zip(shares) {
             scope.spawn(|| {
-                affinity::confine(0, &node.cpus);
+                os::confine(0, &node.cpus);
                 share.into_iter().for_each(|piece| piece.fill(MaybeUninit::new(0)));
             });
         }

@@ -4,9 +4,10 @@ use crate::base::input::{self, MEGABYTE};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-/// A place under `/sys`, or under the folder that `CLMARK_SYSFS` puts in its stead.
+/// A place under `/sys`, or under the folder that `CLMARK_SYSFS` puts in its stead. Other systems have none.
 pub fn path(place: impl AsRef<Path>) -> PathBuf {
-    env::var_os("CLMARK_SYSFS").map_or("/sys".into(), PathBuf::from).join(place)
+    let root = env::var_os("CLMARK_SYSFS").or(cfg!(unix).then(|| "/sys".into()));
+    root.map(|root| Path::new(&root).join(place)).unwrap_or_default()
 }
 
 pub fn of_cpu(cpu: usize, place: &str) -> PathBuf {

@@ -1,8 +1,7 @@
 //! The CPUs that the process may use, and how workers are spread over them.
 
-use crate::system::sysfs;
+use crate::system::os;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cpu {
@@ -20,41 +19,14 @@ pub struct Seat {
     pub node: usize,
 }
 
-/// The online CPUs of the process's affinity mask; empty where the system does not tell.
-pub fn allowed_cpus() -> Vec<usize> {
-    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let list = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
-    let mut cpus = sysfs::cpu_list(list.unwrap_or_default());
-    // Many guests allow CPUs that could be plugged in later.
-    if let Some(online) = sysfs::line(sysfs::path("devices/system/cpu/online")) {
-        let online: BTreeSet<_> = sysfs::cpu_list(&online).into_iter().collect();
-        cpus.retain(|cpu| online.contains(cpu));
-    }
-    cpus
-}
-
-/// The CPUs of each of the machine's NUMA nodes.
-pub fn nodes() -> BTreeMap<usize, Vec<usize>> {
-    let describe = |folder: std::path::PathBuf| {
-        let number = folder.file_name()?.to_str()?.strip_prefix("node")?.parse().ok()?;
-        Some((number, sysfs::cpu_list(&sysfs::line(folder.join("cpulist"))?)))
-    };
-    sysfs::entries(sysfs::path("devices/system/node"), "node").into_iter().filter_map(describe).collect()
-}
-
 pub fn allowed() -> Vec<Cpu> {
-    let nodes = nodes();
+    let nodes = os::nodes();
     let describe = |number: usize| {
-        let siblings = sysfs::line(sysfs::of_cpu(number, "topology/thread_siblings_list"));
-        Cpu {
-            number,
-            core: sysfs::cpu_list(&siblings.unwrap_or_default()).first().copied().unwrap_or(number),
-            node: nodes.iter().find(|(_, cpus)| cpus.contains(&number)).map_or(0, |(&node, _)| node),
-            socket: sysfs::number(sysfs::of_cpu(number, "topology/physical_package_id")).unwrap_or(0)
-                as usize,
-        }
+        let (core, socket) = os::core_and_socket(number);
+        let node = nodes.iter().find(|(_, cpus)| cpus.contains(&number)).map_or(0, |(&node, _)| node);
+        Cpu { number, core: core.unwrap_or(number), node, socket: socket.unwrap_or(0) }
     };
-    allowed_cpus().into_iter().map(describe).collect()
+    os::allowed_cpus().into_iter().map(describe).collect()
 }
 
 /// Every core comes before any core's second CPU, and the sockets and their nodes take turns.

@@ -144,7 +144,7 @@ impl Run {
 
     /// Runs as if each of the first two CPUs were a NUMA node of its own.
     pub fn on_two_nodes(self) -> Self {
-        let cpus: Vec<_> = crate::system::topology::allowed_cpus().iter().map(usize::to_string).collect();
+        let cpus: Vec<_> = crate::system::os::allowed_cpus().iter().map(usize::to_string).collect();
         assert!(cpus.len() > 1, "this test needs two CPUs");
         let nodes =
             [0, 1].map(|node| (format!("devices/system/node/node{node}/cpulist"), cpus[node].as_str()));

@@ -34,6 +34,9 @@ impl Process {
         let mut command = Command::new(env::current_exe()?);
         command.arg(format!("--serve-trials={device}")).args(env::args_os().skip(1));
         command.env_clear().envs(pocl::users_environment());
+        // Elsewhere the end of its input is enough, and no dialogue follows a crash.
+        #[cfg(windows)]
+        crate::system::os::tie_to_parent(&mut command);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (stdout, (sender, replies)) = (child.stdout.take().context("no pipe")?, mpsc::channel());
         thread::Builder::new().name("trials".into()).spawn(move || {

@@ -10,7 +10,7 @@ use common::output::table;
 use common::results::outcome::{Drift, Outcome, Status};
 use common::results::record::{Record, Work};
 use common::results::role::{Group, Quantity, Role};
-use common::system::{cgroup, conditions, host};
+use common::system::{cgroup, conditions};
 use common::{device, fields};
 use serde_json::json;
 use std::fs;
@@ -109,11 +109,16 @@ fn the_tightest_cpu_quota_counts_in_either_version() {
 }
 
 #[test]
-fn a_cpu_is_named_by_its_numbers_on_x86_and_on_arm() {
-    let x86 = "cpu family\t: 25\nmodel\t\t: 1\nmodel name\t: AMD EPYC\nstepping\t: 1";
-    let arm = "CPU implementer\t: 0x41\nCPU variant\t: 0x3\nCPU part\t: 0xd0c\nCPU revision\t: 1";
-    assert_eq!(host::cpu_model(x86).unwrap(), "family 25, model 1, stepping 1");
-    assert_eq!(host::cpu_model(arm).unwrap(), "implementer 0x41, part 0xd0c, revision 1");
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn the_cpus_model_is_the_one_that_linux_shows() {
+    let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap();
+    let [family, model, stepping] = ["cpu family", "model", "stepping"].map(|name| {
+        cpuinfo.lines().find_map(|line| line.strip_prefix(name)?.trim_start().strip_prefix(": ")).unwrap()
+    });
+    assert_eq!(
+        common::system::host::cpu_model().unwrap(),
+        format!("family {family}, model {model}, stepping {stepping}")
+    );
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! Seats and pages, on machines that are not here.
 
+use common::system::os;
 use common::system::pages::{self, Node, Policy};
+use common::system::sysfs;
 use common::system::topology::{self, Cpu};
-use common::system::{affinity, sysfs};
 use std::collections::BTreeSet;
 use std::mem::MaybeUninit;
 
@@ -39,17 +40,15 @@ fn seats_share_out_the_spare_cores_and_never_a_core_or_a_node() {
 #[test]
 fn cpus_from_1024_up_are_kept() {
     assert_eq!(sysfs::list_text(&sysfs::cpu_list("0-2,1023-1025,4095\n")), "0-2,1023-1025,4095");
-    let own = topology::allowed_cpus()[0];
-    std::thread::spawn(move || {
-        assert!(affinity::confine(0, &[own, 4095]) && !affinity::confine(0, &[60_000]))
-    })
-    .join()
-    .unwrap();
+    let own = os::allowed_cpus()[0];
+    std::thread::spawn(move || assert!(os::confine(0, &[own, 4095]) && !os::confine(0, &[60_000])))
+        .join()
+        .unwrap();
 }
 
 #[test]
 fn every_byte_is_placed_under_either_policy() {
-    let node = |number, workers| Node { number, cpus: topology::allowed_cpus(), workers };
+    let node = |number, workers| Node { number, cpus: os::allowed_cpus(), workers };
     let nodes = [node(0, 3), node(2, 1)];
     assert!(pages::ends(&nodes, 100).eq([75, 100]));
     for (policy, length) in [(Policy::Local, 1), (Policy::Local, 9_000_001), (Policy::Interleaved, 300_001)] {

@@ -220,7 +220,7 @@ fn a_disturbed_headline_is_measured_again_and_a_quiet_one_is_not() {
             Sampler::start(&mut workload, Schedule::Batches(Count::Samples(3)), 1, &clock).unwrap();
         sampler.run(&ProgressBar::hidden()).unwrap();
         let start_s = clock.now_s();
-        sampler.prolong(1.0).unwrap();
+        sampler.prolong(1.0, false).unwrap();
         assert_eq!(((clock.now_s() - start_s).round(), sampler.median_s()), (tries, 1.0 / 128.0));
     }
 }

@@ -54,9 +54,9 @@ const DETAILS: [(Detail, bool); 8] = [
     (|machine, other| place(machine, other, |machine| &machine.source), true),
     (|machine, _| setup::driver(machine), false),
     (|machine, _| setup::compute_units(machine), false),
+    (|machine, _| format!("device {}", machine.device.index), true),
     (kernels, false),
     (first_difference, false),
-    (|machine, _| format!("device {}", machine.device.index), true),
 ];
 
 fn unique_names(machines: &[Machine]) -> Vec<String> {

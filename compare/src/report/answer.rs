@@ -113,6 +113,9 @@ fn by_figures(
 fn by_widest_row(matchup: &Matchup) -> Option<String> {
     let (row, ratio) = matchup.widest_rows().into_iter().next()?;
     let [name, base] = [matchup.other, matchup.base].map(named_with_hardware);
+    if matchup.changed_rows().is_empty() {
+        return Some(format!("{name} cannot be told from {base} in any row"));
+    }
     Some(format!("{name} differs most from {base} in {}, where it is {}", row.key.title(), change(ratio)))
 }
 

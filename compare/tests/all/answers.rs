@@ -8,29 +8,41 @@ fn is_bound_by_memory(row: &Value) -> bool {
     row["role"]["resource"] == "memory"
 }
 
-/// The real samples, and copies of the GPU's: `h100` has less bandwidth, and `twin` the same under another name.
+/// The real samples, and copies of the GPU's that drew 600 W: `h200` and `twin` as they were, and `h100` with less bandwidth.
 fn cards() -> Bench {
     let bench = Bench::new();
     bench.copy_samples();
-    bench.copy_gpu("h100", |row| {
-        (row["device"]["name"], row["device"]["memory_bytes"]) = ("NVIDIA H100".into(), (80u64 << 30).into());
-        if is_bound_by_memory(row) { 1.4 } else { 1.0 }
-    });
-    bench.copy_gpu("twin", |_| 1.0);
+    for (label, model, gibibytes, slowness) in
+        [("h100", "H100", 80u64, 1.4), ("h200", "H200", 140, 1.0), ("twin", "H200", 140, 1.0)]
+    {
+        bench.copy_gpu(label, |row| {
+            let slowness = if is_bound_by_memory(row) { slowness } else { 1.0 };
+            (row["device"]["name"], row["device"]["memory_bytes"]) =
+                (format!("NVIDIA {model}").into(), (gibibytes << 30).into());
+            if let Some(rate) = row["rate"]["value"]
+                .as_f64()
+                .filter(|_| row["params"]["headline"] == true && row["name"] != "fma-peak")
+            {
+                (row["sensors"]["power_w"], row["sensors"]["work_per_joule"]) =
+                    (600.into(), (rate / slowness / 600.0).into());
+            }
+            slowness
+        });
+    }
     bench
 }
 
 #[test]
 fn cards_that_differ_only_in_bandwidth_are_told_so_first() {
     let bench = cards();
-    let text = one_line(&bench.run("h100 samples/h200").stdout);
+    let text = one_line(&bench.run("h100 h200").stdout);
     assert!(text.starts_with("h200 (NVIDIA H200) is 1.4× faster than h100 (NVIDIA H100) in memory bandwidth, which matters for CFD"), "{text}");
     assert!(
         text.contains("no clear difference in arithmetic. ")
             && text.contains("It has 140 GiB of memory, against 80 GiB."),
         "{text}"
     );
-    assert!(one_line(&bench.run("samples/h200 h100").stdout).contains(" is 1.4× slower than h200 "));
+    assert!(one_line(&bench.run("h200 h100").stdout).contains(" is 1.4× slower than h200 "));
     // The same holds of one model before and after a change.
     bench.copy_gpu("after", |row| if is_bound_by_memory(row) { 1.4 } else { 1.0 });
     assert!(
@@ -44,13 +56,13 @@ fn every_number_of_an_answer_is_in_its_tables_and_all_fits_one_screen() {
     let (bench, number) = (cards(), Regex::new(r"\b\d+(\.\d+)?(× \w+|%| \w+/s| GiB)").unwrap());
     for (arguments, most_lines) in [
         ("samples/pocl", 40),
-        ("samples/h200 --price h200=30000", 40),
-        ("samples/pocl samples/h200", 60),
-        ("samples/h200 samples/pocl", 60),
-        ("samples/h200 twin", 60),
-        ("h100 samples/h200 --price h100=25000EUR --price h200=32000EUR", 60),
-        ("samples/pocl h100 samples/h200", 60),
-        ("h100 samples/pocl samples/h200 --price h100=25000 --price pocl=99 --price h200=32000", 60),
+        ("h200 --price h200=30000", 40),
+        ("samples/pocl h200", 60),
+        ("h200 samples/pocl", 60),
+        ("h200 twin", 60),
+        ("h100 h200 --price h100=25000EUR --price h200=32000EUR", 60),
+        ("samples/pocl h100 h200", 60),
+        ("h100 samples/pocl h200 --price h100=25000 --price pocl=99 --price h200=32000", 60),
     ] {
         let text = bench.run(arguments).stdout;
         assert!(
@@ -68,7 +80,7 @@ fn every_number_of_an_answer_is_in_its_tables_and_all_fits_one_screen() {
                 .all(|found| tables.contains(found.as_str())),
             "{text}"
         );
-        assert!(!text.contains(" 0.") || !Regex::new(r" 0\.\d+×").unwrap().is_match(&text), "{text}");
+        assert!(!Regex::new(r" 0\.\d+×").unwrap().is_match(&text), "{text}");
         assert_eq!(text.contains("overall"), arguments.contains("twin"), "{text}");
     }
 }
@@ -86,7 +98,7 @@ fn a_machine_is_told_whether_it_is_at_its_limits() {
 #[test]
 fn a_flag_shows_the_rows_with_no_name_broken() {
     let bench = cards();
-    for arguments in ["samples/pocl", "samples/pocl samples/h200"] {
+    for arguments in ["samples/pocl", "samples/pocl h200"] {
         let text = bench.run(&format!("{arguments} --rows")).stdout;
         assert!(text.lines().count() > 150 && text.lines().all(|line| line.chars().count() <= 100), "{text}");
         for row in
@@ -131,7 +143,7 @@ fn a_cause_of_many_rows_is_said_once_and_a_gate_names_them_all() {
 #[test]
 fn a_price_and_the_energy_divide_the_rate() {
     let bench = cards();
-    let arguments = "h100 samples/h200 --price H100=$25,000 --price samples/h200=$35,000";
+    let arguments = "h100 h200 --price H100=$25,000 --price h200=$35,000";
     let (report, text) = (bench.json(arguments), one_line(&bench.run(arguments).stdout));
     assert!(
         text.contains("it gives as much for each $") && text.contains("covers the card and its memory"),
@@ -157,7 +169,7 @@ fn a_price_and_the_energy_divide_the_rate() {
         ("--price h100=free", "a number above 0"),
         ("--price 5", "a label and an amount"),
     ] {
-        let output = bench.run(&format!("h100 samples/h200 {flags}"));
+        let output = bench.run(&format!("h100 h200 {flags}"));
         assert!(output.code == 2 && output.stderr.contains(cause), "{}", output.stderr);
     }
 }

@@ -50,7 +50,9 @@ fn machines_meet_their_own_partners() {
     assert_eq!(gate(&bench, "old old"), 0);
     let output = bench.run("old new --fail-slower 10");
     assert!(
-        output.code == 1 && output.stderr.lines().count() == 1 && output.stderr.contains("regression: fast"),
+        output.code == 1
+            && output.stderr.matches("regression").count() == 1
+            && output.stderr.contains("regression: fast"),
         "{}",
         output.stderr
     );

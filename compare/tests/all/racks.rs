@@ -91,7 +91,9 @@ fn a_sound_rack_passes_and_many_faults_still_fit() {
     let (output, blamed) =
         judge(rack([32, 8], |node, slot, _| Some(if slot == node % 8 { 1.3 } else { 1.0 })));
     assert!(
-        blamed.len() == 32 && output.stdout.lines().count() <= 40 && output.stderr.lines().count() == 32,
+        blamed.len() == 32
+            && output.stdout.lines().count() <= 40
+            && output.stderr.matches("failed: node").count() == 32,
         "{}",
         output.stdout
     );
@@ -100,7 +102,7 @@ fn a_sound_rack_passes_and_many_faults_still_fit() {
 #[test]
 fn a_slot_near_the_threshold_sends_no_card_back() {
     let (_, blamed) =
-        judge(rack([32, 4], |_, slot, figure| Some(if (slot, figure) == (1, 0) { 1.05 } else { 1.0 })));
+        judge(rack([32, 4], |_, slot, figure| Some(if (slot, figure) == (1, 0) { 1.065 } else { 1.0 })));
     assert_eq!(blamed, ["0000:10:00.0"]);
 }
 

@@ -64,7 +64,7 @@ fn each_difference_is_named_and_never_pooled() {
         let machines = &bench.json("both")["machines"];
         assert_eq!([&machines[0]["name"], &machines[1]["name"]], names);
         let text = bench.run("both").stdout;
-        assert!(text.contains(&format!("{what} differs")) && text.matches("differs").count() == 1, "{text}");
+        assert!(text.contains(&format!("{what} differs")) && text.matches("differs:").count() == 1, "{text}");
     }
 }
 

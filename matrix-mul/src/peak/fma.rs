@@ -1,5 +1,6 @@
 //! The device's ceiling for multiply-adds.
 
+use crate::peak::slices;
 use crate::plan::knobs;
 use anyhow::Result;
 use common::check::array::{Access, Array};
@@ -128,6 +129,7 @@ impl<'a, T: Real> Peak<'a, T> {
         let (starts, sums) = (context.buffer(CHAINS * PITCH)?, context.buffer(vectors * width)?);
         let arguments = args![&sums, vectors, T::argument(TIMED.factor), T::argument(TIMED.addend), &starts];
         let launch = program.launch("fma_peak", Grid::covering(vectors, group), arguments)?;
+        let launch = slices::fitted(launch, vectors, target.device, config);
         Ok(Self { context, lanes, accumulates, starts, sums, launch })
     }
 }

@@ -2,6 +2,7 @@
 
 mod fma;
 mod resident;
+mod slices;
 pub mod words;
 
 use crate::gemm::{Gemm, WIDE};

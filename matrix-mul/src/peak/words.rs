@@ -1,5 +1,6 @@
 //! `--arithmetic`: the vector units' ceilings in int32 and in f16, in which no product here is added up.
 
+use crate::peak::slices;
 use anyhow::Result;
 use common::check::array::{Access, Array};
 use common::check::generic::scramble;
@@ -137,6 +138,7 @@ impl<'a> Peak<'a> {
         let (starts, sums) = (context.buffer(CHAINS * PITCH)?, context.buffer(vectors * width)?);
         let grid = Grid::covering(vectors, if for_cpu { 1 } else { target.group_up_to(128) });
         let launch = program.launch("word_peak", grid, args![&sums, vectors, 0u32, 0u32, &starts])?;
+        let launch = slices::fitted(launch, vectors, target.device, config);
         Ok(Self { context, arithmetic, lanes, starts, sums, launch, timed_ends: OnceCell::new() })
     }
 

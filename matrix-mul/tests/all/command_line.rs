@@ -144,3 +144,12 @@ fn a_narrow_format_refuses_what_is_for_f32() {
     GEMM.run("--precision int8 --variant local-tile").is_refused(2, "naive, tuned, tensor");
     GEMM.run("--precision i32").is_refused(2, "int8");
 }
+
+#[test]
+fn a_small_gpu_gets_its_peaks_in_short_launches() {
+    for arguments in ["", "--arithmetic int32"] {
+        let run = GEMM.with(&format!("--peak 140001 --repeat 1 --device 0 {arguments}"));
+        let record = run.disguised(&[("DISGUISE_0", "type=4,units=1")]).run().passes().remove(0);
+        assert!(record.config["launches"] == 3 && record.device_samples_s.len() == 1, "{record:?}");
+    }
+}

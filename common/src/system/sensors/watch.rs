@@ -1,7 +1,7 @@
 //! A thread that reads a device's sensors while samples are timed. Nothing ever waits for it.
 
 use crate::results::sensors::Limits;
-use crate::system::affinity;
+use crate::system::os;
 use crate::system::sensors::probe::{Probe, Source, Value};
 use crate::system::sensors::tally::{Moment, Tally};
 use crate::system::sensors::{cpu, gpu_files, nvml};
@@ -114,7 +114,7 @@ impl Reader {
 fn serve(subject: Subject, shared: &Weak<Mutex<State>>) -> Option<()> {
     let Source { probes, limits } = match &subject {
         Subject::Cpus(cpus, are_all_busy) => {
-            affinity::confine(0, cpus);
+            os::confine(0, cpus);
             cpu::source(cpus, *are_all_busy)
         }
         Subject::Pci { address, is_nvidia } => {
