@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: install.sh [--install] opencl|tests
 # Checks for the system packages that the suite, or its tests, need. Only --install installs any.
+# Without apt or root, an OpenCL runtime goes into the user's cache folder, where the benchmarks look for one.
 set -euo pipefail
 
 consent=false
@@ -16,6 +17,29 @@ has_pocl() {
     # Removing the package leaves the file that names the library.
     [[ -e $library ]] || grep -qF "${library%%.so*}.so" <<<"$(PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null)"
 }
+
+own_runtime=${XDG_CACHE_HOME:-$HOME/.cache}/clmark/opencl
+can_use_apt() { has_command apt-get && { ((EUID == 0)) || { has_command sudo && sudo -v; }; }; }
+
+install_without_root() {
+    local conda
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || true
+    if [[ -n $conda ]]; then
+        echo "Installing PoCL from conda-forge into $own_runtime" >&2
+        "$conda" create --quiet --yes --prefix "$own_runtime" --override-channels --channel conda-forge pocl-cpu ocl-icd-system >&2
+    elif [[ $(uname -m) == x86_64 ]] && python3 -m pip --version >/dev/null 2>&1; then
+        echo "Installing Intel's CPU runtime with pip into $own_runtime" >&2
+        python3 -m pip install --quiet --ignore-installed --no-warn-script-location --prefix "$own_runtime" intel-opencl-rt >&2
+    else
+        echo "error: there is no apt with root, no conda and no pip; install micromamba, which needs no root, and run this again" >&2
+        exit 3
+    fi || { echo "error: the runtime could not be installed; see above" >&2 && exit 3; }
+}
+
+if [[ $1 == opencl ]] && ! { has_loader && has_pocl; }; then
+    [[ ! -e $own_runtime/lib/libOpenCL.so.1 ]] || exit 0
+    if $consent && ! can_use_apt; then install_without_root && exit 0; fi
+fi
 
 missing=() optional=()
 has_loader || missing+=(ocl-icd-libopencl1)

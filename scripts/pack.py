@@ -65,7 +65,9 @@ def archived_files(built: Path, system: str) -> Files:
 def wheel_files(built: Path, system: str, version: str, tag: str) -> Files:
     """The executables are the wheel's scripts, so no Python stands before them. ImageMagick has a `compare` of its own."""
     own, facts = executables(built, system).items(), f"clmark-{version}.dist-info"
-    files = {f"clmark-{version}.data/scripts/{name}": file for name, file in own if Path(name).stem != "compare"}
+    files = {
+        f"clmark-{version}.data/scripts/{name}": file for name, file in own if Path(name).stem != "compare"
+    }
     files |= {f"{facts}/licenses/{name}": file for name, file in licences().items()}
     texts = {
         "METADATA": f"Metadata-Version: 2.4\nName: clmark\nVersion: {version}\nLicense-Expression: MIT OR Apache-2.0\n"

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/.."
 
-readonly known=(amd apple intel nvidia cross rusticl arm)
+readonly known=(amd apple intel nvidia cross rusticl arm arm-in-full windows windows-in-full)
 parts=("${@:-${known[@]}}")
 for part in "${parts[@]}"; do
     [[ " ${known[*]} " == *" $part "* ]] && continue
@@ -13,9 +13,13 @@ usage: portability.sh [PART...]   (default: all)
   amd, apple, intel, nvidia
                plan the default sweep for each of that maker's devices in portability/devices.csv, and
                compile it, failing on a crash, a spill or a limit that is passed
-  cross        cargo check for Windows and macOS
+  cross        run clippy for Windows and macOS
   rusticl      run the checks on Mesa's rusticl 22 and 25
   arm          run the checks on Arm PoCL under qemu, and plan the default sweep for a Graviton 3
+  arm-in-full  run the default sweep there, which takes about an hour
+  windows      run a sweep, ab, soak, compare and clkernel under Wine
+  windows-in-full
+               run the correctness tests and the default sweep there
 END
     exit 2
 done
@@ -23,6 +27,11 @@ done
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/clmark/portability built=${CARGO_TARGET_DIR:-target}/debug
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+PATH=${XDG_CACHE_HOME:-$HOME/.cache}/clmark/test-tools/python/bin:$PATH
+# shellcheck source=scripts/cross.sh
+source scripts/cross.sh
+# shellcheck source=scripts/portability/wine.sh
+source scripts/portability/wine.sh
 # shellcheck source=scripts/portability/fetch.sh
 source scripts/portability/fetch.sh
 # shellcheck source=scripts/portability/offline.sh
@@ -33,5 +42,5 @@ source scripts/portability/foreign.sh
 # The tests' build of the executables, which CI already has.
 cargo test --quiet --locked --no-run
 for part in "${parts[@]}"; do
-    "try_$part"
+    "try_${part//-/_}"
 done

@@ -8,7 +8,7 @@ Usage: run_all.sh [--install] [OPTIONS]
 
 Builds the benchmarks if this is a checkout, and runs clmark sweep with the OPTIONS.
 
-  --install   install the OpenCL loader and PoCL with apt if they are missing
+  --install   install an OpenCL runtime for the CPU if there is none: with apt, or else without root
 
 OPTIONS, which clmark sweep --help explains:
   --profile NAME  --cases FILE  --only BENCHMARK  --args WORDS  --rounds N  --device X

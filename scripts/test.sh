@@ -50,16 +50,17 @@ if ! cmp -s scripts/requirements-test.txt "$tools/python/requirements.txt"; then
     "$tools/python/bin/pip" install --quiet -r scripts/requirements-test.txt
     cp scripts/requirements-test.txt "$tools/python/requirements.txt"
 fi
-# Takes a folder's name and a package of conda-forge's, which only the slow tests need.
+# Takes a folder's name and packages of conda-forge's, which only the slow tests need.
 install_for_all() {
     $runs_all && [[ ! -d $tools/$1 ]] && ((${#consent[@]})) && command -v micromamba >/dev/null || return 0
-    announce_install "$2 in $tools/$1"
-    micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "$2"
+    announce_install "${*:2} in $tools/$1"
+    micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "${@:2}"
 }
 install_for_all pocl-7.1 pocl-cpu=7.1
 install_for_all prometheus prometheus
+install_for_all old-linux patchelf sysroot_linux-64=2.28
 readonly pocl7=$tools/pocl-7.1/etc/OpenCL/vendors
-PATH=$tools/python/bin:$PATH:$tools/prometheus/bin
+PATH=$tools/python/bin:$tools/old-linux/bin:$PATH:$tools/prometheus/bin
 wait
 
 cargo fmt --check
@@ -97,8 +98,8 @@ cat "$python_log"
 for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
 $runs_all || exit 0
 ((${#left_out[@]} == 0)) || exit 3
-[[ -d $pocl7 ]] && command -v promtool >/dev/null ||
-    { echo "error: PoCL 7.1 or promtool is missing; install micromamba, and add --install" >&2 && exit 3; }
+[[ -d $pocl7 && -d $tools/old-linux && -x $(command -v promtool) ]] ||
+    { echo "error: PoCL 7.1, glibc 2.28 or promtool is missing; install micromamba, and add --install" >&2 && exit 3; }
 
 echo "Testing planted faults, every tiling and edge, the tuner, races, A/B tests and soaks"
 "${pytest[@]}" -m slow --ignore scripts/tests/test_package.py scripts/tests >"$python_log" 2>&1 &
@@ -112,5 +113,5 @@ echo "Testing the package, and the default sweep from it"
 echo "Testing common without OpenCL"
 cargo clippy --locked --package common --no-default-features -- -D warnings
 if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi
-echo "Testing the table of devices"
-scripts/portability.sh amd apple intel nvidia arm
+echo "Testing the table of devices, and the packages for Arm and Windows"
+scripts/portability.sh amd apple intel nvidia arm windows

@@ -23,6 +23,9 @@ from compilers import COMPILERS, Compiled, CompilerError, Program
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 MANUAL = ROOT / "docs/reference/devices.md"
+DEFAULT_SWEEP = [
+    line.partition("  #")[0] for line in (ROOT / "clmark/profiles/quick.txt").read_text().splitlines()
+]
 FORMATS = ["f64", "f32", "tf32", "bf16", "f16", "fp8", "int8"]
 DPAS = "cl_intel_subgroup_matrix_multiply_accumulate"
 INTEL = ("Intel(R) OpenCL Graphics", "Intel(R) Corporation", "cl_khr_fp16 cl_intel_subgroups")
@@ -35,6 +38,9 @@ DRIVERS = {
     "apple": ("Apple", "Apple", ""),
     "arm": ("Portable Computing Language", "ARM", ""),
 }
+SMALLEST_GPU = "HD Graphics 530"
+# A Celeron's GPU has a peak of about 100 GFLOP/s. These are what it can be trusted to reach, and half of Windows's limit.
+SLOWEST_OPERATIONS_PER_S, SLOWEST_BYTES_PER_S, LONGEST_LAUNCH_S = 25e9, 4e9, 1.0
 
 Device = dict[str, str]
 Row = dict[str, Any]
@@ -101,6 +107,13 @@ def is_excused(row: Row) -> bool:
     return row["status"] == "unsupported" and bool(is_original or re.search(lacks, row["reason"]))
 
 
+def is_too_long(row: Row) -> bool:
+    """Whether a launch could bring the slowest GPU near to a reset. Matrix units are only in far faster ones."""
+    work, is_on_vector_units = row["work"], row["variant"] != "tensor"
+    seconds = max(work["flops"] / SLOWEST_OPERATIONS_PER_S, work["bytes"] / SLOWEST_BYTES_PER_S)
+    return bool(is_on_vector_units and seconds / row["config"].get("launches", 1) > LONGEST_LAUNCH_S)
+
+
 def programs(folder: Path) -> list[Program]:
     (folder / "digest.cl").write_text("// -w\n" + (ROOT / "common/kernels/digest.cl").read_text())
     found = []
@@ -147,6 +160,9 @@ def problems_of(arguments: argparse.Namespace, device: Device, pool: ThreadPoolE
         rows = [row for some in planned for row in some]
         refused = [row for row in rows if not is_planned(row) and not is_excused(row)]
         problems = [f"{row['case']}: {row['name']} {row['variant']}: {row['reason']}" for row in refused]
+        if device["title"] == SMALLEST_GPU:
+            swept = [row for row in rows if row["case"].replace("'", "") in DEFAULT_SWEEP and is_planned(row)]
+            problems += [f"{row['case']}: a launch is too long" for row in swept if is_too_long(row)]
         saved = [program for program in programs(folder) if not is_optional(program, device)]
         problems += [
             own for some in pool.map(lambda program: complaints(program, device), saved) for own in some

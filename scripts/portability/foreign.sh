@@ -43,13 +43,16 @@ on_arm() {
     "$work/qemu" "$arm_built/$1" "${@:2}"
 }
 
-try_arm() {
+# Unpacks the package into $arm_built, and writes $work/qemu, which runs its programs.
+prepare_arm() {
+    arm_tools=$cache/arm-linker/usr arm_built=$work/arm-package
+    [[ ! -d $arm_built ]] || return 0
     unpack qemu trixie amd64 all qemu-user
     unpack arm-linker bookworm amd64 missing binutils-aarch64-linux-gnu gcc-aarch64-linux-gnu
     unpack arm bookworm arm64 all ocl-icd-libopencl1 pocl-opencl-icd libc6-dev libgcc-12-dev
-    local tools=$cache/arm-linker/usr root=$cache/arm arm_built=$cache/target/aarch64-unknown-linux-gnu/debug
-    mkdir "$work/linker"
-    # PoCL links each kernel with `ld`, and cargo links with gcc.
+    local tools=$arm_tools root=$cache/arm archive
+    mkdir "$work/linker" "$arm_built"
+    # PoCL links each kernel with `ld`.
     printf '#!/bin/bash\nLD_LIBRARY_PATH=%q exec %q --sysroot=%q -L=/usr/lib/aarch64-linux-gnu -L=/usr/lib/gcc/aarch64-linux-gnu/12 "$@"\n' \
         "$tools/lib/x86_64-linux-gnu" "$tools/bin/aarch64-linux-gnu-ld" "$cache/arm" >"$work/linker/ld"
     printf '#!/bin/bash\nexec env %s "$@"\n' "$(printf '%q ' "QEMU_LD_PREFIX=$root" "COMPILER_PATH=$work/linker" \
@@ -57,13 +60,28 @@ try_arm() {
         "QEMU_SET_ENV=LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu" \
         "$cache/qemu/usr/bin/qemu-aarch64" -cpu neoverse-v1)" >"$work/qemu"
     chmod +x "$work/linker/ld" "$work/qemu"
-    LD_LIBRARY_PATH=$tools/lib/x86_64-linux-gnu CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$tools/bin/aarch64-linux-gnu-gcc-12 \
-        CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS="-C link-arg=--sysroot=$cache/arm" \
-        cross_cargo build --quiet --locked --target aarch64-unknown-linux-gnu -p adam -p babelstream -p blocked-transform -p matrix-mul
+    archive=$(scripts/package.sh --only aarch64-linux "$work/dist" | grep '\.tar\.gz$')
+    tar --extract --file "$archive" --directory "$arm_built" --strip-components 1
+}
+
+try_arm() {
+    prepare_arm
     run_checks arm on_arm
     (($(grep -c ',tensor,.*,pass,' "$work/rows") == 4)) || die 1 "smmla or bfmmla does not run on arm"
     fetch_clang
-    LD_LIBRARY_PATH=$tools/lib/x86_64-linux-gnu "$tools/bin/aarch64-linux-gnu-gcc-12" --sysroot="$root" -shared -fPIC \
+    LD_LIBRARY_PATH=$arm_tools/lib/x86_64-linux-gnu "$arm_tools/bin/aarch64-linux-gnu-gcc-12" --sysroot="$cache/arm" -shared -fPIC \
         -o "$work/disguise.so" common/src/testing/disguise.c -Wl,--no-as-needed -l:libOpenCL.so.1
     python3 -B scripts/portability/devices.py --bin "$arm_built" --disguise "$work/disguise.so" --runner "$work/qemu" arm
+}
+
+try_arm_in_full() {
+    prepare_arm
+    local program
+    # An emulated program cannot start another by itself.
+    mkdir "$work/arm-bin"
+    for program in adam babelstream blocked-transform matrix-mul; do
+        printf '#!/bin/bash\nexec %q %q "$@"\n' "$work/qemu" "$arm_built/$program" >"$work/arm-bin/$program"
+    done
+    chmod +x "$work"/arm-bin/*
+    on_arm clmark sweep --bin "$work/arm-bin" --timeout 7200 --out "$work/arm-sweep"
 }

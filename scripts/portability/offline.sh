@@ -38,7 +38,8 @@ try_nvidia() {
     check_devices nvidia
 }
 
-try_macos() {
+try_cross() {
     cross_cargo clippy --quiet --locked --all-targets --target aarch64-apple-darwin -- -D warnings
-    echo "macOS: clippy is clean"
+    RUSTC_BOOTSTRAP=1 cross_cargo clippy --quiet --locked --all-targets --target x86_64-pc-windows-gnu -Zbuild-std -- -D warnings
+    echo "clippy is clean for macOS and Windows"
 }

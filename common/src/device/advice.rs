@@ -41,6 +41,7 @@ pub fn to_install(folder: &str) -> String {
         lines.push(format!(
             "For the CPU, Intel's or AMD's: py -m pip install --prefix \"{folder}\" intel-opencl-rt"
         ));
+        lines.push("That runtime is found only from a prompt that is not an administrator's.".into());
     } else {
         lines.push("For the CPU, install PoCL (Debian, Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd; Fedora, Arch: ocl-icd pocl).".into());
         lines.push(format!(

@@ -4,6 +4,7 @@
 use crate::base::input;
 use crate::measure::report::CRASH_FILE_VARIABLE;
 use crate::output::result_file::ResultWriter;
+use crate::program::exit;
 use crate::results::outcome::Outcome;
 use crate::results::record::{LARGEST_FILE, ResultFile};
 use crate::system::os;
@@ -31,7 +32,9 @@ pub(crate) fn run(json: Option<&Path>) -> Result<u8> {
     let id = process.id();
     signal::on_interruption(move || os::ask_to_end(id))?;
     let status = process.wait()?;
-    if let Some(code) = status.code().and_then(|code| u8::try_from(code).ok()) {
+    // On Windows a process that is ended from outside has the status of a wrong result, but it leaves this file.
+    let is_its_own = |&code: &u8| code != exit::WRONG_RESULT || !crash_file.exists();
+    if let Some(code) = status.code().and_then(|code| u8::try_from(code).ok()).filter(is_its_own) {
         return Ok(code);
     }
     let cause = format!(

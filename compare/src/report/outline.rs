@@ -124,7 +124,13 @@ impl<'a> Outline<'a> {
                 base.unwrap_or_default()
             )
         };
-        overview.machines.iter().zip(&overview.bases).map(line).collect()
+        overview
+            .machines
+            .iter()
+            .zip(&overview.bases)
+            .filter(|(machine, _)| machine.rounds() > 0)
+            .map(line)
+            .collect()
     }
 
     /// The tables behind the answer, and what needs attention.
