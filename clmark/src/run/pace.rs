@@ -40,11 +40,15 @@ impl Pace {
 
 #[test]
 fn from_a_third_of_the_way_the_time_left_is_within_30_percent() {
-    let cases = crate::cases::list::parse(crate::cases::profile::Profile::Quick.text(), "").unwrap();
-    // Real sweeps: a CPU's and a GPU's.
+    let mut cases = crate::cases::list::parse(crate::cases::profile::Profile::Quick.text(), "").unwrap();
+    // These sweeps lacked two brief cases.
+    cases.retain(|case| !case.words.0.iter().any(|word| word == "--arithmetic" || word == "--on-chip"));
+    // Real sweeps: a CPU's and a GPU's, each with the kernels to compile and without.
     for (is_on_gpu, taken_s) in [
-        (false, [3, 6, 2, 1, 1, 7, 3, 2, 2, 4, 2, 3, 4, 4, 0, 3, 7, 4, 9, 5, 5, 5, 4].map(f64::from)),
-        (true, [1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 3, 2, 3, 5, 1, 2, 6, 3, 14, 8, 6, 8, 3].map(f64::from)),
+        (false, [4, 8, 4, 1, 1, 12, 5, 4, 8, 3, 4, 6, 5, 5, 7, 4, 9, 8, 8, 6, 3].map(f64::from)),
+        (false, [2, 6, 0, 0, 1, 9, 2, 3, 3, 3, 3, 5, 6, 4, 9, 3, 6, 3, 5, 3, 2].map(f64::from)),
+        (true, [1, 1, 1, 1, 1, 2, 2, 1, 3, 3, 2, 3, 6, 2, 8, 2, 12, 7, 7, 9, 4].map(f64::from)),
+        (true, [1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3, 6, 2, 8, 2, 9, 5, 6, 7, 5].map(f64::from)),
     ] {
         let (mut pace, whole_s) = (Pace::new(is_on_gpu), taken_s.iter().sum::<f64>());
         assert_eq!(cases.len(), taken_s.len());

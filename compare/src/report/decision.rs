@@ -5,8 +5,6 @@ use common::base::text::{grouped, listed};
 use common::output::console;
 use common::output::layout::{COLUMNS, paragraph};
 
-const MOST_MACHINES: usize = 6;
-
 pub fn kind(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Passed => "passed",
@@ -26,7 +24,7 @@ pub fn lines(Decision { verdict, lines, reasons }: &Decision) -> Vec<String> {
     for ((text, rows), machines) in
         grouped(by_cause.into_iter().map(|((machine, text), rows)| ((text, rows), machine)))
     {
-        let opening = format!("{kind}: {}:", listed(machines, MOST_MACHINES));
+        let opening = format!("{kind}: {}:", listed(&machines, machines.len()));
         match &rows.into_iter().flatten().collect::<Vec<_>>()[..] {
             [] => told.push(format!("{opening} {text}")),
             [(row, detail)] => told.push(format!("{opening} {row} {text}{detail}")),

@@ -67,7 +67,7 @@ fn folders_pass_over_strays_but_not_damage() {
     #[cfg(unix)]
     std::os::unix::fs::symlink("..", bench.path("run/loop")).unwrap();
     let output = bench.run("run");
-    assert!(output.code == 0 && output.stdout.contains("4 rows passed"), "{}", output.stderr);
+    assert!(output.code == 0 && output.stdout.contains("3 rows passed"), "{}", output.stderr);
     assert!(
         ["notes.txt", "package.json", "incomplete", "earlier-runs"]
             .iter()

@@ -93,7 +93,7 @@ fn a_sound_rack_passes_and_many_faults_still_fit() {
     assert!(
         blamed.len() == 32
             && output.stdout.lines().count() <= 40
-            && output.stderr.matches("failed: node").count() == 32,
+            && one_line(&output.stderr).matches(" device ").count() == 32,
         "{}",
         output.stdout
     );

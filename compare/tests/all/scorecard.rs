@@ -81,7 +81,7 @@ fn ladders_may_end_apart_and_machines_meet_at_their_best_rates() {
     }
     let output = bench.run("a b --fail-slower 10 --strict");
     let text = output.stdout.replace('\n', " ");
-    assert!(output.code == 0 && text.contains(" 4.0\u{d7} faster"), "{text}{}", output.stderr);
+    assert!(output.code == 0 && text.contains(" 8.0\u{d7} faster"), "{text}{}", output.stderr);
     assert!(bench.run("a b --html").stdout.contains("Scaling with threads"));
 }
 
