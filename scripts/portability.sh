@@ -16,7 +16,7 @@ usage: portability.sh [PART...]   (default: all)
   cross        run clippy for Windows and macOS
   rusticl      run the checks on Mesa's rusticl 22 and 25
   arm          run the checks on Arm PoCL under qemu, and plan the default sweep for a Graviton 3
-  arm-in-full  run the default sweep there, which takes about an hour
+  arm-in-full  run the default sweep on an Arm CPU without matrix instructions, which takes over an hour
   windows      run a sweep, ab, soak, compare and clkernel under Wine
   windows-in-full
                run the correctness tests and the default sweep there

@@ -57,10 +57,15 @@ install_for_all() {
     micromamba create --quiet --yes --prefix "$tools/$1" --channel conda-forge "${@:2}"
 }
 install_for_all pocl-7.1 pocl-cpu=7.1
-install_for_all prometheus prometheus
 install_for_all old-linux patchelf sysroot_linux-64=2.28
+if $runs_all && [[ ! -x $tools/prometheus/usr/bin/promtool ]] && ((${#consent[@]})) && command -v apt-get >/dev/null; then
+    # Installing the package would start a server.
+    announce_install "promtool in $tools/prometheus"
+    mkdir -p "$tools/prometheus"
+    (cd "$tools/prometheus" && apt-get download -qq prometheus && dpkg -x prometheus_*.deb . && rm prometheus_*.deb)
+fi
 readonly pocl7=$tools/pocl-7.1/etc/OpenCL/vendors
-PATH=$tools/python/bin:$tools/old-linux/bin:$PATH:$tools/prometheus/bin
+PATH=$tools/python/bin:$tools/old-linux/bin:$PATH:$tools/prometheus/usr/bin
 wait
 
 cargo fmt --check

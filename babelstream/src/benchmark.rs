@@ -20,7 +20,7 @@ use common::output::atomic;
 use common::program::benchmark::Benchmark;
 use common::program::cli::{BaselineOrTuned as Variant, CommonArgs, Variant as _};
 use common::results::record::{BABELSTREAM_LABEL, Record, Work};
-use common::results::role::{Group, Quantity, Role, TRIAD};
+use common::results::role::{BANDWIDTH, Group, Quantity, Role};
 use common::results::sensors::Resource;
 use common::{fields, kernels, say, unsupported};
 use std::cell::Cell;
@@ -51,7 +51,7 @@ impl BabelStream {
         }
         let mut role = Role::new(Group::Stream, Quantity::Bytes).in_format(format).bound_by(Resource::Memory);
         if operation == Operation::Triad {
-            role = role.figure(TRIAD).titled("Main memory (Triad)").rising_with("size");
+            role = role.figure(BANDWIDTH).titled("Main memory (Triad)").rising_with("size");
         }
         Instance::new(&operation.name(), variant.name(), params, work, role)
     }

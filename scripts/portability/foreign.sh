@@ -58,7 +58,7 @@ prepare_arm() {
     printf '#!/bin/bash\nexec env %s "$@"\n' "$(printf '%q ' "QEMU_LD_PREFIX=$root" "COMPILER_PATH=$work/linker" \
         "OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/" "POCL_CACHE_DIR=$cache/arm-kernels" \
         "QEMU_SET_ENV=LD_LIBRARY_PATH=$root/usr/lib/aarch64-linux-gnu:$root/lib/aarch64-linux-gnu" \
-        "$cache/qemu/usr/bin/qemu-aarch64" -cpu neoverse-v1)" >"$work/qemu"
+        "$cache/qemu/usr/bin/qemu-aarch64")" >"$work/qemu"
     chmod +x "$work/linker/ld" "$work/qemu"
     archive=$(scripts/package.sh --only aarch64-linux "$work/dist" | grep '\.tar\.gz$')
     tar --extract --file "$archive" --directory "$arm_built" --strip-components 1
@@ -66,6 +66,7 @@ prepare_arm() {
 
 try_arm() {
     prepare_arm
+    export QEMU_CPU=neoverse-v1
     run_checks arm on_arm
     (($(grep -c ',tensor,.*,pass,' "$work/rows") == 4)) || die 1 "smmla or bfmmla does not run on arm"
     fetch_clang
@@ -77,6 +78,8 @@ try_arm() {
 try_arm_in_full() {
     prepare_arm
     local program
+    # The peak of emulated matrix instructions would take many hours, and this CPU has none.
+    export QEMU_CPU=neoverse-n1
     # An emulated program cannot start another by itself.
     mkdir "$work/arm-bin"
     for program in adam babelstream blocked-transform matrix-mul; do

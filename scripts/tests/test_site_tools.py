@@ -83,7 +83,10 @@ def test_junit_fails_the_rows_that_decided_a_gate_and_no_other(tmp_path):
     )
     gate = export("compare", SAMPLES / "pocl", tmp_path / "new", "--fail-slower=100", "--junit", status=1)
     failures = {name for name, kind in unsuccessful(gate).items() if kind == "Failure"}
-    assert failures == {"the gate", "adam baseline size=10000 steps=200", "adam tuned size=10000 steps=200"}
+    assert failures == {
+        "the gate",
+        *(f"adam {own} mode=0 size=10000 steps=200" for own in ("baseline", "tuned")),
+    }
     assert len(cases(gate)) == len(cases(sweep)) + 1
 
 

@@ -8,7 +8,7 @@ use crate::output::{console, progress};
 use crate::program::benchmark::Benchmark;
 use crate::program::cli::CommonArgs;
 use crate::results::record::Record;
-use crate::results::role::{Group, HEADLINE, Role, TRIAD};
+use crate::results::role::{BANDWIDTH, Group, HEADLINE, Role};
 use crate::warn;
 use anyhow::{Context, Result};
 use clap::parser::ValueSource;
@@ -21,7 +21,7 @@ const SAMPLING_FOR_POWER_S: f64 = 1.5;
 
 /// Whether buyers ask what its work costs in energy.
 fn needs_power(role: &Role) -> bool {
-    role.figure.as_deref() == Some(TRIAD)
+    role.figure.as_deref() == Some(BANDWIDTH)
         || (role.is_in(Group::Product) && matches!(role.format.as_deref(), Some("f64" | "f32" | "bf16")))
 }
 

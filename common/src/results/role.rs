@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Figures that one benchmark measures, and that others or the reports name.
 pub const FMA_PEAK: &str = "FMA peak";
-pub const TRIAD: &str = "Triad";
+pub const BANDWIDTH: &str = "Triad";
 pub const LINK: &str = "Both ways, pinned";
 pub const QUEUED_LAUNCH: &str = "Queued launch";
 /// The level past the last cache.

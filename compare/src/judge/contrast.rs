@@ -15,6 +15,8 @@ pub struct Contrast<'o> {
     pub widest: Option<Gap<'o>>,
     /// Of the other principal figures that go the same way.
     pub narrowest: Option<Gap<'o>>,
+    /// Those that differ by more than the narrowest, and less than the widest.
+    pub between: Vec<&'o Line<'o>>,
     /// The widest of those that go the other way.
     pub contrary: Option<Gap<'o>>,
     /// The principal figures that show no difference.
@@ -38,9 +40,11 @@ impl<'o> Contrast<'o> {
         });
         let agrees = |gap: &Gap| (gap.ratio < 1.0) == (gaps[0].ratio < 1.0);
         let others = || gaps.iter().skip(1).copied();
+        let mut agreeing: Vec<_> = others().filter(|gap| agrees(gap) && gap.line.is_principal()).collect();
         Self {
             widest: gaps.first().copied(),
-            narrowest: others().rfind(|gap| agrees(gap) && gap.line.is_principal()),
+            narrowest: agreeing.pop(),
+            between: agreeing.iter().map(|gap| gap.line).collect(),
             contrary: others().find(|gap| !agrees(gap)),
             is_comparable: !gaps.is_empty() || !level.is_empty(),
             level: level.into_iter().map(|(line, _)| line).filter(|line| line.is_principal()).collect(),

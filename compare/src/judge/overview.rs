@@ -9,7 +9,7 @@ use crate::model::machine::Machine;
 use crate::model::setup::hardware;
 use crate::statistics::estimate::Ratio;
 use common::base::text::grouped;
-use common::results::role::{Group, LINK, QUEUED_LAUNCH, TRIAD};
+use common::results::role::{BANDWIDTH, Group, LINK, QUEUED_LAUNCH};
 use std::collections::BTreeSet;
 
 /// Up to so many figures beside the main ones are all shown. Of more, only the applications are.
@@ -65,7 +65,7 @@ fn bound(score: &Score, machine: &Machine) -> Option<Bound> {
         _ => false,
     };
     match role.format.as_deref() {
-        _ if name == TRIAD => Some(Bound::Bandwidth),
+        _ if name == BANDWIDTH => Some(Bound::Bandwidth),
         // A CPU works on the host's memory in place.
         _ if name == QUEUED_LAUNCH || (name == LINK && machine.device.kind != "cpu") => Some(Bound::Host),
         _ if !is_arithmetic => None,

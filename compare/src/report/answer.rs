@@ -1,6 +1,6 @@
 //! The sentences that a report starts with. Each number in them stands in a table that follows.
 
-use crate::judge::analysis::{Analysis, Matchup, Row};
+use crate::judge::analysis::{Analysis, Matchup, Mean, Row};
 use crate::judge::contrast::{Contrast, Gap};
 use crate::judge::health;
 use crate::judge::overview::{Bound, Cost, Heading, Line, Overview};
@@ -73,7 +73,7 @@ fn by_figures(
         }
         false => (name, base),
     };
-    let Contrast { widest, narrowest, contrary, level, .. } = contrast;
+    let Contrast { widest, narrowest, between, contrary, level, .. } = contrast;
     // Once is enough, and only a buyer needs it.
     let subject_and_work = |line| subject_and_work(line, *machine == 1 && !matchup.is_alike());
     let mut sentences = vec![match widest {
@@ -85,6 +85,14 @@ fn by_figures(
     sentences.extend(
         narrowest.map(|Gap { line, ratio }| format!("It is {} in {}", change(ratio), subject_and_work(line))),
     );
+    let names = |lines: &[&Line]| listed(lines.iter().map(|line| subject(line)), lines.len());
+    if !between.is_empty() {
+        let is_all_the_rest = level.is_empty() && contrary.is_none_or(|gap| !gap.line.is_principal());
+        sentences.push(format!(
+            "It is between those in {}",
+            if is_all_the_rest { "the other rates of the device".into() } else { names(between) }
+        ));
+    }
     sentences.extend(
         contrary
             .map(|Gap { line, ratio }| format!("But it is {} in {}", change(ratio), subject_and_work(line))),
@@ -92,11 +100,7 @@ fn by_figures(
     if widest.is_some() && !level.is_empty() {
         let is_only_bandwidth = widest.is_some_and(|gap| gap.line.heading == Heading::Main(Bound::Bandwidth))
             && [narrowest, contrary].into_iter().flatten().all(|gap| !gap.line.is_principal());
-        let figures = if is_only_bandwidth {
-            "arithmetic".into()
-        } else {
-            listed(level.iter().map(|line| subject(line)), level.len())
-        };
+        let figures = if is_only_bandwidth { "arithmetic".into() } else { names(level) };
         sentences.push(format!("The two show no clear difference in {figures}"));
     }
     let first = widest.map(|gap| gap.line).or(level.first().copied());
@@ -117,6 +121,13 @@ fn by_widest_row(matchup: &Matchup) -> Option<String> {
         return Some(format!("{name} cannot be told from {base} in any row"));
     }
     Some(format!("{name} differs most from {base} in {}, where it is {}", row.key.title(), change(ratio)))
+}
+
+/// After the figures that differ.
+fn mean_aside(matchup: &Matchup) -> Option<String> {
+    let Mean { ratio, verdicts, .. } = matchup.overall()?;
+    let rows = count(verdicts.len(), "row");
+    Some(format!("The mean over the {rows} that both ran is {} ({})", change(ratio.ratio), margin(ratio)))
 }
 
 /// For one model of device.
@@ -184,7 +195,11 @@ fn of_matchup(analysis: &Analysis, overview: &Overview, matchup: &Matchup) -> St
     let shows_slowdown = contrast.as_ref().and_then(|(_, own)| own.widest).is_some_and(|gap| gap.ratio > 1.0);
     let mut sentences = contrast.map(|own| by_figures(analysis, overview, matchup, &own)).unwrap_or_default();
     if matchup.is_alike() {
-        sentences.extend(by_mean(matchup, analysis.least_effect));
+        sentences.extend(if sentences.is_empty() {
+            by_mean(matchup, analysis.least_effect)
+        } else {
+            mean_aside(matchup)
+        });
     } else if sentences.is_empty() {
         sentences.extend(by_widest_row(matchup));
     }

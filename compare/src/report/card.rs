@@ -35,6 +35,8 @@ struct Reading {
 }
 
 type Row = (String, Vec<Reading>);
+/// Its text, and its merit if more is better.
+type Fact = (String, Option<f64>);
 
 fn size(score: &Score) -> Option<String> {
     Some(match score.figure.size(score.key, score.cell)? {
@@ -134,9 +136,9 @@ impl Card<'_> {
 
     /// The size of the memory, and the price.
     fn facts(&self) -> Vec<Row> {
-        let row = |title: String, fact: &dyn Fn(&Machine) -> Option<(String, Option<f64>)>| {
+        let row = |title: String, fact: fn(&Machine) -> Option<Fact>| {
             let facts: Vec<_> = self.overview.machines.iter().map(|machine| fact(machine)).collect();
-            let reading = |fact: &Option<(String, Option<f64>)>| {
+            let reading = |fact: &Option<Fact>| {
                 let (text, merit) = fact.clone().unwrap_or((NONE.into(), None));
                 Reading { entry: text.into(), merit, ..Reading::default() }
             };
@@ -144,10 +146,10 @@ impl Card<'_> {
         };
         let price = self.currency.map_or("Price".into(), |currency| format!("Price in {currency}"));
         let rows = [
-            row("Memory size".into(), &|machine| {
+            row("Memory size".into(), |machine| {
                 machine.device.memory_bytes.map(|bytes| (rough_bytes(bytes), Some(bytes as f64)))
             }),
-            row(price, &|machine| machine.price.map(|price| (price.to_string(), None))),
+            row(price, |machine| machine.price.map(|price| (price.to_string(), None))),
         ];
         rows.into_iter().flatten().collect()
     }

@@ -5,7 +5,7 @@ use common::base::text::{grouped, listed};
 use common::output::console;
 use common::output::layout::{COLUMNS, paragraph};
 
-pub fn kind(verdict: Verdict) -> &'static str {
+fn kind(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Passed => "passed",
         Verdict::Regressed => "regression",

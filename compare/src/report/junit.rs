@@ -44,7 +44,7 @@ fn of_verdict(verdict: Verdict) -> TestCaseStatus {
 fn of_cell(cell: &Cell, is_gated: bool) -> TestCaseStatus {
     let status = match cell.status() {
         Status::Pass => return TestCaseStatus::success(),
-        Status::Fail if !is_gated => TestCaseStatus::non_success(NonSuccessKind::Failure),
+        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
         Status::Error if !is_gated => TestCaseStatus::non_success(NonSuccessKind::Error),
         _ => TestCaseStatus::skipped(),
     };
@@ -63,16 +63,17 @@ fn of_reason((verdict, reason): (Verdict, &Reason)) -> TestCaseStatus {
     with_message(of_verdict(verdict), &parts.join("; "))
 }
 
-fn of_gate(decision: &Decision) -> TestCase {
-    let lines = decision::lines(decision);
-    let name = if decision.verdict == Verdict::BadDevices { "every device is sound" } else { "the gate" };
-    let mut case = case(
-        "clmark",
-        name,
-        with_message(of_verdict(decision.verdict), lines.first().map_or("", String::as_str)),
+/// The verdict of all the gates, if there are any.
+fn of_gates(decisions: &[Decision]) -> Option<TestCase> {
+    let has_failed =
+        |decision: &&Decision| matches!(decision.verdict, Verdict::Regressed | Verdict::BadDevices);
+    let worst = decisions.iter().max_by_key(|own| (has_failed(own), own.verdict == Verdict::Undecided))?;
+    let mut case =
+        case("clmark", "the gate", with_message(of_verdict(worst.verdict), decision::lines(worst).first()?));
+    case.set_system_out(
+        decisions.iter().flat_map(decision::lines).map(|line| legal(&line) + "\n").collect::<String>(),
     );
-    case.set_system_out(lines.iter().map(|line| legal(line) + "\n").collect::<String>());
-    case
+    Some(case)
 }
 
 /// `others` are cases that are no rows, each with its machine.
@@ -98,7 +99,7 @@ fn document<'a>(
     others.extend(
         reasons.into_iter().map(|((machine, name), own)| (machine, case(machine, &name, of_reason(own)))),
     );
-    others.extend(decisions.iter().map(|decision| ("gates", of_gate(decision))));
+    others.extend(of_gates(decisions).map(|case| ("gates", case)));
     let mut report = Report::new("clmark");
     for (machine, cases) in grouped(cases.into_iter().chain(others)) {
         let mut suite = TestSuite::new(legal(machine));

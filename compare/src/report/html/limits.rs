@@ -7,7 +7,7 @@ use crate::model::machine::Machine;
 use crate::model::setup;
 use crate::report::html::svg::{self, Caption, Drawn, Pen, Series, Style};
 use common::base::text::{count, grouped};
-use common::results::role::{Group, Quantity, TRIAD};
+use common::results::role::{BANDWIDTH, Group, Quantity};
 use maud::Markup;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -129,7 +129,7 @@ fn roofline(drawn: &Drawn) -> Option<Markup> {
     for &(machine, pen) in drawn {
         let scores = scores(machine);
         let Some(bandwidth) =
-            scores.iter().find(|score| score.figure.name() == TRIAD).map(|score| score.rate)
+            scores.iter().find(|score| score.figure.name() == BANDWIDTH).map(|score| score.rate)
         else {
             continue;
         };

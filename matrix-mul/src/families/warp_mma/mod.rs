@@ -24,7 +24,8 @@ use instruction_set::{ALL, Generation, InstructionSet};
 use tiling::{LARGE, Tiling};
 
 const INSTRUCTION_SET: Setting<usize> = Setting::between("instruction_set", 1, ALL.len()).on_host();
-const WAVE_M: Setting<usize> = Setting::number("wave_m", &[8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128]);
+const WAVE_M: Setting<usize> =
+    Setting::number("wave_m", &[8, 16, 24, 32, 40, 48, 56, 64, 72, 80, 88, 96, 104, 112, 120, 128]);
 const WAVE_N: Setting<usize> = Setting::number("wave_n", &[8, 16, 32, 64, 128]);
 const K_TILE_BYTES: Setting<usize> = Setting::number("k_tile_bytes", &[32, 64, 128]);
 const ASYNC_COPY: Setting<bool> = Setting::switch("async_copy");

@@ -57,7 +57,7 @@ impl Tiling {
                  a power of two times the wave's"
             );
         }
-        if 2 * wave[0] * wave[1] > 3 * set.wave[0] * set.wave[1] {
+        if wave[0].max(wave[1]) > LARGE || 2 * wave[0] * wave[1] > 3 * set.wave[0] * set.wave[1] {
             unsupported!("wave_m x wave_n has too many sums for the registers");
         }
         Ok(())
