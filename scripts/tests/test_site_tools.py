@@ -74,7 +74,11 @@ def test_metrics_are_in_base_units():
 
 
 def test_junit_fails_the_rows_that_decided_a_gate_and_no_other(tmp_path):
-    copy_sample(tmp_path / "new", HOSTILE, slowness=slower_adam)
+    copy_sample(
+        tmp_path / "new",
+        HOSTILE,
+        slowness=lambda own: slower_adam(own) if own["variant"] == "baseline" else 1,
+    )
     sweep = export("compare", tmp_path / "new", "--junit")
     assert (
         len(cases(sweep)) > 100
@@ -83,10 +87,7 @@ def test_junit_fails_the_rows_that_decided_a_gate_and_no_other(tmp_path):
     )
     gate = export("compare", SAMPLES / "pocl", tmp_path / "new", "--fail-slower=100", "--junit", status=1)
     failures = {name for name, kind in unsuccessful(gate).items() if kind == "Failure"}
-    assert failures == {
-        "the gate",
-        *(f"adam {own} mode=0 size=10000 steps=200" for own in ("baseline", "tuned")),
-    }
+    assert failures == {"the gate", "adam baseline mode=0 size=10000 steps=200"}
     assert len(cases(gate)) == len(cases(sweep)) + 1
 
 

@@ -18,7 +18,7 @@ macro_rules! tuned {
     };
 }
 
-const BANDWIDTH: &str = "a[i] = b[i] + scalar * c[i];";
+const TRIAD: &str = "a[i] = b[i] + scalar * c[i];";
 const MEMORY: &str = "--memory 0.01% --kernel-shape cpu";
 const STORE: &str = "data[i] = pattern(i, seed, pass + 1);";
 const FIRST: &str = "const size_t vectors = size / WIDTH;";
@@ -31,7 +31,7 @@ const FAULTS: &[Fault] = &[
     // Upstream passes this one in f32.
     (Gross, plain!("Dot --float"), "baseline.cl", &[("= sums[0];", "= 0;")]),
     (Gross, tuned!("cpu", "Copy"), "tuned.cl", &[("#define COPY(AT) AT(a)", "#define COPY(AT) AT(c)")]),
-    (Gross, tuned!("gpu", "Triad"), "tuned.cl", &[("#define BANDWIDTH(AT) (", "#define BANDWIDTH(AT) (NAN + ")]),
+    (Gross, tuned!("gpu", "Triad"), "tuned.cl", &[("#define TRIAD(AT) (", "#define TRIAD(AT) (NAN + ")]),
     (Gross, tuned!("cpu", "Add"), "tuned.cl", &[("i < size; i++) output", "i < size - 1; i++) output")]),
     (Gross, tuned!("cpu", "Add"), "tuned.cl", &[("turn < SPAN", "turn + 1 < SPAN")]),
     (Gross, tuned!("cpu", "Dot"), "tuned.cl", &[("link < DOT_CHAIN", "link + 1 < DOT_CHAIN")]),
@@ -52,14 +52,14 @@ const FAULTS: &[Fault] = &[
     (WrongSometimes, MEMORY, "rewrite.cl", &[("pass + 1);", "pass + 1); if (i == 777 && pass == 1) data[i].s3++;")]),
     (Shortcut, MEMORY, "rewrite.cl", &[("wrong |= data[i] ^ pattern(i, seed, pass);", "")]),
     (Shortcut, MEMORY, "rewrite.cl", &[("wrong |= data[i] ^", "if (i % 16) wrong |= data[i] ^")]),
-    (DoneOnce, plain!("Triad"), "baseline.cl", &[(BANDWIDTH, "if (b[0] != b[1] || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
+    (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (b[0] != b[1] || i < 64 || a[i / 64 * 64 + 63 < size ? i | 63 : i] != b[i]) a[i] = b[i] + scalar * c[i];")]),
     (DoneOnce, tuned!("cpu", "Triad"), "tuned.cl", &[(FIRST, "const size_t vectors = size / WIDTH, last = min((get_group_id(0) + 1) * STREAMS * RUN * WIDTH, size - 8) - 1; if (output[last] == b[last] + scalar * c[last]) return;")]),
-    (DoneOnce, plain!("Triad"), "baseline.cl", &[(BANDWIDTH, "if (a[i] != 0.2) a[i] = b[i] + scalar * c[i];")]),
+    (DoneOnce, plain!("Triad"), "baseline.cl", &[(TRIAD, "if (a[i] != 0.2) a[i] = b[i] + scalar * c[i];")]),
     (DoneOnce, plain!("All --order Isolated"), "baseline.cl", &[("c[i] = a[i];", "if (a[0] != a[1] || !(c[i] > 0.05)) c[i] = a[i];")]),
-    (WrongSometimes, plain!("Classic"), "baseline.cl", &[(BANDWIDTH, "if (b[0] != b[1] || c[0] == 0) a[i] = b[i] + scalar * c[i];")]),
-    (WrongSometimes, plain!("Triad"), "baseline.cl", &[(BANDWIDTH, "a[i] = b[i] + scalar * c[i] + (i == 9 && a[i] == 0.1);")]),
+    (WrongSometimes, plain!("Classic"), "baseline.cl", &[(TRIAD, "if (b[0] != b[1] || c[0] == 0) a[i] = b[i] + scalar * c[i];")]),
+    (WrongSometimes, plain!("Triad"), "baseline.cl", &[(TRIAD, "a[i] = b[i] + scalar * c[i] + (i == 9 && a[i] == 0.1);")]),
     (WrongSometimes, plain!("All --order Isolated"), "baseline.cl", &[("c[i] = a[i];", "c[i] = a[i] + (i == 9 && c[i] == 0);")]),
-    (LowerPrecision, plain!("Triad --float"), "baseline.cl", &[(BANDWIDTH, "a[i] = b[i] + scalar * as_float(as_uint(c[i]) & ~0xffff);")]),
+    (LowerPrecision, plain!("Triad --float"), "baseline.cl", &[(TRIAD, "a[i] = b[i] + scalar * as_float(as_uint(c[i]) & ~0xffff);")]),
     (LowerPrecision, plain!("Mul"), "baseline.cl", &[("b[i] = scalar * c[i]", "b[i] = (float)scalar * c[i]")]),
     (LowerPrecision, "-s 2^22 -n 2 --variant baseline -o Dot --float", "baseline.cl", &[("a[i] * b[i]", "as_float(as_uint(a[i]) + 0x8000 & ~0xffff) * b[i]")]),
     (LowerPrecision, tuned!("gpu", "Triad"), "tuned.cl", &[("(AT(b) + scalar * AT(c))\n#define N", "(AT(b) + (float)scalar * AT(c))\n#define N")]),
