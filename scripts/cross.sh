@@ -19,7 +19,7 @@ fetch_cross_tools() {
 
 cross_cargo() {
     fetch_cross_tools
-    PATH=$cross/zig/bin:$cross/rust/bin:$PATH CARGO_TARGET_DIR=$cross/target CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=cc cargo "$@"
+    PATH=$cross/zig/bin:$cross/rust/bin:$PATH CARGO_TARGET_DIR=$cross/target cargo "$@"
 }
 
 # cross_build SYSTEM PROFILE [CARGO_ARGUMENT...] prints the folder of the executables.

@@ -26,10 +26,10 @@ install_without_root() {
     conda=$(command -v micromamba || command -v mamba || command -v conda) || true
     if [[ -n $conda ]]; then
         echo "Installing PoCL from conda-forge into $own_runtime" >&2
-        "$conda" create --quiet --yes --prefix "$own_runtime" --override-channels --channel conda-forge pocl-cpu ocl-icd-system >&2
+        "$conda" create --quiet --yes --prefix "$own_runtime" --override-channels --channel conda-forge pocl-cpu ocl-icd-system binutils >&2
     elif [[ $(uname -m) == x86_64 ]] && python3 -m pip --version >/dev/null 2>&1; then
         echo "Installing Intel's CPU runtime with pip into $own_runtime" >&2
-        python3 -m pip install --quiet --ignore-installed --no-warn-script-location --prefix "$own_runtime" intel-opencl-rt >&2
+        python3 -m pip install --quiet --ignore-installed --no-warn-script-location --prefix "$own_runtime" intel-opencl-rt intel-cmplr-lib-rt >&2
     else
         echo "error: there is no apt with root, no conda and no pip; install micromamba, which needs no root, and run this again" >&2
         exit 3

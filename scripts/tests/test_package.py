@@ -88,7 +88,9 @@ def test_the_default_sweep_runs_on_an_old_library_with_no_root(unpacked, tmp_pat
 
 def test_the_wheel_sweeps_and_finds_a_runtime_beside_it(dist, tmp_path):
     assert run(sys.executable, "-m", "venv", tmp_path / "venv").returncode == 0
-    installed = run(tmp_path / "venv/bin/pip", "install", *dist.glob("*.whl"), "intel-opencl-rt")
+    installed = run(
+        tmp_path / "venv/bin/pip", "install", *dist.glob("*.whl"), "intel-opencl-rt", "intel-cmplr-lib-rt"
+    )
     assert installed.returncode == 0, installed.stderr
     done = run(
         tmp_path / "venv/bin/clmark", "sweep", "--only=blocked-transform", "--device=intel(r)", cwd=tmp_path

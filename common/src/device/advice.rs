@@ -45,7 +45,7 @@ pub fn to_install(folder: &str) -> String {
     } else {
         lines.push("For the CPU, install PoCL (Debian, Ubuntu: apt install ocl-icd-libopencl1 pocl-opencl-icd; Fedora, Arch: ocl-icd pocl).".into());
         lines.push(format!(
-            "Or without root: micromamba create -y -p \"{folder}\" -c conda-forge pocl-cpu ocl-icd-system"
+            "Or without root: micromamba create -y -p \"{folder}\" -c conda-forge pocl-cpu ocl-icd-system binutils"
         ));
     }
     lines.join("\n  ")

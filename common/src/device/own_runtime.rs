@@ -36,11 +36,28 @@ pub(super) fn variables() -> Vec<(&'static str, OsString)> {
             .filter(|driver| driver.exists())
             .map(|driver| (CHOICES[2], driver.into())),
     );
+    let mut folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
     if cfg!(windows) {
         // Windows looks there for the libraries that the driver needs.
-        let folders = std::iter::once(libraries)
-            .chain(env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>());
-        variables.extend(env::join_paths(folders).map(|path| ("PATH", path)));
+        folders.insert(0, libraries);
+    } else {
+        // PoCL links each kernel with `ld`, which the system may lack.
+        folders.push(libraries.with_file_name("bin"));
     }
+    variables.extend(env::join_paths(folders).map(|path| ("PATH", path)));
     variables
+}
+
+/// Intel's loader needs its compiler's libraries, and does not look for them beside itself. Those that are loaded already serve it.
+#[cfg(target_os = "linux")]
+pub(super) fn load_intels_libraries() {
+    use std::os::unix::ffi::OsStringExt;
+    let loader = env::var_os(CHOICES[0]).map(PathBuf::from);
+    let Some(loader) = loader.filter(|loader| loader.with_file_name(INTELS_DRIVER).exists()) else { return };
+    for name in ["libintlc.so.5", "libimf.so", "libsvml.so", "libirng.so"] {
+        if let Ok(path) = std::ffi::CString::new(loader.with_file_name(name).into_os_string().into_vec()) {
+            // SAFETY: the path ends in a NUL, and the library belongs to the loader that is about to be loaded anyway.
+            unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) };
+        }
+    }
 }

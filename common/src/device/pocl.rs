@@ -71,4 +71,6 @@ pub unsafe fn prepare_runtimes(threads: Option<usize>) {
         // SAFETY: the caller promises that no other thread can be reading the environment.
         unsafe { env::set_var(name, value) };
     }
+    #[cfg(target_os = "linux")]
+    own_runtime::load_intels_libraries();
 }
