@@ -1,5 +1,6 @@
 //! The command line.
 
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 use common::base::count;
 use common::measure::cache::Cache;
@@ -13,6 +14,7 @@ kernel's file or a header, but never the reference.
 Examples:
   clkernel --init stencil.cl >stencil.toml     start a manifest from the kernel's signature
   clkernel stencil.toml                        check it, time it, and give its share of the roofline
+  clkernel stencil.toml --size n=256,1024,4096 run it at three sizes
   clkernel stencil.toml --size n=2^13 --tune   search its knobs, and print the winning --set";
 
 /// Checks, times and tunes your own OpenCL kernel, as a manifest describes it.
@@ -24,9 +26,9 @@ pub struct Args {
     /// The TOML file that describes the kernel
     #[arg(required_unless_present_any = ["list", "completions", "init"], conflicts_with_all = ["headline", "write_kernels"])]
     pub manifest: Option<PathBuf>,
-    /// Override some of the manifest's sizes
+    /// Override some of the manifest's sizes. Several values, as in n=2^16,2^20, give a result for each
     #[arg(long, value_name = "NAME=N,...", value_delimiter = ',', value_parser = parse_size)]
-    pub size: Vec<(String, i64)>,
+    pub size: Vec<(Option<String>, i64)>,
     /// How many samples to take, at most 1e6 [default: until the median is stable]
     #[arg(long, value_name = "N", value_parser = count::within(1, 1_000_000))]
     pub repeat: Option<u64>,
@@ -55,8 +57,52 @@ pub struct Args {
     pub common: CommonArgs,
 }
 
-fn parse_size(text: &str) -> Result<(String, i64), String> {
-    let (name, value) = text.split_once('=').ok_or("write a name and a whole number, as in n=2^24")?;
-    let value = if value.trim() == "0" { 0 } else { count::within(1, i64::MAX as u64)(value)? };
-    Ok((name.trim().into(), value as i64))
+/// Each is checked and timed in full.
+const MOST_SIZES: usize = 256;
+
+/// A value without a name is one more for the name before it.
+fn parse_size(text: &str) -> Result<(Option<String>, i64), String> {
+    let (name, value) =
+        text.split_once('=').map_or((None, text), |(name, value)| (Some(name.trim().into()), value));
+    let number = if value.trim() == "0" { Ok(0) } else { count::within(1, i64::MAX as u64)(value) };
+    let number = number.map_err(|error| if name.is_some() { error } else { NAME_A_SIZE.into() })?;
+    Ok((name, number as i64))
+}
+
+const NAME_A_SIZE: &str = "write a name and a whole number, as in n=2^24";
+
+impl Args {
+    /// Each name with its values. Naming a size again replaces them.
+    fn size_lists(&self) -> Result<Vec<(String, Vec<i64>)>> {
+        let mut lists: Vec<(String, Vec<i64>)> = Vec::new();
+        for (name, value) in &self.size {
+            match (name, lists.last_mut()) {
+                (Some(name), _) => {
+                    lists.retain(|(own, _)| own != name);
+                    lists.push((name.clone(), vec![*value]));
+                }
+                (None, Some((_, values))) => values.extend((!values.contains(value)).then_some(*value)),
+                (None, None) => bail!("--size {value} names no size; {NAME_A_SIZE}"),
+            }
+        }
+        Ok(lists)
+    }
+
+    /// Every combination of the values of `--size`.
+    pub fn sizes(&self) -> Result<Vec<Vec<(String, i64)>>> {
+        self.size_lists()?.into_iter().try_fold(vec![Vec::new()], |all, (name, values)| {
+            ensure!(
+                all.len() * values.len() <= MOST_SIZES,
+                "--size gives over {MOST_SIZES} combinations; list fewer values"
+            );
+            let with = |given: &Vec<_>, value| [&given[..], &[(name.clone(), value)]].concat();
+            Ok(all.iter().flat_map(|given| values.iter().map(|&value| with(given, value))).collect())
+        })
+    }
+
+    /// The size with the most values, if any has several.
+    pub fn swept_size(&self) -> Option<String> {
+        let lists = self.size_lists().ok()?.into_iter().filter(|(_, values)| values.len() > 1);
+        lists.max_by_key(|(_, values)| values.len()).map(|(name, _)| name)
+    }
 }

@@ -3,12 +3,14 @@
 mod answers;
 mod args;
 mod benchmark;
+mod case;
 mod check;
 mod init;
 mod kernel;
 mod manifest;
 mod prepare;
 mod roofline;
+mod shares;
 mod tune;
 mod workload;
 

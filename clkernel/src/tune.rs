@@ -1,6 +1,6 @@
 //! `--tune`: a manifest's knobs as a space for the search.
 
-use crate::manifest::problem::Problem;
+use crate::manifest::problem::{Layouts, Problem};
 use crate::manifest::spec::Spec;
 use anyhow::Result;
 use common::base::text::significant;
@@ -51,7 +51,7 @@ impl<'a> Candidates<'a> {
 
 impl Space for Candidates<'_> {
     fn resolve(&self, knobs: &Knobs) -> Option<Point> {
-        let values = self.spec.problem_at(&self.values(knobs)).ok()?.knobs;
+        let values = self.spec.problem_at(&self.values(knobs), &Layouts::new()).ok()?.knobs;
         let axis = |(knob, &value): (&crate::manifest::spec::Knob, &usize)| {
             let mut values = knob.values.clone();
             values.sort_unstable();

@@ -54,11 +54,4 @@ impl<'a> Numbers<'a> {
     pub fn median_magnitude(self) -> f64 {
         median_magnitude(sample_indices(self.count(), SAMPLE).into_iter().map(|index| self.real(index)))
     }
-
-    /// As the kernel would write it, such as `y[7].s2`.
-    pub fn place(self, name: &str, index: usize) -> String {
-        let lanes = self.element.lanes();
-        let lane = if lanes > 1 { format!(".s{:x}", index % lanes) } else { String::new() };
-        format!("{name}[{}]{lane}", index / lanes)
-    }
 }

@@ -4,7 +4,6 @@ use crate::check::numbers::{Numbers, sample_of_lane};
 use crate::check::standard::Standard;
 use crate::check::tally;
 use crate::kernel::buffers::POISON;
-use crate::manifest::argument::Argument;
 use crate::manifest::expression::Number;
 use common::base::text::significant;
 
@@ -23,7 +22,7 @@ fn percent(part: usize, whole: usize) -> String {
 
 /// For each element of a buffer that is updated in place, whether the reference changes it.
 fn updates(standard: &Standard, seed: usize) -> Option<Vec<bool>> {
-    let (start, size) = (standard.start(seed)?, standard.argument.element.bytes());
+    let (start, size) = (standard.start(seed)?, standard.field.member.element.bytes());
     Some(
         start
             .bytes
@@ -38,13 +37,13 @@ fn updates(standard: &Standard, seed: usize) -> Option<Vec<bool>> {
 fn is_idle(standard: &Standard) -> bool {
     match standard.start(0) {
         Some(start) => start.bytes == standard.expected(0).bytes,
-        None => standard.written == 0 && standard.argument.is_partial,
+        None => standard.written == 0 && standard.field.is_partial,
     }
 }
 
 /// A launch that is too small would be rated as all of the work.
 fn is_mostly_left_alone(standard: &Standard) -> Option<String> {
-    let Argument { name, is_partial: false, .. } = standard.argument else { return None };
+    let name = Some(standard.field.name()).filter(|_| !standard.field.is_partial)?;
     let (verb, part, whole) = match updates(standard, 0).zip(updates(standard, 1)) {
         None => ("writes", standard.written, standard.count()),
         Some((timed, other)) => {
@@ -69,7 +68,7 @@ fn is_mostly_left_alone(standard: &Standard) -> Option<String> {
 }
 
 fn lacks_finite_numbers(standard: &Standard) -> Option<String> {
-    let Standard { argument: Argument { name, .. }, finite, written, .. } = standard;
+    let (Standard { finite, written, .. }, name) = (standard, standard.field.name());
     match finite {
         0 => Some(format!(
             "the reference leaves no finite number in {name}, so nothing of it is checked; change the inputs' range, or \
@@ -86,7 +85,7 @@ fn lacks_finite_numbers(standard: &Standard) -> Option<String> {
 
 /// Whether most numbers of some lane would pass if each were spoilt alone: an update left out, or an output halved.
 fn passes_spoilt_numbers(standard: &Standard) -> bool {
-    let (expected, start, element) = (standard.expected(0), standard.start(0), standard.argument.element);
+    let (expected, start, element) = (standard.expected(0), standard.start(0), standard.field.member.element);
     let passes = |index: usize| {
         let half = match element.scalar.is_float() {
             true => Number::Real(expected.real(index) / 2.0),
@@ -107,7 +106,7 @@ fn passes_spoilt_numbers(standard: &Standard) -> bool {
 fn passes_untouched(standard: &Standard) -> bool {
     (0..2).all(|seed| {
         let poisoned = if standard.start(seed).is_none() {
-            vec![POISON[seed]; standard.argument.bytes]
+            vec![POISON[seed]; standard.expected(seed).bytes.len()]
         } else {
             Vec::new()
         };
@@ -122,7 +121,7 @@ fn is_blind(standard: &mut Standard) -> Option<String> {
         return None;
     }
     standard.judge_by_values_alone();
-    let Argument { name, scale, .. } = standard.argument;
+    let (name, scale) = (standard.field.name(), standard.field.scale);
     let limits = if scale.is_some() { "tolerance or scale" } else { "tolerance" };
     Some(match standard.start(0) {
         Some(_) => format!(

@@ -1,9 +1,10 @@
-//! What one output is held to: the expected numbers, and how far off each may be.
+//! What one field of an output is held to: the expected numbers, and how far off each may be.
 
 use crate::check::numbers::Numbers;
 use crate::check::scale::{NOISE_ALLOWANCE, Observation, Scales};
 use crate::kernel::buffers::POISON;
-use crate::manifest::argument::Argument;
+use crate::manifest::field::Field;
+use crate::manifest::tolerance::Tolerance;
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -14,9 +15,9 @@ const MANY_ROUNDINGS: f64 = 0.25;
 const HIDDEN_CHANGE: f64 = 0.125;
 
 pub struct Standard {
-    pub argument: Argument,
+    pub field: Field,
     /// These two are for each seed. A buffer that is only written has no start.
-    expected: [Vec<u8>; 2],
+    expected: [Arc<Vec<u8>>; 2],
     starts: Option<[Arc<Vec<u8>>; 2]>,
     /// Under the timed seed: how many numbers the reference wrote, and how many of those are finite.
     pub written: usize,
@@ -44,14 +45,14 @@ pub struct Judgement {
 impl Standard {
     /// `of_inputs` is the typical magnitude of the inputs.
     pub fn new(
-        argument: &Argument,
-        expected: [Vec<u8>; 2],
+        field: &Field,
+        expected: [Arc<Vec<u8>>; 2],
         starts: Option<[Arc<Vec<u8>>; 2]>,
         rerun: Option<Rerun>,
         of_inputs: f64,
     ) -> Self {
         let mut own = Self {
-            argument: argument.clone(),
+            field: field.clone(),
             expected,
             starts,
             written: 0,
@@ -59,7 +60,7 @@ impl Standard {
             values: None,
             changes: None,
         };
-        let (element, timed) = (argument.element, own.expected(0));
+        let (element, timed) = (field.member.element, own.expected(0));
         let numbers = |bytes| Numbers { element, bytes };
         let (again, start_again) =
             rerun.map_or((None, None), |rerun| (Some(numbers(rerun.output)), rerun.start.map(numbers)));
@@ -85,7 +86,9 @@ impl Standard {
                 Observation { values, noise: moved.map_or(0.0, |moved| (moved - values[0]).abs()) }
             })
         };
-        let is_scaled = element.scalar.is_float() && argument.scale.is_none();
+        let is_scaled = element.scalar.is_float()
+            && field.scale.is_none()
+            && matches!(field.tolerance, Tolerance::Scaled(_));
         let values = is_scaled.then(|| scales(&|_, _| 0.0, None));
         let starts = own.start(0).zip(own.start(1)).filter(|_| is_scaled).map(<[_; 2]>::from);
         let changes = starts.map(|starts| scales(&|index, seed| starts[seed].real(index), start_again));
@@ -94,16 +97,21 @@ impl Standard {
     }
 
     pub fn expected(&self, seed: usize) -> Numbers<'_> {
-        Numbers { element: self.argument.element, bytes: &self.expected[seed] }
+        Numbers { element: self.field.member.element, bytes: &self.expected[seed] }
     }
 
     pub fn start(&self, seed: usize) -> Option<Numbers<'_>> {
-        Some(Numbers { element: self.argument.element, bytes: &self.starts.as_ref()?[seed] })
+        Some(Numbers { element: self.field.member.element, bytes: &self.starts.as_ref()?[seed] })
+    }
+
+    /// Its bytes in one element of the buffer.
+    pub fn element_bytes(&self) -> usize {
+        self.field.member.slots.len() * self.field.member.element.bytes()
     }
 
     /// Less any padding.
     pub fn count(&self) -> usize {
-        self.expected[0].len() / self.argument.element.bytes() * self.argument.element.width
+        self.expected[0].len() / self.field.member.element.bytes() * self.field.member.element.width
     }
 
     #[inline]
@@ -119,12 +127,19 @@ impl Standard {
     /// Judges the bytes of one number.
     #[inline]
     pub fn judge(&self, found: &[u8], index: usize, seed: usize) -> Judgement {
-        let (Argument { element, tolerance, scale, .. }, expected) = (&self.argument, self.expected(seed));
-        let (scalar, exactly) =
-            (element.scalar, |is_right| Judgement { error: None, is_right, overshoot: 0.0 });
+        let (Field { member, tolerance: given, scale, .. }, expected) = (&self.field, self.expected(seed));
+        let (scalar, tolerance) = (member.element.scalar, &given.limit());
+        let exactly = |is_right| Judgement { error: None, is_right, overshoot: 0.0 };
+        let by_bounds = |error: f64| match given {
+            Tolerance::Stated(bounds) if error != 0.0 => {
+                // This takes a NaN for the largest error.
+                let error = (error / bounds.allowed(scalar, expected.real(index))).min(f64::INFINITY);
+                Judgement { error: Some(error), ..exactly(error <= 1.0) }
+            }
+            _ => Judgement { error: Some(error), ..exactly(error <= *tolerance) },
+        };
         if !scalar.is_float() {
-            let error = (scalar.whole(found) - scalar.whole(expected.at(index))).abs() as f64;
-            return Judgement { error: Some(error), ..exactly(error <= *tolerance) };
+            return by_bounds((scalar.whole(found) - scalar.whole(expected.at(index))).abs() as f64);
         }
         let (value, right) = (scalar.real(found), expected.real(index));
         if self.looks_unwritten(expected, index, seed) {
@@ -134,8 +149,8 @@ impl Standard {
             let is_unwritten = self.looks_unwritten(Numbers { bytes: found, ..expected }, 0, seed);
             return exactly(value == right || (value.is_nan() && right.is_nan() && !is_unwritten));
         }
-        if value == right {
-            return Judgement { error: Some(0.0), ..exactly(true) };
+        if value == right || matches!(given, Tolerance::Stated(_)) {
+            return by_bounds((value - right).abs());
         }
         let least = self.values.as_ref().map(|values| values.at(index)).or(*scale).unwrap_or_default();
         let (mut against, mut overshoot) = (right.abs().max(least), 0.0);

@@ -61,8 +61,8 @@ impl Count {
     }
 
     fn complaint(&self, standard: &Standard, found: Numbers, seed: usize) -> Option<String> {
-        let (Argument { name, element, tolerance, .. }, [sum, squares]) =
-            (&standard.argument, self.overshoots);
+        let (field, name, element, [sum, squares]) =
+            (&standard.field, standard.field.name(), found.element, self.overshoots);
         let Some(index) = self.first_wrong else {
             let is_biased = sum.abs() > (self.updated as f64).max(DEVIATIONS * squares.sqrt());
             let way = if sum > 0.0 { "large" } else { "small" };
@@ -79,10 +79,11 @@ impl Count {
             .start(seed)
             .map(|start| format!(", from a start of {}", show(start)))
             .unwrap_or_default();
-        let within = if *tolerance > 0.0 { format!(" by over {tolerance:e}") } else { String::new() };
+        let (whose, within) =
+            (if field.member.path.is_empty() { "its".into() } else { format!("{name}'s") }, field.tolerance);
         Some(format!(
-            "{} is {}, not {}{from}; {} of its {} numbers differ{within}",
-            found.place(name, index),
+            "{} is {}, not {}{from}; {} of {whose} {} numbers differ{within}",
+            field.place(index),
             show(found),
             show(standard.expected(seed)),
             self.wrong,
@@ -97,11 +98,14 @@ pub fn complaint(standard: &Standard, found: Numbers, seed: usize) -> Option<Str
 }
 
 /// Says where an input is no longer what it was.
-pub fn change_of_input(name: &str, found: Numbers, start: Numbers) -> Option<String> {
-    let index = (found.bytes != start.bytes)
-        .then(|| (0..found.count()).find(|&index| found.at(index) != start.at(index)))??;
-    let [now, before] = [found, start].map(|numbers| numbers.element.scalar.show(numbers.at(index)));
-    Some(format!("it changed an input: {} is {now}, not {before}", found.place(name, index)))
+pub fn change_of_input(input: &Argument, found: &[u8], start: &[u8]) -> Option<String> {
+    input.fields.iter().filter(|_| found != start).find_map(|field| {
+        let (both, element) = ([found, start].map(|bytes| input.gather(field, bytes)), field.member.element);
+        let [found, start] = both.each_ref().map(|bytes| Numbers { element, bytes });
+        let index = (0..found.count()).find(|&index| found.at(index) != start.at(index))?;
+        let [now, before] = [found, start].map(|numbers| element.scalar.show(numbers.at(index)));
+        Some(format!("it changed an input: {} is {now}, not {before}", field.place(index)))
+    })
 }
 
 /// What all the outputs came to.
@@ -115,16 +119,19 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn add(&mut self, standard: &Standard, found: Numbers, seed: usize) {
-        let (count, Argument { name, tolerance, .. }) =
-            (Count::of(standard, found, seed), &standard.argument);
+    /// A complaint starts with `preface`.
+    pub fn add(&mut self, standard: &Standard, found: Numbers, seed: usize, preface: &str) {
+        let (count, field) = (Count::of(standard, found, seed), &standard.field);
         self.worst.observe(Comparison {
-            tolerance: *tolerance,
-            ..Comparison::exact(name, 0, count.largest_error, 0.0)
+            tolerance: field.tolerance.limit(),
+            ..Comparison::exact(field.argument, 0, count.largest_error, 0.0)
         });
         (self.numbers, self.finite) = (self.numbers + standard.count(), self.finite + standard.finite);
         self.all = self.all.merge(count);
-        self.complaint = self.complaint.take().or(count.complaint(standard, found, seed));
+        self.complaint = self
+            .complaint
+            .take()
+            .or(count.complaint(standard, found, seed).map(|text| format!("{preface}{text}")));
     }
 
     pub fn verdict(self) -> Verdict {

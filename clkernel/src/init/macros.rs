@@ -1,9 +1,10 @@
 //! What a kernel expects of its build: the user's options, and guesses at the macros that those leave out.
 
+use crate::kernel::layout::without_comments;
 use crate::manifest::problem::split_options;
 use anyhow::Result;
 use regex_lite::Regex;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// Words in the names of macros that are safest at 1, and of types that hold whole numbers.
@@ -14,22 +15,46 @@ pub struct Macros {
     pub include_folders: Vec<PathBuf>,
     given: Vec<String>,
     types: BTreeSet<String>,
-    pub knobs: BTreeSet<String>,
+    /// Each with its guessed value.
+    pub knobs: BTreeMap<String, usize>,
+    /// Those of the source, which may say what a macro should be.
+    comments: String,
 }
 
 pub fn has_any(name: &str, words: &[&str]) -> bool {
     words.iter().any(|word| name.to_lowercase().contains(word))
 }
 
-pub fn knob_value(name: &str) -> usize {
-    if has_any(name, &UNIT_WORDS) { 1 } else { 16 }
-}
-
 impl Macros {
     /// The folders get whole paths, since the manifest may be saved anywhere.
     pub fn given(options: &str) -> Result<Self> {
         let (include_folders, given) = split_options(options, &std::env::current_dir()?);
-        Ok(Self { include_folders, given, types: BTreeSet::new(), knobs: BTreeSet::new() })
+        Ok(Self {
+            include_folders,
+            given,
+            types: BTreeSet::new(),
+            knobs: BTreeMap::new(),
+            comments: String::new(),
+        })
+    }
+
+    pub fn read_comments(&mut self, source: &str) -> Result<()> {
+        self.comments = Regex::new(r"(?s)/\*.*?\*/|//[^\n]*")?
+            .find_iter(source)
+            .map(|found| format!("{}\n", found.as_str()))
+            .collect();
+        Ok(())
+    }
+
+    /// From a comment such as `It assumes that tile_x = 4`, `-DTILE=4` or `#define TILE 4`.
+    fn value_in_comments(&self, name: &str) -> Option<usize> {
+        let statement = Regex::new(&format!(r"(?:\b|-D){name}(?:[ \t]*(?:==?|:)|[ \t]+(?:is|of|(?:must|should) be|(?:is )?set to)?)[ \t]*(\d+)\b")).ok()?;
+        statement.captures(&self.comments)?[1].parse().ok()
+    }
+
+    fn add_knob(&mut self, name: &str) -> bool {
+        let value = self.value_in_comments(name).unwrap_or(if has_any(name, &UNIT_WORDS) { 1 } else { 16 });
+        self.knobs.insert(name.into(), value).is_none()
     }
 
     /// Adds those whose absence the source answers with `#error`.
@@ -40,7 +65,10 @@ impl Macros {
             let names_it = |word: &String| word.trim_start_matches("-D").split('=').next() == Some(name);
             // An extension is the device's to define.
             if !self.given.iter().any(names_it) && !name.starts_with("cl_") {
-                if has_any(name, &["type"]) { &mut self.types } else { &mut self.knobs }.insert(name.into());
+                match has_any(name, &["type"]) {
+                    true => self.types.insert(name.into()),
+                    false => self.add_knob(name),
+                };
             }
         }
         Ok(())
@@ -53,14 +81,17 @@ impl Macros {
 
     /// A name that is used as a variable is more likely a typo than a macro.
     pub fn add_knobs(&mut self, mut names: Vec<String>, source: &str) -> bool {
+        let code = without_comments(source).unwrap_or_default();
         names.retain(|name| {
-            (*name == name.to_uppercase() || name.contains('_')) && !source.contains(&format!("{name} = "))
+            let looks_like_one =
+                *name == name.to_uppercase() || name.contains('_') || self.value_in_comments(name).is_some();
+            looks_like_one && !code.contains(&format!("{name} = "))
         });
-        names.into_iter().fold(false, |is_new, name| self.knobs.insert(name) | is_new)
+        names.iter().fold(false, |is_new, name| self.add_knob(name) | is_new)
     }
 
     pub fn guessed(&self) -> Vec<&str> {
-        self.types.iter().chain(&self.knobs).map(String::as_str).collect()
+        self.types.iter().chain(self.knobs.keys()).map(String::as_str).collect()
     }
 
     fn options_with(&self, more: impl Iterator<Item = String>) -> String {
@@ -72,7 +103,7 @@ impl Macros {
     }
 
     pub fn for_compiler(&self) -> String {
-        self.options_with(self.knobs.iter().map(|name| format!("-D{name}={}", knob_value(name))))
+        self.options_with(self.knobs.iter().map(|(name, value)| format!("-D{name}={value}")))
     }
 
     /// The knobs have a table of their own there.

@@ -1,16 +1,21 @@
 //! `--init`: a first manifest for a kernel, which has been seen to run.
 
+mod argument;
 mod draft;
 mod macros;
 
 use crate::args::Args;
 use crate::kernel::files::Unit;
+use crate::kernel::operands::{self, Handle};
 use crate::kernel::signature;
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, bail};
+use argument::Type;
 use common::base::error::BadInput;
+use common::base::text::printable;
 use common::cl::{Context, Program};
 use common::kernel::includes::Search;
 use common::kernel::sources::Source;
+use common::results::record::ResultFile;
 use common::warn;
 use draft::Draft;
 use macros::Macros;
@@ -28,6 +33,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 fn build(context: &Context, file: &Path, source: &Source, macros: &mut Macros) -> Result<(Program, Unit)> {
     let missing = Regex::new(r"(undeclared identifier|unknown type name) '(\w+)'")?;
     let mut first_error = None;
+    macros.read_comments(&format!("{}\n{}", source.text, source.included))?;
     macros.add_demanded(&source.text)?;
     for _ in 0..MOST_BUILDS {
         let unit = Unit::new(file, source, &macros.for_compiler(), &macros.include_folders);
@@ -66,25 +72,36 @@ fn path_from_manifest(file: &Path) -> Result<PathBuf> {
     Ok(file.file_name().filter(|_| is_beside).map_or(whole.clone(), PathBuf::from))
 }
 
-/// A guess may well crash, so it runs in a process of its own.
-fn runs(manifest: &str, device: u32) -> Result<bool> {
+/// Says why a guess does not run, if it does not. It may well crash, so it gets a process of its own.
+fn failure(manifest: &str, device: u32) -> Result<Option<String>> {
     let folder =
         tempfile::tempdir().context("cannot make a temporary folder; set TMPDIR to a writable one")?;
-    let path = folder.path().join("trial.toml");
+    let [path, results, log] = ["trial.toml", "trial.json", "log"].map(|name| folder.path().join(name));
     std::fs::write(&path, manifest)?;
     let mut command = Command::new(std::env::current_exe()?);
     command
         .arg(&path)
         .args(["--repeat=1", &format!("--device={device}")])
+        .arg("--json")
+        .arg(&results)
         .stdout(Stdio::null())
-        .stderr(Stdio::null());
+        .stderr(std::fs::File::create(&log)?);
     common::system::os::tie_to_parent(&mut command);
     let (mut child, start) = (command.spawn()?, Instant::now());
     while child.try_wait()?.is_none() && start.elapsed() < PATIENCE {
         std::thread::sleep(Duration::from_millis(20));
     }
     child.kill()?;
-    Ok(child.wait()?.success())
+    if child.wait()?.success() {
+        return Ok(None);
+    }
+    let file =
+        std::fs::read(results).ok().and_then(|text| common::serde_json::from_slice::<ResultFile>(&text).ok());
+    let recorded = file.and_then(|file| Some(file.results.first()?.outcome.reason()?.to_owned()));
+    let log = String::from_utf8_lossy(&std::fs::read(log)?).replace(&format!("{}, ", path.display()), "");
+    let printed = log.lines().find_map(|line| line.strip_prefix("error: ")).map(str::to_owned);
+    let reason = recorded.or(printed).unwrap_or(format!("it did not end within {} s", PATIENCE.as_secs()));
+    Ok(Some(printable(reason.lines().next().unwrap_or_default())))
 }
 
 pub fn manifest(file: &Path, Args { kernel: wanted, options, common, .. }: &Args) -> Result<String> {
@@ -111,29 +128,24 @@ pub fn manifest(file: &Path, Args { kernel: wanted, options, common, .. }: &Args
         bail!(BadInput(signature::no_such_kernel(file, wanted.as_deref().unwrap_or_default(), &kernels)));
     };
     let signature = program.signature(kernel)?;
-    for parameter in &signature.parameters {
-        ensure!(
-            !signature::is_unsupported(parameter),
-            BadInput(format!(
-                "{kernel} takes {} as {}, and clkernel has no images, samplers or pipes; pass a buffer",
-                parameter.name, parameter.type_name
-            ))
-        );
+    if let Some(parameter) =
+        signature.parameters.iter().find(|own| operands::handle(own) == Some(Handle::Unsupported))
+    {
+        bail!(BadInput(format!("{kernel} takes {} as {}", parameter.name, operands::refusal(parameter))));
     }
-    let meanings = signature
-        .parameters
-        .iter()
-        .map(|parameter| signature::meaning(&context, &unit, &parameter.type_name))
-        .collect();
-    let draft = Draft::new(kernel, &kernels, &source.text, signature, meanings, macros)?;
+    let types = signature.parameters.iter().map(|parameter| Type::of(parameter, &context, &unit)).collect();
+    let draft = Draft::new(kernel, &kernels, &source.text, signature, types, macros)?;
     let (whole, device, guesses) = (std::path::absolute(file)?, context.device.record.index, draft.guesses());
     // A GPU may serve one process at a time.
     drop((program, context));
+    let mut first_failure = None;
     for guess in &guesses {
-        if runs(&draft.text(&whole, guess), device)? {
-            return Ok(draft.text(&path_from_manifest(file)?, guess));
-        }
+        match failure(&draft.text(&whole, guess), device)? {
+            Some(reason) => first_failure.get_or_insert(reason),
+            None => return Ok(draft.text(&path_from_manifest(file)?, guess)),
+        };
     }
-    warn!("no guess at the sizes of {kernel} ran cleanly; set its lengths and values by hand");
-    Ok(draft.text(&path_from_manifest(file)?, &guesses[0]))
+    let (reason, doubts) = (first_failure.unwrap_or_default(), draft.doubts());
+    warn!("no guess at the sizes of {kernel} ran cleanly. With the likeliest, {reason}. {doubts}");
+    Ok(format!("# This does not run yet. {doubts}\n{}", draft.text(&path_from_manifest(file)?, &guesses[0])))
 }

@@ -67,6 +67,18 @@ impl Scalar {
         }
     }
 
+    /// The gap between a number and the next of this type.
+    pub fn ulp(self, real: f64) -> f64 {
+        let least_normal = match (self.class, self.bytes) {
+            (Class::Float, 2) => f16::MIN_POSITIVE.to_f64(),
+            (Class::Float, 4) => f32::MIN_POSITIVE.into(),
+            (Class::Float, _) => f64::MIN_POSITIVE,
+            _ => return 1.0,
+        };
+        let power_of_two = f64::from_bits(real.abs().max(least_normal).to_bits() & f64::INFINITY.to_bits());
+        power_of_two * self.epsilon()
+    }
+
     pub fn holds(self, number: Number) -> bool {
         let bits = 8 * self.bytes as u32;
         match (self.class, number) {

@@ -1,23 +1,35 @@
 //! Arithmetic over sizes and knobs, whose errors name their line.
 
+use crate::manifest::element::Scalar;
 use anyhow::{Result, anyhow};
 use common::base::count;
 use common::base::error::BadInput;
 use common::base::text::{abridged, printable};
 use evalexpr::{
-    ContextWithMutableFunctions, ContextWithMutableVariables, EvalexprError, Function, HashMapContext,
-    IterateVariablesContext, Node, Operator, Value,
+    Context, ContextWithMutableFunctions, ContextWithMutableVariables, EvalexprError, Function,
+    HashMapContext, IterateVariablesContext, Node, Operator, Value,
 };
 use std::fmt;
-use std::rc::Rc;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 /// The parser recurses, so it must not be given endless brackets.
 const LONGEST: usize = 500;
 
+/// In a buffer's value: the element's index, and a seeded number from 0 up to 1.
+const INDEX: &str = "i";
+const RANDOM: &str = "random";
+type RealFunction = fn(f64) -> f64;
+const FUNCTIONS: [(&str, RealFunction); 5] =
+    [("log2", f64::log2), ("sqrt", f64::sqrt), ("exp", f64::exp), ("sin", f64::sin), ("cos", f64::cos)];
+
+/// Finds the line of a span of the manifest.
+pub type Locate<'a> = &'a dyn Fn(Range<usize>) -> Place;
+
 /// A line of a manifest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
-    pub file: Rc<str>,
+    pub file: Arc<str>,
     pub line: usize,
 }
 
@@ -27,11 +39,21 @@ pub enum Number {
     Real(f64),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Expression {
     text: String,
     pub place: Place,
 }
+
+/// An expression of an element's index, in which the sizes and knobs have become numbers.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Formula {
+    expression: Expression,
+    tree: Node,
+}
+
+/// What a formula's variables are for one element.
+struct Variables([Value; 2]);
 
 /// The sizes and knobs that have values.
 #[derive(Clone)]
@@ -67,6 +89,15 @@ impl Number {
     }
 }
 
+impl From<Number> for Value {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Whole(whole) => whole.into(),
+            Number::Real(real) => real.into(),
+        }
+    }
+}
+
 impl Default for Scope {
     fn default() -> Self {
         let rounding = |is_scaled: bool| {
@@ -85,6 +116,15 @@ impl Default for Scope {
             // This kind of context refuses no function.
             let _ = context.set_function(name.into(), rounding(is_scaled));
         }
+        for (name, function) in FUNCTIONS {
+            let whole_if_so = move |value: &Value| Ok(Number::of(function(value.as_number()?)).into());
+            let _ = context.set_function(name.into(), Function::new(whole_if_so));
+        }
+        // The library's own would give a real, which then divides as one.
+        let _ = context.set_function(
+            "floor".into(),
+            Function::new(|value| Ok(Number::of(value.as_number()?.floor()).into())),
+        );
         Self(context)
     }
 }
@@ -93,6 +133,10 @@ impl Scope {
     pub fn set(&mut self, name: &str, value: i64) {
         // It refuses only a value of another type, and all are whole.
         let _ = self.0.set_value(name.into(), value.into());
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.get_value(name).is_some()
     }
 
     fn explain(&self, error: &EvalexprError) -> String {
@@ -110,7 +154,7 @@ impl Scope {
             }
             FunctionIdentifierNotFound(name) => {
                 format!(
-                    "no function is called {name}; there are ceil_div, round_up, min and max, and && joins conditions"
+                    "no function is called {name}; there are ceil_div, round_up, min, max, floor, if, log2, sqrt, exp, sin and cos, and && joins conditions"
                 )
             }
             DivisionError { divisor, .. } | ModulationError { divisor, .. }
@@ -126,10 +170,25 @@ impl Scope {
         }
     }
 
+    /// A size of the same name comes first.
+    fn is_of_element(&self, name: &str) -> bool {
+        [INDEX, RANDOM].contains(&name) && !self.has(name)
+    }
+
+    fn put_in_values(&self, node: &mut Node) {
+        node.children_mut().iter_mut().for_each(|child| self.put_in_values(child));
+        if let Operator::VariableIdentifierRead { identifier } = node.operator()
+            && let Some(value) = self.0.get_value(identifier)
+        {
+            *node.operator_mut() = Operator::Const { value: value.clone() };
+        }
+    }
+
     /// The library takes every power for a real, which would then divide and compare as one.
     fn fold_powers(&self, node: &mut Node) -> Result<(), EvalexprError> {
         node.children_mut().iter_mut().try_for_each(|child| self.fold_powers(child))?;
         if *node.operator() == Operator::Exp
+            && !node.iter_variable_identifiers().any(|name| self.is_of_element(name))
             && let Number::Whole(whole) = Number::of(node.eval_number_with_context(&self.0)?)
         {
             *node.operator_mut() = Operator::Const { value: whole.into() };
@@ -166,6 +225,10 @@ impl Expression {
         items.iter().map(|item| Self::new(item, place.clone())).collect()
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn error(&self, problem: impl fmt::Display) -> anyhow::Error {
         self.place.error(format!("in {:?}, {problem}", self.text))
     }
@@ -183,7 +246,48 @@ impl Expression {
     }
 
     pub fn number(&self, scope: &Scope) -> Result<Number> {
-        match self.value(scope)? {
+        self.as_number(self.value(scope)?)
+    }
+
+    /// Its value, as one of `name`'s numbers. `inset` is 1 for the end of a range, which is left out of it.
+    pub fn fitting(&self, name: &str, scalar: Scalar, inset: i64, scope: &Scope) -> Result<Number> {
+        let number = self.number(scope)?;
+        let last = if let Number::Whole(whole) = number {
+            Number::Whole(whole.saturating_sub(inset))
+        } else {
+            number
+        };
+        let problem = || {
+            self.error(format!(
+                "{} does not fit {name}'s type, {}; use another type or size",
+                number.real(),
+                scalar.name
+            ))
+        };
+        scalar.holds(last).then_some(number).ok_or_else(problem)
+    }
+
+    /// Whether its value differs from one element to the next.
+    pub fn is_formula(&self, scope: &Scope) -> bool {
+        evalexpr::build_operator_tree(&self.text)
+            .is_ok_and(|tree| tree.iter_variable_identifiers().any(|name| scope.is_of_element(name)))
+    }
+
+    pub fn formula(&self, scope: &Scope) -> Result<Formula> {
+        let tree = || {
+            let mut tree = evalexpr::build_operator_tree(&self.text)?;
+            scope.fold_powers(&mut tree)?;
+            scope.put_in_values(&mut tree);
+            tree.eval_with_context(&Variables([0.into(), 0.5.into()])).map(|_| tree)
+        };
+        Ok(Formula {
+            tree: tree().map_err(|error| self.error(scope.explain(&error)))?,
+            expression: self.clone(),
+        })
+    }
+
+    fn as_number(&self, value: Value) -> Result<Number> {
+        match value {
             Value::Int(whole) => Ok(Number::Whole(whole)),
             Value::Float(real) if real.is_finite() => Ok(Number::of(real)),
             Value::Float(_) => {
@@ -216,5 +320,41 @@ impl Expression {
         self.value(scope)?
             .as_boolean()
             .map_err(|_| self.error("the result must be true or false, as in A * B <= 256"))
+    }
+}
+
+impl Formula {
+    pub fn is_random(&self) -> bool {
+        self.tree.iter_variable_identifiers().any(|name| name == RANDOM)
+    }
+
+    pub fn number(&self, index: usize, random: f64, scalar: Scalar) -> Result<Number> {
+        let problem = |problem: String| self.expression.error(format!("where i is {index}, {problem}"));
+        let value = self.tree.eval_with_context(&Variables([(index as i64).into(), random.into()]));
+        let number =
+            self.expression.as_number(value.map_err(|error| problem(Scope::default().explain(&error)))?)?;
+        let cure = if scalar.is_float() { "" } else { ", or floor(…)" };
+        scalar.holds(number).then_some(number).ok_or_else(|| {
+            problem(format!("{} is no {}; use another type{cure}", number.real(), scalar.name))
+        })
+    }
+}
+
+impl Context for Variables {
+    fn get_value(&self, name: &str) -> Option<&Value> {
+        [INDEX, RANDOM].iter().position(|&own| own == name).map(|position| &self.0[position])
+    }
+
+    fn call_function(&self, name: &str, argument: &Value) -> Result<Value, EvalexprError> {
+        static PLAIN: LazyLock<Scope> = LazyLock::new(Scope::default);
+        PLAIN.0.call_function(name, argument)
+    }
+
+    fn are_builtin_functions_disabled(&self) -> bool {
+        false
+    }
+
+    fn set_builtin_functions_disabled(&mut self, _: bool) -> Result<(), EvalexprError> {
+        Err(EvalexprError::BuiltinFunctionsCannotBeDisabled)
     }
 }

@@ -1,27 +1,33 @@
 //! What a manifest comes to for some values of its knobs.
 
-use crate::manifest::argument::Argument;
+use crate::manifest::argument::{Access, Argument};
 use crate::manifest::expression::{Expression, Scope};
-use crate::manifest::spec::{Entry, Knob, Spec};
+use crate::manifest::field::Layout;
+use crate::manifest::pipeline::Pipeline;
+use crate::manifest::spec::{Knob, Spec};
+use crate::manifest::steps::Steps;
 use anyhow::Result;
-use common::cl::Grid;
 use common::results::record::Work;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// So many combinations of the knobs are tried in looking for the defaults.
 const MOST_COMBINATIONS: usize = 100_000;
 
-/// How one kernel is built and launched.
-#[derive(Clone, Debug)]
+/// Those of the structs, by name.
+pub type Layouts = HashMap<String, Layout>;
+
+/// How a pipeline is built and launched.
+#[derive(Clone)]
 pub struct Launching {
     /// With a macro for each knob.
     pub options: String,
     /// The folders that the options name with `-I`.
     pub include_folders: Vec<PathBuf>,
-    pub grid: Grid,
+    pub steps: Steps,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Problem {
     /// In the manifest's order.
     pub knobs: Vec<usize>,
@@ -39,36 +45,45 @@ impl Problem {
     }
 }
 
-fn grid(entry: &Entry, scope: &Scope) -> Result<Grid> {
-    let sizes = |sides: &[Expression]| {
-        let mut sizes = [1; 3];
-        sizes
-            .iter_mut()
-            .zip(sides)
-            .try_for_each(|(size, side)| side.at_least(1, scope).map(|value| *size = value))?;
-        let count = sizes.iter().try_fold(1usize, |count, &size| count.checked_mul(size));
-        count
-            .filter(|&count| count < 1 << 48)
-            .map(|_| sizes)
-            .ok_or_else(|| sides[0].place.error("the count of work-items overflows; use smaller sizes"))
+/// Says what is wrong with the other arguments that one names, if anything is.
+fn broken_link(own: &Argument, all: &[Argument]) -> Option<String> {
+    let [source, counter, leader] =
+        [own.copy_of, own.count, own.order].map(|index| index.map(|index| &all[index]));
+    let can_be_copied = |source: &&Argument| {
+        source.is_buffer()
+            && source.copy_of.is_none()
+            && (source.fields.is_empty() || source.has_start())
+            && (source.bytes, source.element()) == (own.bytes, own.element())
     };
-    let items = sizes(&entry.global)?;
-    let Some(first) = entry.local.first() else { return Ok(Grid { items, group: None }) };
-    first
-        .place
-        .require(entry.local.len() == entry.global.len(), || "local must have as many sides as global")?;
-    let group = sizes(&entry.local)?;
-    match items.iter().zip(group).find(|(items, group)| !items.is_multiple_of(*group)) {
-        Some((items, side)) => Err(first.place.error(format!(
-            "a global size of {items} is no multiple of the local size {side}; change one, or write round_up(…, {side})"
-        ))),
-        None => Ok(Grid { items, group: Some(group) }),
-    }
+    let can_count = |counter: &&Argument| {
+        let is_whole = counter.element().is_some_and(|element| !element.scalar.is_float());
+        is_whole
+            && counter.count.or(counter.order).is_none()
+            && (counter.is_output() || counter.access == Some(Access::In))
+    };
+    let can_lead = |leader: &&Argument| {
+        leader.order == own.order
+            && leader.length() == own.length()
+            && own.count.is_none_or(|_| own.count == leader.count)
+    };
+    let name = own.name;
+    let copy = source.filter(|own| !can_be_copied(own)).map(|Argument { name: other, .. }| {
+        format!("{name} cannot be a copy of {other}; give {other} the same type and length, and a start of its own")
+    });
+    let count = counter.filter(|own| !can_count(own)).map(|Argument { name: other, .. }| {
+        format!(
+            "{other} cannot be the count of {name}; make it a buffer of whole numbers that is in, out or both"
+        )
+    });
+    let order = leader.filter(|own| !can_lead(own)).map(|Argument { name: other, .. }| {
+        format!("{name} cannot follow the order of {other}; give {other} order = \"any\", and both the same length and count")
+    });
+    copy.or(count).or(order)
 }
 
 /// Puts in the value of each `{expression}`.
-fn interpolated(entry: &Entry, scope: &Scope) -> Result<String> {
-    let Some((text, place)) = &entry.options else { return Ok(String::new()) };
+fn interpolated(pipeline: &Pipeline, scope: &Scope) -> Result<String> {
+    let Some((text, place)) = &pipeline.options else { return Ok(String::new()) };
     let mut pieces = text.split('{');
     let mut options = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
@@ -119,13 +134,45 @@ impl Spec {
         (number == 0).then_some(knobs)
     }
 
-    fn launching(&self, entry: &Entry, knobs: &[usize], scope: &Scope) -> Result<Launching> {
-        let (include_folders, mut words) = split_options(&interpolated(entry, scope)?, &self.folder);
-        words.extend(self.knobs.iter().zip(knobs).map(|(knob, value)| format!("-D{}={value}", knob.name)));
-        Ok(Launching { options: words.join(" "), include_folders, grid: grid(entry, scope)? })
+    fn resolve_arguments(&self, layouts: &Layouts, scope: &Scope) -> Result<Vec<Argument>> {
+        let all =
+            self.arguments.iter().map(|declared| declared.resolve(layouts.get(&declared.type_name), scope));
+        let mut all = all.collect::<Result<Vec<_>>>()?;
+        let has_files = self.arguments.iter().any(|declared| declared.expected.is_some());
+        for (index, declared) in self.arguments.iter().enumerate() {
+            broken_link(&all[index], &all).map_or(Ok(()), |problem| Err(declared.place.error(problem)))?;
+            declared.place.require(!(has_files && all[index].is_seeded()), || {
+                format!(
+                    "an expected file cannot follow seeded values; give {} a file or a value",
+                    declared.name
+                )
+            })?;
+            // A buffer that follows another's order ends where that one does.
+            if all[index].order.is_some_and(|leader| all[leader].count.is_some()) {
+                all[index].fields.iter_mut().for_each(|field| field.is_partial = true);
+            }
+        }
+        Ok(all)
     }
 
-    pub fn problem_at(&self, knobs: &[usize]) -> Result<Problem> {
+    fn launching(
+        &self,
+        pipeline: &Pipeline,
+        knobs: &[usize],
+        arguments: &[Argument],
+        scope: &Scope,
+    ) -> Result<Launching> {
+        let (include_folders, mut words) = split_options(&interpolated(pipeline, scope)?, &self.folder);
+        words.extend(self.knobs.iter().zip(knobs).map(|(knob, value)| format!("-D{}={value}", knob.name)));
+        Ok(Launching {
+            options: words.join(" "),
+            include_folders,
+            steps: Steps::new(pipeline, arguments, scope)?,
+        })
+    }
+
+    /// Structs that `layouts` lacks have no fields yet.
+    pub fn problem_at(&self, knobs: &[usize], layouts: &Layouts) -> Result<Problem> {
         if let Some(rule) = self.broken_restriction(knobs)? {
             return Err(rule
                 .error(format!("the restriction rules out {}; choose other values", self.settings(knobs))));
@@ -138,19 +185,16 @@ impl Spec {
             Some(amount) => Err(amount.error("the result must not be negative")),
             None => Ok(0),
         };
+        let arguments = self.resolve_arguments(layouts, scope)?;
         Ok(Problem {
             knobs: knobs.into(),
-            arguments: self
-                .arguments
-                .iter()
-                .map(|argument| argument.resolve(scope))
-                .collect::<Result<_>>()?,
-            kernel: self.launching(&self.entry, knobs, scope)?,
+            kernel: self.launching(&self.pipeline, knobs, &arguments, scope)?,
             reference: self
                 .reference
                 .as_ref()
-                .map(|entry| self.launching(entry, knobs, scope))
+                .map(|own| self.launching(own, knobs, &arguments, scope))
                 .transpose()?,
+            arguments,
             work: Work { bytes: amount(&self.bytes)?, flops: amount(&self.operations)? },
         })
     }
@@ -162,7 +206,7 @@ impl Spec {
         let first = combinations.clone().next().unwrap_or_default();
         // An error in a restriction is not to be searched past.
         self.broken_restriction(&first)?;
-        self.problem_at(&combinations.find(|knobs| self.allows(knobs)).unwrap_or(first))
+        self.problem_at(&combinations.find(|knobs| self.allows(knobs)).unwrap_or(first), &Layouts::new())
     }
 
     /// As `--set` takes them.

@@ -1,11 +1,12 @@
 //! A manifest that has been read, before its sizes and knobs have values.
 
-use crate::manifest::argument::{self, Declaration, Locate};
-use crate::manifest::expression::{Expression, Place, Scope};
+use crate::manifest::Declaration;
+use crate::manifest::expression::{Expression, Locate, Place, Scope};
+use crate::manifest::pipeline::{Pipeline, Reader, missing};
 use crate::manifest::syntax::{self, Any, Text};
+use crate::manifest::tolerance::Tolerance;
 use anyhow::{Context, Result, bail};
 use common::base::input::{self, MEGABYTE};
-use common::output::atomic;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -16,25 +17,13 @@ pub struct Knob {
     pub values: Vec<usize>,
 }
 
-/// One kernel, and how it is built and launched.
-#[derive(Clone)]
-pub struct Entry {
-    pub kernel: String,
-    pub place: Place,
-    pub file: PathBuf,
-    pub file_place: Place,
-    pub options: Option<(String, Place)>,
-    pub global: Vec<Expression>,
-    pub local: Vec<Expression>,
-}
-
 pub struct Spec {
     /// What its results are called.
     pub name: String,
     pub text: String,
     pub folder: PathBuf,
-    pub entry: Entry,
-    pub reference: Option<Entry>,
+    pub pipeline: Pipeline,
+    pub reference: Option<Pipeline>,
     pub arguments: Vec<Declaration>,
     pub arguments_place: Place,
     pub sizes: BTreeMap<String, i64>,
@@ -102,47 +91,28 @@ fn knob(name: &str, listed: &Any, scope: &Scope, locate: Locate) -> Result<Knob>
     Ok(Knob { name: name.into(), values })
 }
 
-fn sides(given: Option<&Any>, locate: Locate) -> Result<Vec<Expression>> {
-    let Some(given) = given else { return Ok(Vec::new()) };
-    let (place, sides) = (locate(given.span()), Expression::list(given.get_ref(), &locate(given.span()))?);
-    place.require((1..=3).contains(&sides.len()), || "a launch has one to three sides").map(|()| sides)
-}
-
-fn entries(written: &syntax::Manifest, path: &Path, locate: Locate) -> Result<(Entry, Option<Entry>)> {
-    let (placed, beside) = (
-        |text: &Text| (text.get_ref().clone(), locate(text.span())),
-        |name: &Text| path.with_file_name(name.get_ref()),
-    );
-    let (kernel, place) = placed(&written.kernel);
-    let entry = Entry {
-        file: written.file.as_ref().map_or_else(|| path.with_extension("cl"), beside),
-        file_place: locate(written.file.as_ref().unwrap_or(&written.kernel).span()),
-        options: written.options.as_ref().map(placed),
-        global: sides(Some(&written.global), locate)?,
-        local: sides(written.local.as_ref(), locate)?,
-        kernel,
-        place,
+/// A single kernel's arguments, or a pipeline's buffers.
+fn declared<'a>(written: &'a syntax::Manifest, locate: Locate) -> Result<&'a syntax::List<syntax::Argument>> {
+    let (own, other, key, cure) = match written.stages {
+        Some(_) => {
+            (&written.buffers, &written.arguments, "buffers", "with stages, this list is called buffers")
+        }
+        None => (
+            &written.arguments,
+            &written.buffers,
+            "arguments",
+            "buffers are for stages; for one kernel, call this list arguments",
+        ),
     };
-    let Some(reference) = &written.reference else { return Ok((entry, None)) };
-    let (file, file_place) = (beside(&reference.file), locate(reference.file.span()));
-    file_place.require(
-        !atomic::is_same_file(&file, &entry.file),
-        || "an edit would change the reference too; give it a file of its own",
-    )?;
-    let (kernel, place) =
-        reference.kernel.as_ref().map_or((entry.kernel.clone(), file_place.clone()), placed);
-    let (global, local) =
-        (sides(reference.global.as_ref(), locate)?, sides(reference.local.as_ref(), locate)?);
-    let reference = Entry {
-        options: reference.options.as_ref().map(placed).or(entry.options.clone()),
-        local: if global.is_empty() && local.is_empty() { entry.local.clone() } else { local },
-        global: if global.is_empty() { entry.global.clone() } else { global },
-        kernel,
-        place,
-        file,
-        file_place,
-    };
-    Ok((entry, Some(reference)))
+    other.iter().try_for_each(|other| Err(locate(other.span()).error(cure)))?;
+    let own = own.as_ref().ok_or_else(|| missing(key, locate))?;
+    let all = own.get_ref();
+    for (index, later) in all.iter().enumerate().filter(|_| written.stages.is_some()) {
+        let name = &later.get_ref().name;
+        let is_new = all[..index].iter().all(|earlier| earlier.get_ref().name != *name);
+        locate(later.span()).require(is_new, || format!("the name {name} is taken; choose another"))?;
+    }
+    Ok(own)
 }
 
 impl Spec {
@@ -156,7 +126,7 @@ impl Spec {
         }
         let text =
             input::plain_file(path, MEGABYTE).with_context(|| format!("cannot use {}", path.display()))?;
-        let file: std::rc::Rc<str> = path.display().to_string().into();
+        let file: std::sync::Arc<str> = path.display().to_string().into();
         let locate = &|span: Range<usize>| Place {
             file: file.clone(),
             line: 1 + text.bytes().take(span.start).filter(|&byte| byte == b'\n').count(),
@@ -170,19 +140,26 @@ impl Spec {
             locate(error.span().unwrap_or_default()).error(format!("{}{cure}", error.message().trim()))
         })?;
         check_names(&written, locate)?;
-        let ((sizes, scope), (entry, reference)) =
-            (sizes(&written, given, locate)?, entries(&written, path, locate)?);
-        let folder = path.with_file_name("");
+        let ((sizes, scope), declared) = (sizes(&written, given, locate)?, declared(&written, locate)?);
+        let names: Vec<_> = declared.get_ref().iter().map(|own| own.get_ref().name.as_str()).collect();
+        let reader = Reader { manifest: path, names: &names, locate };
+        let pipeline = reader.timed(&written)?;
+        let reference = written.reference.as_ref().map(|own| reader.reference(own, &pipeline)).transpose()?;
+        let (folder, tolerance) =
+            (path.with_file_name(""), written.reference.as_ref().and_then(|own| own.tolerance.as_ref()));
         let tolerance =
-            argument::tolerance(written.reference.as_ref().and_then(|own| own.tolerance.as_ref()), locate)?;
-        let declare = |argument| Declaration::new(argument, tolerance, &folder, locate);
+            tolerance.map(|any| Tolerance::new(any.get_ref(), &locate(any.span()))).transpose()?;
+        let declare = |argument| Declaration::new(argument, &names, tolerance, &folder, locate);
         let expression = |any: &Any| Expression::new(any.get_ref(), locate(any.span()));
         let restriction = |text: &Text| Expression::new(&text.get_ref().as_str().into(), locate(text.span()));
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         let spec = Self {
-            name: if stem == entry.kernel { stem.into() } else { format!("{stem}/{}", entry.kernel) },
-            arguments: written.arguments.get_ref().iter().map(declare).collect::<Result<_>>()?,
-            arguments_place: locate(written.arguments.span()),
+            name: match written.kernel.as_ref().map(Text::get_ref) {
+                Some(kernel) if *kernel != stem => format!("{stem}/{kernel}"),
+                _ => stem.into(),
+            },
+            arguments: declared.get_ref().iter().map(declare).collect::<Result<_>>()?,
+            arguments_place: locate(declared.span()),
             knobs: in_order(&written.knobs)
                 .into_iter()
                 .map(|(name, listed)| knob(name, listed, &scope, locate))
@@ -192,7 +169,7 @@ impl Spec {
             operations: written.operations.as_ref().map(expression).transpose()?,
             text: text.clone(),
             folder,
-            entry,
+            pipeline,
             reference,
             sizes,
             scope,
@@ -212,12 +189,6 @@ impl Spec {
             || "no argument is out or both, so there is nothing to check; change the access of one",
         )?;
         let has_files = outputs.clone().any(|output| output.expected.is_some());
-        if let Some(seeded) = self.arguments.iter().find(|argument| has_files && argument.is_seeded()) {
-            return Err(seeded.place.error(format!(
-                "an expected file cannot follow seeded values; give {} a file or a value",
-                seeded.name
-            )));
-        }
         match outputs.find(|output| has_files && self.reference.is_none() && output.expected.is_none()) {
             Some(output) => Err(output.place.error(format!(
                 "nothing checks {}; give it an expected file too, or add a [reference]",

@@ -1,15 +1,13 @@
 //! Each kind of fault, planted in each example, fails.
 
-use crate::examples::{Example, named, reason};
+use crate::examples::{Example, fails_with, named};
 
 const TO_HALF: &str = "float to_half(float x) { ushort bits; vstore_half(x, 0, (half *)&bits); \
                        return vload_half(0, (half *)&bits); }\nkernel void";
 
 #[track_caller]
 fn is_caught(example: Example, words: &str) {
-    let outcome = example.run();
-    outcome.is_caught();
-    assert!(reason(&outcome).contains(words), "no `{words}` in {outcome}");
+    fails_with(&example.run(), words);
 }
 
 /// Puts a statement at the start of the kernel, for the first work-item alone.

@@ -1,5 +1,6 @@
 //! Copies of the examples, for a test to change and run.
 
+use common::results::outcome::Status;
 use common::testing::{Executable, Output, Run};
 use std::fs;
 
@@ -27,13 +28,17 @@ macro_rules! example {
     };
 }
 
-pub fn all() -> [Example; 5] {
+pub fn all() -> [Example; 9] {
     [
         example!("saxpy", "n=4099"),
         example!("stencil", "n=67"),
         example!("reduction", "n=9001,chunk=1000"),
         example!("transpose", "rows=45,columns=71"),
         example!("histogram", "n=9001"),
+        example!("cg", "side=23,iterations=5"),
+        example!("sort", "n=331"),
+        example!("blur", "width=37,height=23"),
+        example!("particles", "n=2003"),
     ]
 }
 
@@ -58,6 +63,25 @@ pub fn beside(files: &[(&str, &str)], arguments: &str) -> Run {
 
 pub fn reason(outcome: &Output) -> String {
     outcome.file().results[0].outcome.reason().unwrap_or_default().to_owned()
+}
+
+/// A manifest with its kernel in `k.cl`, and its reference in `plain.cl`.
+pub fn written(manifest: &str, kernel: &str, reference: &str) -> Output {
+    let files = [("k.toml", manifest), ("k.cl", kernel), ("plain.cl", reference)];
+    beside(&files, "k.toml --repeat 2 --no-roofline").run()
+}
+
+#[track_caller]
+pub fn fails_with(outcome: &Output, words: &str) {
+    outcome.is_caught();
+    assert!(reason(outcome).contains(words), "no `{words}` in {outcome}");
+}
+
+#[track_caller]
+pub fn is_unverified(outcome: &Output, cure: &str) {
+    let record = &outcome.records()[0];
+    assert!(record.status() == Status::Unverified && record.rate().is_none(), "{outcome}");
+    assert!(reason(outcome).contains(cure), "no `{cure}` in {outcome}");
 }
 
 impl Example {

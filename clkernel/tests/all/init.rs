@@ -2,6 +2,7 @@
 
 use crate::examples::{beside, named};
 use common::results::outcome::Status;
+use common::testing::Output;
 
 const TILED_PRODUCT: &str = "
 __kernel void unused(void) {}
@@ -47,7 +48,40 @@ fn macros_and_headers_come_from_the_options_or_are_guessed() {
 #[test]
 fn what_cannot_have_a_manifest_is_named() {
     let init = |source| beside(&[("k.cl", source)], "").after("exec \"$0\" --init k.cl").run();
-    init("kernel void k(read_only image2d_t picture) {}").is_refused(2, "no images");
+    init("kernel void k(read_only image2d_array_t pictures) {}").is_refused(2, "no arrays of images");
     init("float helper(void) { return 1; }").is_refused(2, "no kernel at all");
     init("kernel void k(void) {\n    return 1 +;\n}").is_refused(3, "k.cl:2:");
+}
+
+fn drafted(source: &str) -> (String, Output) {
+    let outcome = beside(&[("k.cl", source)], "k.toml --repeat 2").after("\"$0\" --init k.cl >k.toml").run();
+    (outcome.text("k.toml"), outcome)
+}
+
+#[test]
+fn structs_images_and_macros_that_a_comment_names_are_drafted() {
+    let assuming = "// It assumes that tile_x = 4.\nkernel void k(global float *x) { char only_four[tile_x == 4 ? 1 : -1]; x[get_global_id(0)] += tile_x; }";
+    for (source, words) in [
+        (&*named("particles").kernel, "{ name = \"box.low\", value = 0.5 }"),
+        (&*named("blur").kernel, "access = \"out\", image = [\"n\", \"n\"]"),
+        (assuming, "tile_x = [4]"),
+    ] {
+        let (manifest, outcome) = drafted(source);
+        assert!(
+            manifest.contains(words) && outcome.records()[0].status() == Status::Unverified,
+            "{manifest}{outcome}"
+        );
+    }
+}
+
+#[test]
+fn a_draft_that_does_not_run_says_what_to_fill_in() {
+    let (manifest, outcome) = drafted("kernel void k(global float *x, const int gap) { x[-1] = gap; }");
+    assert!(
+        manifest.starts_with(
+            "# This does not run yet. Fill in global; the length and range of x; the value of gap."
+        ),
+        "{manifest}"
+    );
+    assert!(outcome.stderr.contains("before the start of x"), "{outcome}");
 }

@@ -3,9 +3,14 @@
 mod arrays;
 mod broken_kernels;
 mod command_line;
+mod comparisons;
 mod correctness;
 mod examples;
+mod images;
 mod init;
+mod inputs;
 mod manifests;
 mod oclgrind;
+mod pipelines;
 mod sensitivity;
+mod structs;

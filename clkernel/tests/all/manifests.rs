@@ -1,6 +1,6 @@
 //! A mistake in a manifest is named by its line, before anything runs.
 
-use crate::examples::{beside, named};
+use crate::examples::{beside, named, reason};
 
 #[test]
 fn each_mistake_is_refused_with_its_line() {
@@ -51,4 +51,25 @@ fn a_manifest_saved_on_windows_reads_the_same() {
         *text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     }
     saved.run().passes();
+}
+
+#[test]
+fn a_knob_that_is_also_a_variable_is_named() {
+    let outcome = named("saxpy").declare("[knobs]", "[knobs]\na = [2]").run();
+    assert!(outcome.code == Some(3) && reason(&outcome).contains("has a variable of that name"), "{outcome}");
+}
+
+#[test]
+fn several_sizes_give_a_result_each() {
+    let records = named("transpose")
+        .with_all("--size rows=32,45,columns=64,71,2^7 --repeat 2 --no-roofline")
+        .run()
+        .passes();
+    let sizes: Vec<_> = records
+        .iter()
+        .map(|record| ["rows", "columns"].map(|name| record.params[name].as_u64().unwrap()))
+        .collect();
+    assert_eq!(sizes, [[32, 64], [32, 71], [32, 128], [45, 64], [45, 71], [45, 128]]);
+    assert!(records.iter().all(|record| record.role.as_ref().unwrap().swept.as_deref() == Some("columns")));
+    named("saxpy").with_all("--size 4096").run().is_refused(2, "as in n=2^24");
 }

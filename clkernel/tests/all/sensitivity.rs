@@ -1,6 +1,6 @@
 //! The check gives a rate only where it could have failed, and right kernels still pass.
 
-use crate::examples::{beside, reason};
+use crate::examples::{beside, is_unverified};
 use common::results::outcome::Status;
 use common::testing::{Output, Run};
 
@@ -59,10 +59,7 @@ impl Pair<'_> {
 
     #[track_caller]
     fn is_unverified(self, cure: &str) {
-        let outcome = self.run(self.reference);
-        let record = &outcome.records()[0];
-        assert!(record.status() == Status::Unverified && record.rate().is_none(), "{outcome}");
-        assert!(reason(&outcome).contains(cure), "no `{cure}` in {outcome}");
+        is_unverified(&self.run(self.reference), cure);
     }
 }
 

@@ -1,6 +1,7 @@
 //! An array that a workload's kernels use, on the device or on the host, and what the checks do to it.
 
 use crate::base::digest;
+use crate::cl::image::Image;
 use crate::cl::{Buffer, Context};
 use anyhow::Result;
 use bytemuck::Pod;
@@ -27,6 +28,8 @@ pub enum Access {
 enum Storage<'w> {
     Device(&'w Context, Buffer<u8>),
     Host(&'w mut [u8]),
+    /// The checks reach it through the host, as they do the host's own arrays.
+    Image(Image),
 }
 
 pub struct Array<'w> {
@@ -53,6 +56,11 @@ impl<'w> Array<'w> {
         Self { name, access, number_bytes: size_of::<T>(), storage }
     }
 
+    /// Nothing restores an image, so it cannot be updated in place.
+    pub fn image(name: &'static str, access: Access, image: &Image) -> Self {
+        Self { name, access, number_bytes: 1, storage: Storage::Image(image.clone()) }
+    }
+
     /// For an array whose numbers are not of its buffer's type.
     #[must_use]
     pub fn of_numbers(self, number_bytes: usize) -> Self {
@@ -62,7 +70,7 @@ impl<'w> Array<'w> {
     pub(crate) fn on_device(&self) -> Option<(&'w Context, &Buffer<u8>)> {
         match &self.storage {
             Storage::Device(context, buffer) => Some((context, buffer)),
-            Storage::Host(_) => None,
+            Storage::Host(_) | Storage::Image(_) => None,
         }
     }
 
@@ -70,6 +78,7 @@ impl<'w> Array<'w> {
         match &self.storage {
             Storage::Device(_, buffer) => buffer.length(),
             Storage::Host(bytes) => bytes.len(),
+            Storage::Image(image) => image.bytes(),
         }
     }
 
@@ -77,6 +86,7 @@ impl<'w> Array<'w> {
         match &self.storage {
             Storage::Device(context, buffer) => context.digest(buffer),
             Storage::Host(bytes) => Ok(digest::of_large(bytes)),
+            Storage::Image(image) => Ok(digest::of_large(&image.read(0, image.bytes())?)),
         }
     }
 
@@ -87,6 +97,7 @@ impl<'w> Array<'w> {
                 buffer.read(first, &mut bytes).map(|()| bytes)
             }
             Storage::Host(bytes) => Ok(bytes[first..][..count].into()),
+            Storage::Image(image) => image.read(first, count),
         }
     }
 
@@ -94,6 +105,7 @@ impl<'w> Array<'w> {
         match &mut self.storage {
             Storage::Device(_, buffer) => buffer.write_at(first, new)?,
             Storage::Host(bytes) => bytes[first..][..new.len()].copy_from_slice(new),
+            Storage::Image(image) => image.write_at(first, new)?,
         }
         Ok(())
     }
@@ -102,6 +114,7 @@ impl<'w> Array<'w> {
         match &mut self.storage {
             Storage::Device(_, buffer) => buffer.poison()?,
             Storage::Host(bytes) => bytes.fill(POISON),
+            Storage::Image(image) => image.write_at(0, &vec![POISON; image.bytes()])?,
         }
         Ok(())
     }

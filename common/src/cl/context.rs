@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 pub struct Context {
-    raw: opencl3::context::Context,
+    pub(super) raw: opencl3::context::Context,
     pub device: &'static Device,
     /// The queue for work that needs no other.
     pub queue: Queue,

@@ -2,6 +2,7 @@
 
 use crate::base::error::Unsupported;
 use crate::cl::buffer::Buffer;
+use crate::cl::image::{Image, Sampler};
 use crate::cl::memory::Memory;
 use crate::cl::program::Program;
 use crate::cl::queue::{Event, Queue};
@@ -26,11 +27,23 @@ pub enum Arg {
     DoubleWord(u64),
     /// A value of any other size.
     Bytes(Vec<u8>),
+    Image(Image),
+    Sampler(Sampler),
 }
 
 impl Arg {
-    fn is_pointer(&self) -> bool {
-        matches!(self, Self::Buffer(_) | Self::Local(_))
+    /// OpenCL checks only an argument's size, and a number has the size of a handle.
+    fn fits(&self, is_private: bool, type_name: &str) -> bool {
+        let is_of = |kind: &str| {
+            type_name.rsplit(' ').next().is_some_and(|name| name.starts_with(kind) && name.ends_with("_t"))
+        };
+        let (is_image, is_sampler) =
+            (["image1d", "image2d", "image3d"].into_iter().any(is_of), is_of("sampler_t"));
+        match self {
+            Self::Image(_) => is_image,
+            Self::Sampler(_) => is_sampler,
+            _ => !is_image && !is_sampler && is_private != matches!(self, Self::Buffer(_) | Self::Local(_)),
+        }
     }
 }
 
@@ -112,6 +125,8 @@ pub struct Launch {
     pub grid: Grid,
     /// The local memory that its kernel declares, as the driver counts it.
     pub local_bytes: usize,
+    /// The global id of its first work-item.
+    offset: [usize; 3],
     slice_items: Option<usize>,
 }
 
@@ -158,22 +173,29 @@ impl Program {
                     .context(Unsupported(format!("it needs work-groups of {group:?}")));
             }
         }
-        // OpenCL checks only an argument's size, and a number has the size of a handle.
         let declared = self.origin.as_ref().map(|origin| Kernel::create(origin, name)).transpose()?;
         for (index, argument) in (0..).zip(arguments) {
+            let declared = declared.as_ref().unwrap_or(&kernel);
             let space = declared
-                .as_ref()
-                .unwrap_or(&kernel)
                 .get_arg_address_qualifier(index)
                 .with_context(|| format!("the driver does not describe the arguments of {name}"))?;
             ensure!(
-                argument.is_pointer() == (space != CL_KERNEL_ARG_ADDRESS_PRIVATE),
+                argument.fits(
+                    space == CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                    &declared.get_arg_type_name(index).unwrap_or_default()
+                ),
                 "argument {index} of {name} is of the wrong kind"
             );
         }
         let local_bytes = kernel.get_local_mem_size(self.device.handle.id()).unwrap_or(0) as usize;
-        let mut launch =
-            Launch { kernel, arguments: arguments.to_vec(), grid, local_bytes, slice_items: None };
+        let mut launch = Launch {
+            kernel,
+            arguments: arguments.to_vec(),
+            grid,
+            local_bytes,
+            offset: [0; 3],
+            slice_items: None,
+        };
         for (index, argument) in arguments.iter().enumerate() {
             launch.set(index, argument.clone()).with_context(|| format!("argument {index} of {name}"))?;
         }
@@ -187,11 +209,13 @@ impl Launch {
         let fits =
             self.arguments.get(index).is_some_and(|earlier| discriminant(earlier) == discriminant(&argument));
         ensure!(fits, "argument {index} must be of the kind that the launch was made with");
-        // SAFETY: the argument is of the kind that the kernel takes. OpenCL copies each value; a buffer is
+        // SAFETY: the argument is of the kind that the kernel takes. OpenCL copies each value; an object is
         // passed as its handle, and `arguments` keeps it alive.
         unsafe {
             match &argument {
                 Arg::Buffer(buffer) => self.kernel.set_arg(position, &buffer.raw.get()),
+                Arg::Image(image) => self.kernel.set_arg(position, &image.handle()),
+                Arg::Sampler(sampler) => self.kernel.set_arg(position, &sampler.handle()),
                 Arg::Local(bytes) => self.kernel.set_arg_local_buffer(position, *bytes),
                 Arg::Word(value) => self.kernel.set_arg(position, value),
                 Arg::DoubleWord(value) => self.kernel.set_arg(position, value),
@@ -205,10 +229,15 @@ impl Launch {
         Ok(())
     }
 
+    #[must_use]
+    pub fn at_offset(self, offset: [usize; 3]) -> Self {
+        Self { offset, ..self }
+    }
+
     /// Has the first dimension go in several launches of so many work-items, which must be whole groups.
     #[must_use]
-    pub fn in_slices_of(self, items: usize) -> Self {
-        Self { slice_items: Some(items), ..self }
+    pub fn in_slices_of(self, slice_items: Option<usize>) -> Self {
+        Self { slice_items, ..self }
     }
 
     pub(super) fn slices(&self) -> impl Iterator<Item = Range<usize>> + use<> {
@@ -242,7 +271,8 @@ impl Launch {
             }
         }
         let loader = cl3::load_library().as_ref().ok().context("the OpenCL loader is gone")?;
-        let (offset, items) = ([slice.start, 0, 0], [slice.len(), self.grid.items[1], self.grid.items[2]]);
+        let offset = [self.offset[0] + slice.start, self.offset[1], self.offset[2]];
+        let items = [slice.len(), self.grid.items[1], self.grid.items[2]];
         let group = self.grid.group.as_ref().map_or(null(), |group| group.as_ptr());
         let event = event.map_or(std::ptr::null_mut(), std::ptr::from_mut);
         // Every argument is set, alive and not mapped, and all three arrays have three dimensions.
@@ -250,7 +280,7 @@ impl Launch {
             queue.raw.get(),
             self.kernel.get(),
             3,
-            if slice.start == 0 { null() } else { offset.as_ptr() },
+            if offset == [0; 3] { null() } else { offset.as_ptr() },
             items.as_ptr(),
             group,
             0,

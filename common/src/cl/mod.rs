@@ -8,6 +8,7 @@ mod audit;
 mod buffer;
 mod context;
 mod digest;
+pub mod image;
 mod inspection;
 mod integrity;
 mod launch;

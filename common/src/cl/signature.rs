@@ -3,8 +3,8 @@
 use crate::cl::program::Program;
 use anyhow::{Context, Result};
 use opencl3::kernel::{
-    CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL, CL_KERNEL_ARG_ADDRESS_LOCAL,
-    CL_KERNEL_ARG_TYPE_CONST,
+    CL_KERNEL_ARG_ACCESS_READ_ONLY, CL_KERNEL_ARG_ADDRESS_CONSTANT, CL_KERNEL_ARG_ADDRESS_GLOBAL,
+    CL_KERNEL_ARG_ADDRESS_LOCAL, CL_KERNEL_ARG_TYPE_CONST,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,11 +44,14 @@ impl Program {
                 _ => Space::Private,
             };
             let is_const = kernel.get_arg_type_qualifier(index)? & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0;
+            let is_read_only = kernel
+                .get_arg_access_qualifier(index)
+                .is_ok_and(|access| access == CL_KERNEL_ARG_ACCESS_READ_ONLY);
             anyhow::Ok(Parameter {
                 name: kernel.get_arg_name(index)?,
                 type_name: kernel.get_arg_type_name(index)?.trim_end_matches(['*', ' ']).into(),
                 space,
-                is_const: is_const || space == Space::Constant,
+                is_const: is_const || is_read_only || space == Space::Constant,
             })
         };
         let parameters = (0..kernel.num_args()?).map(parameter).collect::<Result<_>>();

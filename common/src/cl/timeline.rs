@@ -18,9 +18,16 @@ pub struct DeviceTime {
     pub span_s: f64,
 }
 
+/// One command, or several that are timed as one.
+struct Commands {
+    first: Option<Event>,
+    last: Event,
+    are_kernels: bool,
+}
+
 #[derive(Default)]
 pub struct Timeline {
-    in_flight: VecDeque<(Event, bool)>,
+    in_flight: VecDeque<Commands>,
     kernels_ns: u64,
     span_ns: Option<(u64, u64)>,
     /// Whether another iteration of the same batch follows this one.
@@ -47,26 +54,39 @@ impl Timeline {
         })
     }
 
-    pub fn kernel(&mut self, event: Event) -> Result<()> {
-        self.add(event, true)
+    /// Launches each in turn. For the same reason only the first and the last get events, so the gaps count as kernels' time.
+    pub fn launch_all(&mut self, launches: &[Launch], queue: &Queue) -> Result<()> {
+        let ([first, between @ .., last], false) = (launches, self.is_early) else {
+            return launches.iter().try_for_each(|launch| self.launch(launch, queue));
+        };
+        let first = Some(first.enqueue(queue)?);
+        for launch in between {
+            launch.slices().try_for_each(|slice| launch.submit(queue, slice, None))?;
+        }
+        self.add(Commands { first, last: last.enqueue(queue)?, are_kernels: true })
     }
 
-    pub fn transfer(&mut self, event: Event) -> Result<()> {
-        self.add(event, false)
+    pub fn kernel(&mut self, last: Event) -> Result<()> {
+        self.add(Commands { first: None, last, are_kernels: true })
     }
 
-    fn add(&mut self, event: Event, is_kernel: bool) -> Result<()> {
-        self.in_flight.push_back((event, is_kernel));
+    pub fn transfer(&mut self, last: Event) -> Result<()> {
+        self.add(Commands { first: None, last, are_kernels: false })
+    }
+
+    fn add(&mut self, commands: Commands) -> Result<()> {
+        self.in_flight.push_back(commands);
         if self.in_flight.len() > MOST_IN_FLIGHT { self.retire(MOST_IN_FLIGHT / 2) } else { Ok(()) }
     }
 
     fn retire(&mut self, count: usize) -> Result<()> {
         // Newest first, so that the host sleeps once and not for every command.
-        for (event, is_kernel) in self.in_flight.drain(..count).rev() {
-            event.raw.wait().context(FAILED)?;
+        for Commands { first, last, are_kernels } in self.in_flight.drain(..count).rev() {
+            last.raw.wait().context(FAILED)?;
             // A timer that cannot be read counts as one that reads zero, which the harness flags.
-            let (start, end) = event.span_ns().unwrap_or_default();
-            if is_kernel {
+            let (start, end) = last.span_ns().unwrap_or_default();
+            let start = first.and_then(|first| first.span_ns()).map_or(start, |span| span.0);
+            if are_kernels {
                 self.kernels_ns = self.kernels_ns.saturating_add(end.saturating_sub(start));
             }
             let (first, last) = self.span_ns.unwrap_or((start, end));
@@ -77,7 +97,7 @@ impl Timeline {
 
     /// Waits for the latest command. Finishing its queue would cost a GPU another round trip.
     pub fn wait(&self) -> Result<()> {
-        self.in_flight.back().map_or(Ok(()), |(event, _)| event.raw.wait()).context(FAILED)
+        self.in_flight.back().map_or(Ok(()), |commands| commands.last.raw.wait()).context(FAILED)
     }
 
     /// Waits for every command. `None` if there was none, as in work on the host.

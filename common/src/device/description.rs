@@ -15,6 +15,7 @@ pub struct Device {
     pub extensions: String,
     pub memory: u64,
     pub largest_buffer: u64,
+    pub constant_memory: u64,
     pub local_memory: usize,
     pub cache: u64,
     pub shares_host_memory: bool,

@@ -123,13 +123,14 @@ impl<'a, T: Real> Peak<'a, T> {
         config.define("FIRST_PERIOD", FIRST_PERIOD);
         config.define("PITCH", PITCH);
         config.define("STEP_UNROLL", if for_cpu { 4 } else { 32 });
-        let program = target.build_tuned(&["peak.cl"], config)?;
         let vectors = lanes.div_ceil(width);
+        let slice = slices::items_per_launch(vectors, target.device, config);
+        let program = target.build_tuned(&["peak.cl"], config)?;
         let context = &target.context;
         let (starts, sums) = (context.buffer(CHAINS * PITCH)?, context.buffer(vectors * width)?);
         let arguments = args![&sums, vectors, T::argument(TIMED.factor), T::argument(TIMED.addend), &starts];
-        let launch = program.launch("fma_peak", Grid::covering(vectors, group), arguments)?;
-        let launch = slices::fitted(launch, vectors, target.device, config);
+        let launch =
+            program.launch("fma_peak", Grid::covering(vectors, group), arguments)?.in_slices_of(slice);
         Ok(Self { context, lanes, accumulates, starts, sums, launch })
     }
 }

@@ -133,12 +133,14 @@ impl<'a> Peak<'a> {
             config.define(name, value);
         }
         config.define("REAL", "uint");
-        let (program, context, vectors) =
-            (target.build_tuned(&["word_peak.cl"], config)?, &target.context, lanes.div_ceil(width));
+        let (context, vectors) = (&target.context, lanes.div_ceil(width));
+        let slice = slices::items_per_launch(vectors, target.device, config);
+        let program = target.build_tuned(&["word_peak.cl"], config)?;
         let (starts, sums) = (context.buffer(CHAINS * PITCH)?, context.buffer(vectors * width)?);
         let grid = Grid::covering(vectors, if for_cpu { 1 } else { target.group_up_to(128) });
-        let launch = program.launch("word_peak", grid, args![&sums, vectors, 0u32, 0u32, &starts])?;
-        let launch = slices::fitted(launch, vectors, target.device, config);
+        let launch = program
+            .launch("word_peak", grid, args![&sums, vectors, 0u32, 0u32, &starts])?
+            .in_slices_of(slice);
         Ok(Self { context, arithmetic, lanes, starts, sums, launch, timed_ends: OnceCell::new() })
     }
 

@@ -147,9 +147,11 @@ fn a_narrow_format_refuses_what_is_for_f32() {
 
 #[test]
 fn a_small_gpu_gets_its_peaks_in_short_launches() {
-    for arguments in ["", "--arithmetic int32"] {
+    for (arguments, card, launches) in
+        [("", "type=4,units=1,shared=0", 3), ("--arithmetic int32", "type=4,units=1,shared=1", 9)]
+    {
         let run = GEMM.with(&format!("--peak 140001 --repeat 1 --device 0 {arguments}"));
-        let record = run.disguised(&[("DISGUISE_0", "type=4,units=1")]).run().passes().remove(0);
-        assert!(record.config["launches"] == 3 && record.device_samples_s.len() == 1, "{record:?}");
+        let record = run.disguised(&[("DISGUISE_0", card)]).run().passes().remove(0);
+        assert!(record.config["launches"] == launches && record.device_samples_s.len() == 1, "{record:?}");
     }
 }

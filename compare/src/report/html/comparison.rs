@@ -48,6 +48,7 @@ pub fn page(analysis: &Analysis) -> String {
         @for machine in outline::soaked(analysis) { (soak::charts(machine)) }
         (grids(&gridded))
         (blocks(outline.body(room)))
+        (chart_section("Your kernels at each size", true, &drawn, &limits::of_own_kernels(&drawn)))
         (chart_section("The limits of each device", analysis.is_survey(), &drawn, &limits::all(&drawn)))
         .details {
             @if analysis.notable_fleets().next().is_some() {

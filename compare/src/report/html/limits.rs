@@ -166,6 +166,42 @@ pub fn all(drawn: &Drawn) -> Vec<Markup> {
     [roofline, bandwidth, latency].iter().filter_map(|chart| chart(drawn)).chain(scaling(drawn)).collect()
 }
 
+/// A chart for each of the users' own kernels that ran at several sizes. The suite's figures have titles, and theirs have none.
+pub fn of_own_kernels(drawn: &Drawn) -> Vec<Markup> {
+    let mut points = Vec::new();
+    for &(machine, pen) in drawn {
+        let own = machine
+            .rates()
+            .filter(|(_, cell, ..)| cell.role.is_in(Group::Kernel) && cell.role.title.is_none());
+        for (key, cell, rate, unit) in own {
+            let Some((size, value)) =
+                cell.role.swept.as_deref().and_then(|size| Some((size, key.number(size)?)))
+            else {
+                continue;
+            };
+            let params = key.params_text();
+            let others = params.split(' ').filter(|param| param.split('=').next() != Some(size));
+            let name = [machine.name.as_str()].into_iter().chain(others).collect::<Vec<_>>().join(" ");
+            points.push(((&key.name, size, unit), (name, (pen, (value as f64, rate)))));
+        }
+    }
+    let chart = |((name, size, unit), points): ((&String, &str, &str), Vec<_>)| {
+        let line = |(name, own): (String, Vec<(Pen, _)>)| Series {
+            pen: own[0].0,
+            name,
+            style: Style::Solid,
+            points: own.iter().map(|point| point.1).collect(),
+        };
+        let series: Vec<_> = grouped(points).into_iter().map(line).collect();
+        let caption = Caption {
+            title: &format!("{name} against {size}"),
+            note: "Each point was checked and timed by itself. Higher is better.",
+        };
+        series.iter().any(|line| line.points.len() > 1).then(|| svg::plot(&caption, [size, unit], series))?
+    };
+    grouped(points).into_iter().filter_map(chart).collect()
+}
+
 /// A chart for each CPU that was swept with several counts of threads.
 fn scaling(drawn: &Drawn) -> Vec<Markup> {
     let mut families = BTreeMap::<_, Vec<&Machine>>::new();

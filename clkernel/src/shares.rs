@@ -1,0 +1,69 @@
+//! Each stage's share of a pipeline's time.
+
+use crate::manifest::pipeline::Pipeline;
+use crate::manifest::steps::Steps;
+use anyhow::Result;
+use common::base::text::seconds;
+use common::cl::{Launch, Queue, Timeline};
+use common::output::layout;
+use common::results::stats;
+
+/// An event for every launch slows a pipeline down, so the shares come from runs of their own.
+const RUNS: usize = 3;
+
+pub struct Shares {
+    names: Vec<String>,
+    /// Which of those each launch is of.
+    stages: Vec<usize>,
+    keep: Box<dyn Fn(String)>,
+}
+
+impl Shares {
+    /// `None` for a single kernel. `keep` gets the table.
+    pub fn new(pipeline: &Pipeline, steps: &Steps, keep: impl Fn(String) + 'static) -> Option<Self> {
+        let is_repeated =
+            |name: &str| pipeline.kernels.iter().filter(|kernel| kernel.name == name).count() > 1;
+        let names = pipeline.kernels.iter().map(|kernel| match is_repeated(&kernel.name) {
+            true => format!("{} (line {})", kernel.name, kernel.place.line),
+            false => kernel.name.clone(),
+        });
+        let stages = steps.all.iter().map(|step| step.kernel).collect();
+        (steps.all.len() > 1).then(|| Self { names: names.collect(), stages, keep: Box::new(keep) })
+    }
+
+    pub fn measure(&self, launches: &[Launch], queue: &Queue, load: impl Fn() -> Result<()>) -> Result<()> {
+        let mut times = vec![Vec::new(); self.names.len()];
+        for _ in 0..RUNS {
+            load()?;
+            let mut timelines: Vec<Timeline> = self.names.iter().map(|_| Timeline::default()).collect();
+            self.stages
+                .iter()
+                .zip(launches)
+                .try_for_each(|(&stage, launch)| timelines[stage].launch(launch, queue))?;
+            for (own, timeline) in times.iter_mut().zip(timelines) {
+                own.push(timeline.close()?.unwrap_or_default().kernels_s);
+            }
+        }
+        let medians: Vec<_> = times.iter().map(|own| stats::median(own)).collect();
+        let whole: f64 = medians.iter().sum();
+        let row = |(stage, &time): (usize, &f64)| {
+            let launches = self.stages.iter().filter(|&&own| own == stage).count();
+            vec![
+                self.names[stage].clone(),
+                launches.to_string(),
+                seconds(time),
+                format!("{:.0}%", 100.0 * time / whole),
+            ]
+        };
+        let rows: Vec<_> = medians.iter().enumerate().map(row).collect();
+        // Some devices have no timer.
+        if whole > 0.0 {
+            (self.keep)(layout::table(
+                layout::COLUMNS,
+                &["stage", "launches", "device time", "share"],
+                &rows,
+            ));
+        }
+        Ok(())
+    }
+}
