@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from conftest import BUILT, SAMPLES, copy_sample, run
+from conftest import BUILT, ROOT, SAMPLES, copy_sample, run
 from pypdf import PdfReader
 
 CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against tuned", "against block size"]
@@ -66,6 +66,19 @@ def test_a_comparison_lays_out_in_a_browser(tmp_path, machines, width):
     if width > 1000:
         browse(tmp_path, "report.html", f"--print-to-pdf={tmp_path}/report.pdf")
         assert page["bottom"] < 900 and len(PdfReader(tmp_path / "report.pdf").pages) <= 2
+
+
+def test_a_users_kernel_at_several_sizes_is_a_curve(tmp_path):
+    flags = ["--size=n=2^12,2^15,2^18", "--repeat=20", "--no-roofline", "--json", tmp_path / "saxpy.json"]
+    assert run(BUILT / "clkernel", ROOT / "clkernel/examples/saxpy.toml", *flags).returncode == 0
+    file = json.loads((tmp_path / "saxpy.json").read_text())
+    # Noise would take a rate away.
+    for result in file["results"]:
+        result["flags"], result["samples_s"] = [], [result["samples_s"][0]] * 20
+        result["rate"] = {"value": result["work"]["bytes"] / result["samples_s"][0] / 1e9, "unit": "GB/s"}
+    (tmp_path / "saxpy.json").write_text(json.dumps(file))
+    page = laid_out(tmp_path, 1280, "compare", tmp_path / "saxpy.json")
+    assert any("saxpy against n" in caption for caption in page["captions"])
 
 
 @pytest.mark.parametrize("width", [1280, 375])

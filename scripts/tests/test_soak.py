@@ -68,10 +68,13 @@ def test_every_benchmark_and_kind_of_case_can_be_the_load(kit):
         babelstream --latency -s 512
         blocked-transform --size 2^12 --block-size 1024 --iterations 16
         matrix-mul --size 64 --variant host,naive,tuned
-        clkernel {ROOT}/clkernel/examples/saxpy.toml --size n=4099"""
+        clkernel {ROOT}/clkernel/examples/saxpy.toml --size n=4099
+        clkernel {ROOT}/clkernel/examples/sort.toml --size n=331
+        clkernel {ROOT}/clkernel/examples/blur.toml --size width=37,height=23
+        clkernel {ROOT}/clkernel/examples/particles.toml --size n=2003"""
     done = soak(kit, cases, "--duration 1s")
     assert done.returncode == 0, done.stderr
-    assert len(files(kit)) == 7 and all(record["status"] == "pass" for record in records(kit))
+    assert len(files(kit)) == 10 and all(record["status"] == "pass" for record in records(kit))
 
 
 @pytest.mark.parametrize(

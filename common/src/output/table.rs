@@ -107,10 +107,16 @@ fn of_device(all: &[Record]) -> Vec<String> {
             .chain(parameters.iter().map(|parameter| value(parameter).unwrap_or_default()))
             .collect()
     };
-    let row = |record: &Record| {
+    let own_notes = |record: &Record| {
+        notes(record, all)
+            .into_iter()
+            .filter(|note| !shared_notes.contains(note))
+            .collect::<Vec<_>>()
+            .join("; ")
+    };
+    let has_speed_ups = all.iter().filter_map(|record| speed_up(record, all)).any(|text| text != "1.00x");
+    let row = |record: &Record, is_tight: bool| {
         let median = record.median_s.filter(|_| record.status() != Status::Fail);
-        let own_notes: Vec<_> =
-            notes(record, all).into_iter().filter(|note| !shared_notes.contains(note)).collect();
         let figures = [
             median.map(seconds),
             record.rate().map(|rate| format!("{} {}", significant(rate.value), rate.unit)),
@@ -118,16 +124,21 @@ fn of_device(all: &[Record]) -> Vec<String> {
                 .filter(|_| record.samples_s.len() >= stats::LEAST_FOR_SPREAD)
                 .map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
             Some(record.status().name().to_owned()),
-            speed_up(record, all),
+            speed_up(record, all).filter(|_| has_speed_ups || !is_tight),
             share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
-            Some(own_notes.join("; ")),
+            (!is_tight).then(|| own_notes(record)),
         ];
         identity(record).into_iter().chain(figures.map(Option::unwrap_or_default)).collect()
     };
     let figures = ["Median", "Rate", "Spread", "Check", "Speed-up", "Of peak", "Notes"];
     let header: Vec<_> =
         ["Name", "Variant"].into_iter().chain(parameters.iter().copied()).chain(figures).collect();
-    let mut lines = vec![layout::table(COLUMNS, &header, &all.iter().map(row).collect::<Vec<_>>())];
+    let table = |is_tight| {
+        layout::table(COLUMNS, &header, &all.iter().map(|own| row(own, is_tight)).collect::<Vec<_>>())
+    };
+    // Where the columns do not fit, the notes go under the table, and speed-ups that say nothing are left out.
+    let is_tight = table(false).lines().any(|line| line.chars().count() > COLUMNS.into());
+    let mut lines = vec![table(is_tight)];
 
     let sensors = [
         readings(all, |record| Some(record.sensors.as_ref()?.clock_mhz?.median), "MHz"),
@@ -137,9 +148,11 @@ fn of_device(all: &[Record]) -> Vec<String> {
     let shared: Vec<_> = shared.chain(sensors.into_iter().flatten()).collect();
     let mut sentences =
         Vec::from_iter((!shared.is_empty()).then(|| format!("In all rows: {}.", shared.join("; "))));
-    let reasons = all.iter().filter_map(|record| {
+    let reasons = all.iter().flat_map(|record| {
         let words: Vec<_> = identity(record).into_iter().filter(|word| !word.is_empty()).collect();
-        Some((record.outcome.brief_reason()?, words.join(" ")))
+        let notes = Some(own_notes(record)).filter(|notes| is_tight && !notes.is_empty());
+        let reason = record.outcome.brief_reason().map(|reason| reason.to_string());
+        notes.into_iter().chain(reason).map(move |remark| (remark, words.join(" ")))
     });
     sentences.extend(
         grouped(reasons).into_iter().map(|(reason, rows)| format!("{}: {reason}", listed(rows, MOST_NAMED))),

@@ -160,6 +160,20 @@ fn a_speed_up_keeps_its_base_when_that_is_too_noisy() {
 }
 
 #[test]
+fn notes_that_do_not_fit_go_under_the_table() {
+    let row = |name: &str, flags: &[&str]| Record {
+        name: name.repeat(44),
+        flags: flags.iter().map(|&flag| flag.into()).collect(),
+        ..record(&[1.0; 5], 1.0)
+    };
+    let text = table::results(&[row("a", &["noisy", "contended"]), row("b", &[])]);
+    assert!(
+        text.lines().all(|line| line.chars().count() <= 100) && text.contains(": noisy; contended"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_table_fits_100_columns_and_says_once_what_its_rows_share() {
     let row = |size: u64| {
         let mut row =
