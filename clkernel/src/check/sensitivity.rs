@@ -4,7 +4,7 @@ use crate::check::numbers::{Numbers, sample_of_lane};
 use crate::check::standard::Standard;
 use crate::check::tally;
 use crate::kernel::buffers::POISON;
-use crate::manifest::expression::Number;
+use crate::manifest::element::Number;
 use common::base::text::significant;
 
 /// A buffer in which the inputs decide what is updated counts as mostly left alone under this share.

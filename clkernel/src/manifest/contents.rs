@@ -1,7 +1,7 @@
 //! What an input holds at the start, and making those bytes.
 
-use crate::manifest::element::{Element, Scalar};
-use crate::manifest::expression::{Formula, Number};
+use crate::manifest::element::{Element, Number, Scalar};
+use crate::manifest::expression::Formula;
 use crate::manifest::npy::Array;
 use anyhow::Result;
 use common::check::generic::scramble;

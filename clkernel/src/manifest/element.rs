@@ -1,6 +1,5 @@
 //! OpenCL C's types of number, and their bytes.
 
-use crate::manifest::expression::Number;
 use half::f16;
 use std::fmt;
 
@@ -23,6 +22,26 @@ pub struct Scalar {
 pub struct Element {
     pub scalar: Scalar,
     pub width: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Whole(i64),
+    Real(f64),
+}
+
+impl Number {
+    /// A real with nothing after its point counts as whole.
+    pub(super) fn of(real: f64) -> Self {
+        if real.fract() == 0.0 && real.abs() < 9.2e18 { Self::Whole(real as i64) } else { Self::Real(real) }
+    }
+
+    pub fn real(self) -> f64 {
+        match self {
+            Self::Whole(whole) => whole as f64,
+            Self::Real(real) => real,
+        }
+    }
 }
 
 const fn scalar(name: &'static str, class: Class, bytes: usize) -> Scalar {

@@ -1,6 +1,6 @@
 //! Arithmetic over sizes and knobs, whose errors name their line.
 
-use crate::manifest::element::Scalar;
+use crate::manifest::element::{Number, Scalar};
 use anyhow::{Result, anyhow};
 use common::base::count;
 use common::base::error::BadInput;
@@ -31,12 +31,6 @@ pub type Locate<'a> = &'a dyn Fn(Range<usize>) -> Place;
 pub struct Place {
     pub file: Arc<str>,
     pub line: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Number {
-    Whole(i64),
-    Real(f64),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,20 +66,6 @@ impl Place {
 
     pub fn require<T: fmt::Display>(&self, holds: bool, problem: impl FnOnce() -> T) -> Result<()> {
         if holds { Ok(()) } else { Err(self.error(problem())) }
-    }
-}
-
-impl Number {
-    /// A real with nothing after its point counts as whole.
-    fn of(real: f64) -> Self {
-        if real.fract() == 0.0 && real.abs() < 9.2e18 { Self::Whole(real as i64) } else { Self::Real(real) }
-    }
-
-    pub fn real(self) -> f64 {
-        match self {
-            Self::Whole(whole) => whole as f64,
-            Self::Real(real) => real,
-        }
     }
 }
 

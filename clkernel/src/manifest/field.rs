@@ -1,8 +1,8 @@
 //! Numbers that are filled and judged alike: one field of a struct, or the whole of a plain argument.
 
 use crate::manifest::contents::Contents;
-use crate::manifest::element::Element;
-use crate::manifest::expression::{Expression, Locate, Number, Place, Scope};
+use crate::manifest::element::{Element, Number};
+use crate::manifest::expression::{Expression, Locate, Place, Scope};
 use crate::manifest::syntax::{self, Any, Distribution};
 use crate::manifest::tolerance::{self, Tolerance};
 use anyhow::Result;

@@ -2,6 +2,7 @@
 
 use crate::cl::buffer::Buffer;
 use crate::cl::digest::Digester;
+use crate::cl::image::{Image, ImageFormat, Sampler, Sampling};
 use crate::cl::mapped::Mapped;
 use crate::cl::memory::Memory;
 use crate::cl::program::Program;
@@ -18,7 +19,7 @@ use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 pub struct Context {
-    pub(super) raw: opencl3::context::Context,
+    raw: opencl3::context::Context,
     pub device: &'static Device,
     /// The queue for work that needs no other.
     pub queue: Queue,
@@ -94,6 +95,15 @@ impl Context {
     pub fn mapped<T: Pod>(&self, length: usize, queue: &Queue) -> Result<Mapped<T>> {
         let placement = self.device.is_cpu().then_some((&self.workers.nodes[..], Policy::Interleaved));
         Mapped::new(self.allocate(length, true)?, queue, placement)
+    }
+
+    /// It has one dimension for each of `sides`.
+    pub fn image(&self, format: ImageFormat, sides: &[usize]) -> Result<Image> {
+        Image::new(&self.raw, self.device, &self.queue, format, sides)
+    }
+
+    pub fn sampler(&self, sampling: Sampling) -> Result<Sampler> {
+        Sampler::new(&self.raw, self.device, sampling)
     }
 
     /// The serial number that the next buffer will get.

@@ -1,9 +1,10 @@
 //! Images, read and written as their pixels' bytes, and samplers.
 
 use crate::base::error::Unsupported;
-use crate::cl::context::Context;
 use crate::cl::queue::{CANNOT_WRITE, Queue};
+use crate::device::Device;
 use anyhow::{Context as _, Result, bail, ensure};
+use opencl3::context::Context;
 use opencl3::memory::{self as raw, ClMem};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem, cl_sampler};
 use serde::Deserialize;
@@ -171,16 +172,21 @@ impl Sampler {
     }
 }
 
-impl Context {
-    fn require_images(&self) -> Result<()> {
-        let has_images = self.device.handle.image_support().unwrap_or(false);
-        ensure!(has_images, Unsupported("the device has no images; choose another --device".into()));
-        Ok(())
-    }
+fn require_images(device: &Device) -> Result<()> {
+    let has_images = device.handle.image_support().unwrap_or(false);
+    ensure!(has_images, Unsupported("the device has no images; choose another --device".into()));
+    Ok(())
+}
 
-    /// It has one dimension for each of `sides`.
-    pub fn image(&self, format: ImageFormat, sides: &[usize]) -> Result<Image> {
-        self.require_images()?;
+impl Image {
+    pub(super) fn new(
+        context: &Context,
+        device: &Device,
+        queue: &Queue,
+        format: ImageFormat,
+        sides: &[usize],
+    ) -> Result<Self> {
+        require_images(device)?;
         let (image_type, all) = match *sides {
             [width] => (raw::CL_MEM_OBJECT_IMAGE1D, [width, 1, 1]),
             [width, height] => (raw::CL_MEM_OBJECT_IMAGE2D, [width, height, 1]),
@@ -202,7 +208,7 @@ impl Context {
         let raw_format = format.raw().context("OpenCL has no such format of image")?;
         // SAFETY: both descriptions outlive the call, and these flags take no host pointer.
         let image = unsafe {
-            raw::Image::create(&self.raw, raw::CL_MEM_READ_WRITE, &raw_format, &description, null_mut())
+            raw::Image::create(context, raw::CL_MEM_READ_WRITE, &raw_format, &description, null_mut())
         }
         .map_err(|error| {
             Unsupported(format!(
@@ -210,11 +216,17 @@ impl Context {
             ))
         })?;
         let row_bytes = all[0] * format.channels * format.channel_bytes;
-        Ok(Image { raw: Rc::new(image.into()), queue: self.queue.clone(), sides: all, row_bytes })
+        Ok(Self { raw: Rc::new(image.into()), queue: queue.clone(), sides: all, row_bytes })
     }
+}
 
-    pub fn sampler(&self, Sampling { is_normalized, addressing, filter }: Sampling) -> Result<Sampler> {
-        self.require_images()?;
+impl Sampler {
+    pub(super) fn new(
+        context: &Context,
+        device: &Device,
+        Sampling { is_normalized, addressing, filter }: Sampling,
+    ) -> Result<Self> {
+        require_images(device)?;
         let addressing = match addressing {
             Addressing::None => raw::CL_ADDRESS_NONE,
             Addressing::ClampToEdge => raw::CL_ADDRESS_CLAMP_TO_EDGE,
@@ -225,7 +237,7 @@ impl Context {
         let filter = if filter == Filter::Linear { raw::CL_FILTER_LINEAR } else { raw::CL_FILTER_NEAREST };
         // OpenCL 1.2 has no other call for it.
         #[allow(deprecated)]
-        let sampler = raw::Sampler::create(&self.raw, is_normalized.into(), addressing, filter);
-        Ok(Sampler(Rc::new(sampler.context("cannot create a sampler")?)))
+        let sampler = raw::Sampler::create(context, is_normalized.into(), addressing, filter);
+        Ok(Self(Rc::new(sampler.context("cannot create a sampler")?)))
     }
 }
