@@ -116,9 +116,9 @@ def nvidia(program: Program, target: str) -> Compiled:
     machine = ["-target", "nvptx64-nvidia-nvcl", f"-march={target if int(target[3:]) <= 90 else 'sm_89'}"]
     library = str(CACHE / "libclc/usr/lib/clc/nvptx64--nvidiacl.bc")
     passed_on = ["-target-feature", "+ptx84", "-mlink-builtin-bitcode", library]
-    ptx = clang(
-        program, *machine, "-Dasm=__asm__", *(word for flag in passed_on for word in ("-Xclang", flag))
-    )
+    # The driver's library has the offset, and libclc does not.
+    macros = ["-Dasm=__asm__", "-Dget_global_offset(dimension)=0"]
+    ptx = clang(program, *machine, *macros, *(word for flag in passed_on for word in ("-Xclang", flag)))
     # As the host does for Hopper's own instructions. ptxas grants large local memory only to that target.
     path = program.path.with_suffix(".ptx")
     path.write_text(ptx.replace(".target sm_90", ".target sm_90a").replace("//sm_90a ", ""))
