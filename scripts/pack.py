@@ -15,7 +15,16 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PROGRAMS = ["adam", "babelstream", "blocked-transform", "clkernel", "clmark", "compare", "matrix-mul"]
+PROGRAMS = [
+    "adam",
+    "babelstream",
+    "blocked-transform",
+    "clkernel",
+    "clmark",
+    "compare",
+    "matrix-mul",
+    "transformer",
+]
 FOLDERS = {"docs": "docs", "examples": "clkernel/examples", "profiles": "clmark/profiles"}
 COMPLETIONS = {"bash": "{}.bash", "zsh": "_{}", "fish": "{}.fish"}
 

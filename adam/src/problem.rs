@@ -57,10 +57,10 @@ impl Problem {
 
     pub fn instance(&self, variant: &'static str) -> Instance {
         let size = self.size as u64;
-        let work = Work {
-            bytes: size.saturating_mul(BYTES_PER_ELEMENT),
-            flops: size.saturating_mul(FLOPS_PER_STEP * u64::from(self.steps)),
-        };
+        let work = Work::new(
+            size.saturating_mul(BYTES_PER_ELEMENT),
+            size.saturating_mul(FLOPS_PER_STEP * u64::from(self.steps)),
+        );
         let mut params = fields! { "size" => size, "steps" => self.steps, "mode" => self.constants.mode };
         params.extend(self.constants.unusual());
         let role = match self.steps {

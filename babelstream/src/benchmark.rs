@@ -41,8 +41,7 @@ impl BabelStream {
 
     fn instance(&self, variant: Variant, operation: Operation) -> Instance {
         let args = &self.args;
-        let work =
-            Work { bytes: args.bytes(operation), flops: args.size().saturating_mul(operation.cost().1) };
+        let work = Work::new(args.bytes(operation), args.size().saturating_mul(operation.cost().1));
         let format = if args.float { "f32" } else { "f64" };
         let mut params = fields! { "size" => args.size(), "precision" => format };
         if args.order == Order::Isolated {

@@ -42,13 +42,7 @@ pub fn jobs<'a>(device: Option<&Device>, most: Option<u64>) -> Vec<Job<'a>> {
             Role { level: Some(level), ..Role::new(Group::Latency, Quantity::Latency) },
             steps(device, bytes),
         );
-        let instance = Instance::new(
-            "latency",
-            "tuned",
-            fields! { "bytes" => bytes },
-            Work { bytes: 4, flops: 0 },
-            role,
-        );
+        let instance = Instance::new("latency", "tuned", fields! { "bytes" => bytes }, Work::new(4, 0), role);
         Job::new(
             vec![Instance { repeats: steps, ..instance }],
             Schedule::Batches(Count::Iterations(LAUNCHES)),

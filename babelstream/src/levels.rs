@@ -60,7 +60,7 @@ pub fn job<'a, T: Real>(size: usize, level: &str) -> Job<'a> {
     let footprint = 3 * size * size_of::<T>();
     // An even count leaves the arrays in their places for the next launch.
     let passes = (TRAFFIC / footprint).max(1).next_multiple_of(2);
-    let work = Work { bytes: (footprint * passes) as u64, flops: (2 * size * passes) as u64 };
+    let work = Work::new((footprint * passes) as u64, (2 * size * passes) as u64);
     let params = fields! { "size" => size, "precision" => T::FORMAT.name(), "passes" => passes };
     let mut role = Role::new(Group::Stream, Quantity::Bytes).in_format(T::FORMAT.name());
     place(&mut role, level);

@@ -142,7 +142,7 @@ pub fn jobs<'a>(items: usize) -> Vec<Job<'a>> {
         let role =
             Role::new(Group::Stream, Quantity::Bytes).figure(&format!("Read from {level}")).titled(title);
         let (role, is_in_local) = (Role { level: Some(level.into()), ..role }, level == "local");
-        let work = Work { bytes: (16 * READS * TURNS) as u64 * items as u64, flops: 0 };
+        let work = Work::new((16 * READS * TURNS) as u64 * items as u64, 0);
         let instance =
             Instance::new(name, "tuned", fields! { "items" => items, "bytes" => 16 * VECTORS }, work, role);
         Job::new(vec![instance], Schedule::Batches(Count::UntilStable), move |target, config| {

@@ -286,7 +286,7 @@ pub fn job<'a>(extent: Extent) -> Job<'a> {
         .figure("Rewrite")
         .titled("Memory test")
         .bound_by(Resource::Memory);
-    let work = Work { bytes: 2 * extent.buffer_bytes, flops: 0 };
+    let work = Work::new(2 * extent.buffer_bytes, 0);
     let instance = Instance::new("rewrite", "tuned", fields! { PERCENT => extent.percent }, work, role);
     Job::new(
         vec![instance],

@@ -178,7 +178,7 @@ impl Workload for Transfers<'_> {
 }
 
 fn transfers<'a>((name, figure, up, down): (&str, &str, bool, bool), variant: &'static str) -> Job<'a> {
-    let work = Work { bytes: BYTES * (u64::from(up) + u64::from(down)), flops: 0 };
+    let work = Work::new(BYTES * (u64::from(up) + u64::from(down)), 0);
     let way = match (up, down) {
         (true, true) => "Two-way copy",
         (true, false) => "Copy to device",

@@ -76,7 +76,7 @@ impl Problem {
         if self.input == Input::Original {
             params.extend(fields! { "input" => "original" });
         }
-        let work = Work { bytes: size.saturating_mul(2 * size_of::<Complex>() as u64), flops };
+        let work = Work::new(size.saturating_mul(2 * size_of::<Complex>() as u64), flops);
         let role = Role::new(Group::Kernel, Quantity::Operations)
             .in_format("f32")
             .figure("Transform")

@@ -71,7 +71,7 @@ impl Case {
 
     pub fn instance(&self, device: u32, args: &Args) -> Instance {
         let problem = &self.problem(device);
-        let (spec, Work { bytes, flops }) = (&self.preparer.spec, problem.work);
+        let (spec, Work { bytes, flops, .. }) = (&self.preparer.spec, problem.work);
         let quantity = match () {
             _ if flops > INTENSITY.saturating_mul(bytes) => Quantity::Operations,
             _ if bytes > 0 => Quantity::Bytes,

@@ -29,6 +29,7 @@ Examples:
   matrix-mul --tune --size 2048                  search for the best tiles and keep them
   matrix-mul --size 2048 --precision f64 --variant tuned,tensor --peak
   matrix-mul --size 4096 --precision bf16 --variant tuned,tensor --peak
+  matrix-mul --m 1 --k 4096 --n 14336 --precision int4 --variant tuned
   matrix-mul --peak --arithmetic int32,f16
   matrix-mul --demo";
 

@@ -6,6 +6,7 @@ use crate::check::reference;
 use crate::families::table;
 use crate::families::teaching::Teaching;
 use crate::gemm::{Gemm, Shape};
+use crate::int4::BLOCK;
 use crate::peak::{
     self,
     words::{self, Arithmetic},
@@ -62,6 +63,7 @@ impl MatrixMul {
     fn demand(&self, device: &Device, shape: Shape) -> Demand {
         // Keeps the search for the largest size from overflowing.
         let [m, k, n] = [shape.m, shape.k, shape.n].map(|side| side.clamp(1, 1 << 40));
+        let k = if self.products.gemm.b == Format::Int4 { k.next_multiple_of(BLOCK) } else { k };
         let (gemm, choices) =
             (Gemm { shape: Shape { m, k, n }, ..self.products.gemm }, &self.products.args.common.choices);
         let (bytes, facts, config) =
@@ -97,7 +99,7 @@ fn serving_variants(args: &Args, gemm: Gemm) -> Result<Vec<Variant>> {
         args.common.variant.iter().any(|name| name.trim().eq_ignore_ascii_case(variant.name()))
     };
     if let Some(variant) = others.iter().find(is_named) {
-        bail!("{} is for f32 and f64; in {} choose from naive, tuned, tensor", variant.name(), gemm.a.name());
+        bail!("{} is for f32 and f64; in {} choose from naive, tuned, tensor", variant.name(), gemm.b.name());
     }
     Ok(serving)
 }
@@ -138,6 +140,9 @@ impl Benchmark for MatrixMul {
                     vec![peak, product, ladder(Variant::Tensor, "--input wide", SQUARE_SIZES, 2e-3)]
                 }
                 Format::F64 => vec![peak, product, ladder(Variant::Tensor, "", SQUARE_SIZES, 2e-3)],
+                Format::Int4 => {
+                    vec![product, ladder(Variant::Tensor, "", &["--size 4096", "--size 8192"], 5e-4)]
+                }
                 _ => vec![
                     ladder(Variant::Tuned, "", &["--peak 2^18"], 0.0),
                     product,
@@ -159,8 +164,20 @@ impl Benchmark for MatrixMul {
         ensure!(
             args.input.is_none() || !is_layer,
             "--input is for f32 and f64; {} always has bell-shaped entries, so leave it out",
-            gemm.a.name()
+            gemm.b.name()
         );
+        if gemm.b == Format::Int4 {
+            let k = gemm.shape.k;
+            ensure!(
+                k.is_multiple_of(BLOCK),
+                "int4 comes in blocks of {BLOCK}, so k cannot be {k}; use --k {}",
+                k.next_multiple_of(BLOCK)
+            );
+            ensure!(
+                args.peak.is_none(),
+                "int4 runs on the instructions of int8 or bf16; give --peak one of those precisions"
+            );
+        }
         let mut peak_units = vec![Units::Vector, Units::Matrix];
         peak_units.retain(|&units| {
             args.arithmetic.is_empty() && variants.iter().any(|variant| variant.units() == units)

@@ -1,5 +1,6 @@
 //! What is to be multiplied.
 
+use crate::int4;
 use common::fields;
 use common::kernel::format::Format;
 use common::results::record::{Fields, Work};
@@ -37,11 +38,18 @@ impl Gemm {
         let (sums, c, b_layout) = match precision {
             Format::F32 | Format::F64 | Format::I32 => (precision, precision, Layout::KByN),
             Format::Bf16 | Format::F16 => (Format::F32, precision, Layout::NByK),
-            Format::Fp8 => (Format::F32, Format::Bf16, Layout::NByK),
+            Format::Fp8 | Format::Int4 => (Format::F32, Format::Bf16, Layout::NByK),
             Format::Tf32 => (Format::F32, Format::F32, Layout::NByK),
             Format::Int8 => (Format::I32, Format::I32, Layout::NByK),
         };
-        Self { shape, a: precision, b: precision, sums, c, b_layout }
+        let a = if precision == Format::Int4 { Format::Bf16 } else { precision };
+        Self { shape, a, b: precision, sums, c, b_layout }
+    }
+
+    /// The same product after weights of int4 have become bf16.
+    #[must_use]
+    pub fn dequantised(self) -> Self {
+        Self { b: if self.b == Format::Int4 { self.a } else { self.b }, ..self }
     }
 
     /// Whether it is the product of one of these precisions.
@@ -61,12 +69,11 @@ impl Gemm {
 
     /// Those of A, B and C.
     pub fn bytes(self) -> [u128; 3] {
-        self.matrices()
-            .map(|([rows, columns], format)| rows as u128 * columns as u128 * format.bytes() as u128)
+        self.matrices().map(stored_bytes)
     }
 
     pub fn work(self) -> Work {
-        Work { bytes: self.bytes().iter().sum::<u128>() as u64, flops: (2.0 * self.shape.volume()) as u64 }
+        Work::new(self.bytes().iter().sum::<u128>() as u64, (2.0 * self.shape.volume()) as u64)
     }
 
     /// f32 results have no such parameter, so that they match those of every release.
@@ -74,7 +81,7 @@ impl Gemm {
         if self.a == Format::F32 {
             Fields::new()
         } else {
-            fields! { "precision" => self.a.name() }
+            fields! { "precision" => self.b.name() }
         }
     }
 
@@ -85,7 +92,15 @@ impl Gemm {
 
     /// A figure's name in its precision.
     pub(crate) fn figure(self, name: &str) -> String {
-        if self.a == Format::F32 { name.into() } else { format!("{name}, {}", self.a.name()) }
+        if self.a == Format::F32 { name.into() } else { format!("{name}, {}", self.b.name()) }
+    }
+}
+
+/// Those of a matrix of so many rows and columns.
+pub fn stored_bytes(([rows, columns], format): ([usize; 2], Format)) -> u128 {
+    match format {
+        Format::Int4 => int4::Layout([rows, columns]).bytes(),
+        _ => rows as u128 * columns as u128 * format.bytes() as u128,
     }
 }
 

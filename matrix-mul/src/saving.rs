@@ -14,7 +14,7 @@ use std::path::Path;
 const LIST: &str = ".saved-matrices";
 const NUMPY: &str = "npy";
 
-/// NumPy has neither bf16 nor fp8, so a layer's matrices also go into its own kind of file, widened exactly.
+/// NumPy has no bf16, fp8 or int4, so a layer's matrices also go into its own kind of file, widened exactly.
 fn endings(gemm: Gemm, format: Format) -> impl Iterator<Item = &'static str> {
     std::iter::once(format.name()).chain((!gemm.is_in(WIDE)).then_some(NUMPY))
 }

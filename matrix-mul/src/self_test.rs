@@ -42,7 +42,7 @@ fn run(target: &Target, gemm: Gemm, mut plan: Plan) -> Result<()> {
 /// Passes at once where the product's family has no self-test.
 pub fn require(target: &Target, units: Units, facts: Facts, gemm: Gemm, config: &Config) -> Result<()> {
     let Some(self_test) = units.family(facts, gemm, &mut config.clone())?.self_test else { return Ok(()) };
-    let (gemm, plan) = self_test(facts, gemm, config)?;
+    let (gemm, plan) = self_test(facts, gemm.dequantised(), config)?;
     let key = (target.device.record.index, plan.config.options());
     if PASSED.with_borrow(|passed| passed.contains(&key)) {
         return Ok(());

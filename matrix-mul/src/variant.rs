@@ -72,7 +72,7 @@ impl Variant {
 
     fn role(self, gemm: Gemm, input: Input) -> Role {
         let group = if self == Self::Host { Group::Host } else { Group::Product };
-        let role = Role::new(group, Quantity::Operations).in_format(gemm.a.name());
+        let role = Role::new(group, Quantity::Operations).in_format(gemm.b.name());
         let (figure, words) = match self {
             Self::Host => return role,
             // Entries of a narrow range take a path that is twice as fast, which real data may not.
@@ -81,7 +81,7 @@ impl Variant {
             _ => ("GEMM", "matrix product"),
         };
         let role = role.under(&peak::figure(self.units(), gemm));
-        let role = role.figure(&gemm.figure(figure)).titled(&format!("{} {words}", gemm.a.name()));
+        let role = role.figure(&gemm.figure(figure)).titled(&format!("{} {words}", gemm.b.name()));
         role.rising_with("m").bound_by(peak::resource(self.units()))
     }
 

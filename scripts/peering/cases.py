@@ -15,6 +15,7 @@ Timer = Callable[[], float]
 
 GROUPS = ["adam", "stream", "levels", "transfer", "transform"]
 GROUPS += ["gemm", "networks", "drawn", "drawn-tensor", "tensor", "f64", "formats", "layers"]
+GROUPS += ["decoder", "attention", "int4"]
 ODD_SHAPES = [(1000, 1000, 1000), (1023, 1023, 1023), (4097, 513, 2049), (64, 4096, 4096)]
 TENSOR_SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192)]
 # The least side of the shapes that are drawn for `tensor`.
@@ -22,6 +23,8 @@ TENSOR_SIDE = 64
 # Both sides of a narrow format take so many samples, since a GPU slows down as it heats up.
 LAYER_SAMPLES = 15
 NARROW_FORMATS = ["bf16", "f16", "fp8", "int8", "tf32"]
+# Both sides time so many layers on a CPU.
+CPU_LAYERS = 4
 STREAM_KERNELS = ["copy", "mul", "add", "triad", "dot"]
 
 
@@ -150,6 +153,39 @@ def narrow(device: Device, precisions: list[str], sides: list[Shape]) -> Iterato
         yield [Match(title, command, ("gemm",), peer, "layers.linear", arguments, shares_inputs=True)]
 
 
+def decoder(device: Device) -> Iterator[list[Match]]:
+    """Each test is the tokens of a prompt or of a generation, a depth and a batch."""
+    on_gpu = [(512, 0, 0, 1), (4096, 0, 0, 1), (0, 128, 0, 1), (0, 32, 8192, 1), (0, 32, 2048, 32)]
+    for prompt, generated, depth, batch in on_gpu if device.is_gpu else [(512, 0, 0, 1), (0, 32, 0, 1)]:
+        name = f"pp{prompt}" if prompt else f"tg{generated}"
+        command = ["transformer", *f"-p {prompt} -n {generated} -d {depth} --batch {batch} -r 3".split()]
+        if device.is_gpu:
+            title, arguments = f"bf16 {name} d{depth} x{batch}", (prompt, generated, depth, batch)
+            yield [Match(title, [*command, "--layers=all"], (name,), "PyTorch", "decoder.decoder", arguments)]
+        else:
+            command += ["--weights=int4", f"--layers={CPU_LAYERS}"]
+            own = (CPU_LAYERS, prompt, generated, depth, device.compute_units)
+            yield [Match(f"int4 {name}", command, (name,), "llama-bench", "llama_cpp.decoder", own)]
+
+
+def attention(device: Device) -> Iterator[list[Match]]:
+    for tokens in (1024, 4096, 16384) if device.is_gpu else ():
+        command = ["transformer", "--attention-only", f"-p{tokens}", "-n0"]
+        yield [
+            Match(f"attention {tokens}", command, ("attention",), peer, "decoder.attention", (tokens, peer))
+            for peer in ("FlashAttention-2", "cuDNN")
+        ]
+
+
+def int4(device: Device, sides: list[Shape]) -> Iterator[list[Match]]:
+    for shape in sides if device.is_gpu else []:
+        title, command = (
+            f"int4 {'x'.join(map(str, shape))}",
+            [*gemm_command(shape, "tuned"), "--precision=int4"],
+        )
+        yield [Match(title, command, ("gemm",), "PyTorch", "decoder.int4_product", (shape,))]
+
+
 @dataclass(frozen=True)
 class Choice:
     """What the user asked for in place of a group's own."""
@@ -185,4 +221,7 @@ def matches(group: str, device: Device, choice: Choice) -> Iterator[list[Match]]
     if group == "layers":
         precisions = choice.precisions or (["bf16", "fp8"] if device.is_gpu else ["bf16"])
         return narrow(device, precisions, choice.shapes or shapes.listed("layers"))
-    return {maker.__name__: maker for maker in (adam, stream, levels, transfer, transform)}[group](device)
+    if group == "int4":
+        return int4(device, choice.shapes or [(1, 4096, 14336)])
+    makers = (adam, stream, levels, transfer, transform, decoder, attention)
+    return {maker.__name__: maker for maker in makers}[group](device)

@@ -5,8 +5,22 @@ from __future__ import annotations
 import random
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 Shape = tuple[int, int, int]
+
+
+class Model(NamedTuple):
+    layers: int
+    hidden: int
+    inner: int
+    heads: int
+    kv_heads: int
+    head_size: int
+    vocabulary: int
+
+
+LLAMA_3_8B = Model(32, 4096, 14336, 32, 8, 128, 128256)
 
 DRAWS = 30
 LONGEST_SIDE_BITS = 14

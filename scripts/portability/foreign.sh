@@ -30,7 +30,7 @@ try_mesa() {
     [[ -e $root/lib64 ]] || ln -sn usr/lib usr/lib64 -t "$root"
     mkdir -p "$root"/{proc,tmp,clmark}
     cat /proc/meminfo >"$root/proc/meminfo"
-    cp "$built"/{adam,babelstream,blocked-transform,matrix-mul} "$root/clmark"
+    cp "$built"/{adam,babelstream,blocked-transform,matrix-mul,transformer} "$root/clmark"
     run_checks "$1" in_root "$root"
 }
 
@@ -82,7 +82,7 @@ try_arm_in_full() {
     export QEMU_CPU=neoverse-n1
     # An emulated program cannot start another by itself.
     mkdir "$work/arm-bin"
-    for program in adam babelstream blocked-transform matrix-mul; do
+    for program in adam babelstream blocked-transform matrix-mul transformer; do
         printf '#!/bin/bash\nexec %q %q "$@"\n' "$work/qemu" "$arm_built/$program" >"$work/arm-bin/$program"
     done
     chmod +x "$work"/arm-bin/*

@@ -10,9 +10,11 @@ start_wine() {
     cp "$root/usr/x86_64-w64-mingw32/lib/zlib1.dll" "$zlib"
     { printf 'Wine builtin DLL' && head -c 16 /dev/zero; } | dd of="$zlib" bs=1 seek=64 conv=notrunc status=none
     mkdir -p "$root"/{dev,proc,sys,tmp,prefix,kernels}
+    cc -shared -fPIC -o "$work/keep_sigquit.so" scripts/portability/keep_sigquit.c
     cat >"$work/in-wine-root" <<END
 #!/bin/bash
 export WINEPREFIX=/prefix WINEDEBUG=-all POCL_CACHE_DIR=/kernels HOME=/prefix LANG=C.UTF-8
+export LD_PRELOAD=$(printf %q "$work/keep_sigquit.so")
 exec unshare --map-root-user --mount bash -c 'for folder in dev proc sys tmp; do mount --rbind "/\$folder" "\$0/\$folder"; done
     exec unshare --root "\$0" --wd "\$PWD" "\$@"' $(printf %q "$root") "\$@"
 END

@@ -10,7 +10,16 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILT = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
 SAMPLES = ROOT / "docs/samples"
-PROGRAMS = ["adam", "matrix-mul", "babelstream", "blocked-transform", "clkernel", "compare", "clmark"]
+PROGRAMS = [
+    "adam",
+    "matrix-mul",
+    "babelstream",
+    "blocked-transform",
+    "transformer",
+    "clkernel",
+    "compare",
+    "clmark",
+]
 # The Rust tests' cache, so that each kernel is compiled once.
 os.environ["POCL_CACHE_DIR"] = str(BUILT.parent / "tmp/pocl")
 SCHEMA = json.loads((ROOT / "docs/result.schema.json").read_text())

@@ -11,8 +11,11 @@ LAYERS = {
     "compare": "statistics model input judge report outputs args history",
     "clmark": "cases run store args sweep ab soak selftest",
     "clkernel": "manifest kernel check answers shares workload prepare tune roofline args case init benchmark",
+    "transformer": (
+        "lists model args problem portion weights decoder check workload attention_alone table benchmark"
+    ),
     "matrix-mul": (
-        "gemm plan families launch check workload self_test peak tune variant saving args products benchmark"
+        "int4 gemm plan families launch check workload self_test peak tune variant saving args products benchmark"
     ),
 }
 
@@ -62,6 +65,8 @@ def test_each_folder_uses_only_those_before_it(crate):
 
 
 def test_only_the_reader_of_old_files_names_a_benchmark():
-    names = re.compile("babelstream|adam|matrix-mul|blocked.?transform|clkernel|gemm|triad", re.IGNORECASE)
+    names = re.compile(
+        "babelstream|adam|matrix-mul|blocked.?transform|clkernel|transformer|gemm|triad", re.IGNORECASE
+    )
     naming = [path.name for path in (ROOT / "compare/src").rglob("*.rs") if names.search(path.read_text())]
     assert naming == ["old_files.rs"]

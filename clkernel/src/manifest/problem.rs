@@ -195,7 +195,7 @@ impl Spec {
                 .map(|own| self.launching(own, knobs, &arguments, scope))
                 .transpose()?,
             arguments,
-            work: Work { bytes: amount(&self.bytes)?, flops: amount(&self.operations)? },
+            work: Work::new(amount(&self.bytes)?, amount(&self.operations)?),
         })
     }
 

@@ -22,3 +22,11 @@ pub fn spanning(number: u64, least: i32, most: i32) -> f64 {
     let step = ((scramble(!number) >> 32) * (most - least + 1) as u64) >> 32;
     with_bits(number, 52) * f64::from_bits(((1023 + least) as u64 + step) << 52)
 }
+
+/// Signed and bell-shaped, with a deviation of 1: the sum of four uniform draws.
+#[inline]
+pub fn bell(number: u64) -> f32 {
+    let bits = scramble(scramble(number));
+    let sum: u64 = (0..4).map(|quarter| bits >> (16 * quarter) & 0xffff).sum();
+    (sum as f32 - 131_070.0) / 37_837.2
+}

@@ -229,6 +229,10 @@ impl Launch {
         Ok(())
     }
 
+    pub fn set_last(&mut self, argument: impl Into<Arg>) -> Result<()> {
+        self.set(self.arguments.len().saturating_sub(1), argument)
+    }
+
     #[must_use]
     pub fn at_offset(self, offset: [usize; 3]) -> Self {
         Self { offset, ..self }

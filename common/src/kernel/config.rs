@@ -18,6 +18,8 @@ pub struct Config {
     /// Builds the embedded kernels, whatever `--kernel-dir` has.
     pub ignores_edits: bool,
     pub(crate) flags: Vec<Flag>,
+    /// As the workload that was built gives it.
+    pub(crate) timed_share: Option<f64>,
     /// The digest of each kernel file that was built.
     pub(crate) sources: BTreeMap<String, String>,
 }
@@ -56,6 +58,24 @@ impl Config {
     /// Records a file that the result depends on.
     pub fn note_source(&mut self, name: &str, digest: &str) {
         self.sources.insert(name.into(), digest.into());
+    }
+
+    /// Takes from one of several programs what holds for the whole result: its files, and the user's settings that it used.
+    pub fn absorb(&mut self, part: &Self) {
+        self.sources.extend(part.sources.clone());
+        self.emulated |= part.emulated;
+        self.fields
+            .extend(part.fields.clone().into_iter().filter(|(name, _)| self.overrides.contains_key(name)));
+    }
+
+    /// Its unit and its knobs, for a result that has several programs.
+    pub fn knobs_in_words(&self) -> String {
+        let unit = self.fields.get("unit").and_then(|unit| unit.as_str()).map(str::to_owned);
+        let knobs = self
+            .chosen
+            .iter()
+            .filter_map(|knob| Some(format!("{}={}", knob.name, self.fields.get(knob.name)?)));
+        unit.into_iter().chain(knobs).collect::<Vec<_>>().join(" ")
     }
 
     /// Adds a flag to the results of this variant.

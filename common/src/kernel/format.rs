@@ -10,6 +10,8 @@ pub enum Format {
     Fp8,
     Int8,
     Tf32,
+    /// Weights in blocks of 32 with an f16 scale, by activations of bf16
+    Int4,
     #[value(skip)]
     I32,
 }
@@ -25,6 +27,7 @@ impl Format {
             Self::Fp8 => ("fp8", "uchar", 1, 4),
             Self::Int8 => ("int8", "char", 1, 7),
             Self::Tf32 => ("tf32", "float", 4, 11),
+            Self::Int4 => ("int4", "uchar", 1, 3),
             Self::I32 => ("i32", "int", 4, 31),
         }
     }
@@ -39,6 +42,7 @@ impl Format {
         self.facts().1
     }
 
+    /// Two entries of int4 share one.
     pub fn bytes(self) -> usize {
         self.facts().2
     }

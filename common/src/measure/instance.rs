@@ -51,7 +51,7 @@ impl Instance {
         };
         match outcome {
             Ok(measurement) => {
-                self.fill(&mut record, measurement);
+                self.fill(&mut record, measurement, config.timed_share.unwrap_or(1.0));
                 config.flags.into_iter().for_each(|flag| record.raise(flag));
             }
             Err(error) => {
@@ -65,9 +65,10 @@ impl Instance {
         record
     }
 
-    fn fill(&self, record: &mut Record, Measurement { timings, verdict }: &Measurement) {
-        let of_one =
-            |times_s: Vec<f64>| times_s.iter().map(|seconds| seconds / self.repeats as f64).collect();
+    fn fill(&self, record: &mut Record, Measurement { timings, verdict }: &Measurement, timed_share: f64) {
+        let of_one = |times_s: Vec<f64>| {
+            times_s.iter().map(|seconds| seconds / (self.repeats as f64 * timed_share)).collect()
+        };
         record.samples_s = of_one(timings.wall_s());
         let median_s = *record.median_s.insert(stats::median(&record.samples_s));
         match timings.device_s() {

@@ -48,6 +48,7 @@ impl<'a> Job<'a> {
             config.prefer(knobs);
             let first_buffer = target.context.next_serial();
             let workload = (self.prepare)(target, config)?;
+            config.timed_share = Some(workload.timed_share());
             let is_granted = target.context.has_huge_pages(first_buffer..u64::MAX);
             is_granted.into_iter().for_each(|is_granted| config.note("huge_pages", is_granted));
             Ok(workload)

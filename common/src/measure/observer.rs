@@ -58,7 +58,7 @@ impl Observations {
     /// Instances that took turns share their readings, so only one that ran alone has the energy to itself.
     pub fn add_to(&self, record: &mut Record, ran_alone: bool) {
         let quantity = record.role.as_ref().and_then(|role| role.quantity);
-        let counts_work = ran_alone && matches!(quantity, Some(Quantity::Bytes | Quantity::Operations));
+        let counts_work = ran_alone && quantity.is_some_and(Quantity::counts_work);
         let rate = record.rate().filter(|_| counts_work).map(|rate| rate.value);
         (record.conditions, record.limits) = (self.conditions, self.limits.clone());
         record.sensors = self.readings.clone().summary(rate);

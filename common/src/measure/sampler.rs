@@ -170,9 +170,9 @@ impl<'a> Sampler<'a> {
         Ok(())
     }
 
-    /// The first instance's median so far.
+    /// The first instance's median so far, for all of its work.
     pub fn median_s(&self) -> f64 {
-        self.timings[0].median_s()
+        self.timings[0].median_s() / self.checker.workload.timed_share()
     }
 
     fn run_again_for(&mut self, seconds: f64, keeps_busy: bool) -> Result<()> {

@@ -32,6 +32,10 @@ pub trait Workload {
     fn most_iterations(&self) -> Option<u64> {
         None
     }
+    /// How much of its instance's work an iteration does. The result's times are scaled to all of it.
+    fn timed_share(&self) -> f64 {
+        1.0
+    }
     /// This and the next surround each sample after the warm-up.
     fn before_sample(&mut self) -> Result<()> {
         Ok(())

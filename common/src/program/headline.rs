@@ -22,6 +22,7 @@ const SAMPLING_FOR_POWER_S: f64 = 1.5;
 /// Whether buyers ask what its work costs in energy.
 fn needs_power(role: &Role) -> bool {
     role.figure.as_deref() == Some(BANDWIDTH)
+        || role.is_in(Group::LanguageModel)
         || (role.is_in(Group::Product) && matches!(role.format.as_deref(), Some("f64" | "f32" | "bf16")))
 }
 

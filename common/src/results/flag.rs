@@ -11,6 +11,10 @@ pub enum Flag {
     Drifting,
     Throttled,
     NarrowVectors,
+    /// Part of the work was timed, and the time was scaled to all of it.
+    Scaled,
+    /// All of it would not fit in the device's memory.
+    TooLarge,
 }
 
 impl Flag {
@@ -23,6 +27,8 @@ impl Flag {
         Self::Drifting,
         Self::Throttled,
         Self::NarrowVectors,
+        Self::Scaled,
+        Self::TooLarge,
     ];
 
     /// The name in a result's `flags`.
@@ -36,13 +42,18 @@ impl Flag {
             Self::Drifting => "drifting",
             Self::Throttled => "throttled",
             Self::NarrowVectors => "narrow-vectors",
+            Self::Scaled => "scaled",
+            Self::TooLarge => "too-large",
         }
     }
 
     /// The warning that ends a run with this flag.
     pub fn advice(self) -> Option<&'static str> {
         Some(match self {
-            Self::Noisy => return None,
+            Self::Noisy | Self::Scaled => return None,
+            Self::TooLarge => {
+                "the whole model and its cache would not fit, so this device cannot reach the scaled rate alone"
+            }
             Self::TooNoisy => {
                 "some samples vary too much for a rate; stop other work on this machine or take more samples"
             }

@@ -295,14 +295,26 @@ impl fmt::Display for DeviceRecord {
 pub struct Work {
     pub bytes: u64,
     pub flops: u64,
+    /// Those that a language model takes in or gives out.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub tokens: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Work {
-    /// Billions of bytes or operations, or else iterations, in a second, if there is any such work.
+    pub fn new(bytes: u64, flops: u64) -> Self {
+        Self { bytes, flops, tokens: 0 }
+    }
+
+    /// Billions of bytes or operations, or else tokens or iterations, in a second, if there is any such work.
     pub fn rate(self, quantity: Quantity, seconds: f64) -> Option<f64> {
         let amount = match quantity {
             Quantity::Bytes => self.bytes as f64 / 1e9,
             Quantity::Operations => self.flops as f64 / 1e9,
+            Quantity::Tokens => self.tokens as f64,
             Quantity::Time | Quantity::Latency => 1.0,
             Quantity::Other => 0.0,
         };

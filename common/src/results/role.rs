@@ -29,6 +29,8 @@ pub enum Quantity {
     Bytes,
     /// Billions of `work.flops`.
     Operations,
+    /// `work.tokens`.
+    Tokens,
     /// Iterations, of which the time is shown.
     Time,
     /// Loads that wait for each other. The rate is the nanoseconds that one takes.
@@ -48,6 +50,9 @@ pub enum Group {
     Product,
     /// Other useful work.
     Kernel,
+    /// A language model's prompt or generation.
+    #[serde(rename = "language-model")]
+    LanguageModel,
     /// The bandwidth of a level of the memory.
     Stream,
     /// The time of one load from a level of the memory.
@@ -104,9 +109,15 @@ impl Quantity {
         match self {
             Self::Bytes => "GB/s",
             Self::Operations => "GFLOP/s",
+            Self::Tokens => "tokens/s",
             Self::Latency => "ns",
             Self::Time | Self::Other => "launches/s",
         }
+    }
+
+    /// Whether its rate is of work, and not a time.
+    pub fn counts_work(self) -> bool {
+        matches!(self, Self::Bytes | Self::Operations | Self::Tokens)
     }
 
     /// Turns a speed, of which more is better, into a value in the unit, and back.

@@ -23,7 +23,7 @@ fn record(wall_s: &[f64], timer: f64) -> Record {
         timings.push(Sample { iterations: 1, wall_s, device });
     }
     let verdict = Worst::from_iter([Comparison::relative("x", 0, 1.0, 1.0, 0.0)]).verdict(1.0, 1.0);
-    let (work, role) = (Work { bytes: 4_000_000_000, flops: 0 }, Role::new(Group::Stream, Quantity::Bytes));
+    let (work, role) = (Work::new(4_000_000_000, 0), Role::new(Group::Stream, Quantity::Bytes));
     let instance = Instance::new("x", "tuned", fields! {}, work, role);
     instance.record(&device::all().unwrap()[0], Config::default(), &Ok(Measurement { timings, verdict }))
 }

@@ -8,13 +8,7 @@ use common::{device, fields};
 
 fn sizes(quantity: Quantity) -> Vec<Instance> {
     let instance = |amount| {
-        Instance::new(
-            "x",
-            "tuned",
-            fields! {},
-            Work { bytes: amount, flops: amount },
-            Role::new(Group::Kernel, quantity),
-        )
+        Instance::new("x", "tuned", fields! {}, Work::new(amount, amount), Role::new(Group::Kernel, quantity))
     };
     (10..40).map(|power| instance(1 << power)).collect()
 }

@@ -1,4 +1,4 @@
-// A layer's entries as a CPU takes them; follows formats.cl. A word is 32 bits of a row: one entry widened to f32, or
+// A layer's entries as a CPU takes them; follows cpu_units.cl. A word is 32 bits of a row: one entry widened to f32, or
 // as many as a dot-product instruction takes. A block is BLOCK_K words of k.
 //
 // One operand is packed into strips of VECTORS * WIDTH rows, transposed so that a vector has the same word of each.
@@ -8,15 +8,6 @@
 // STRIP_SPACE   the address space of the strips
 // STRIP_AHEAD   prefetch them into the L1 cache
 // NEXT_ROWS     how many rows of the next band each micro-kernel prefetches
-
-#define WIDENED 0
-#define AVX512_BF16 1
-#define AVX512_VNNI 2
-#define AVX_VNNI 3
-#define ARM_DOT 4
-#define AMX 5
-#define AVX2_VPMADDWD 6
-#define ARM_MMLA 7
 
 #define STRIP (VECTORS * WIDTH)
 #define WORD_ENTRIES (UNIT == WIDENED ? 1 : UNIT == AVX2_VPMADDWD ? 2 : 4 / (int)sizeof(Input))
@@ -36,12 +27,6 @@ typedef WIDE(OUTPUT) Outputs;
 typedef WIDE(INPUT) __attribute__((aligned(1))) LooseInputs;
 typedef Words __attribute__((aligned(1))) LooseWords;
 typedef Outputs __attribute__((aligned(1))) LooseOutputs;
-
-#ifdef HAS_PREFETCH
-#define FETCH_AHEAD PREFETCH
-#else
-#define FETCH_AHEAD(address, locality) (void)0
-#endif
 
 INLINE Words widen_all(const WIDE(INPUT) entries) {
 #if FORMAT == BF16
@@ -86,13 +71,6 @@ INLINE Words read_words(global const Input *from, const int count) {
     for (int e = 0; e < VECTOR_ENTRIES; e++) padded[e] = e < count ? from[e] : 0;
     return WORDS_AT(private, padded);
 }
-
-// By its encoding: where LLVM 15 does not know that the CPU has an instruction, it drops the mnemonic without a word.
-#define ARM_INSTRUCTION(encoding, d, n, m)                                                                      \
-    __asm__(".irp i,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31\n"    \
-            ".set .Lnumber_v\\i, \\i\n"                                                                         \
-            ".endr\n"                                                                                           \
-            ".inst " encoding " | .Lnumber_%0 | (.Lnumber_%1 << 5) | (.Lnumber_%2 << 16)" : "+w"(d) : "w"(n), "w"(m))
 
 #if UNIT == WIDENED
 // In int8 these are exact, since a block has at most 1024 terms.

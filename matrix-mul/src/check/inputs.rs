@@ -1,9 +1,10 @@
 //! The timed entries of A and B.
 
+use crate::check::int4;
 use crate::check::matrix::Matrix;
 use crate::gemm::Gemm;
 use clap::ValueEnum;
-use common::check::generic::scramble;
+use common::check::generic;
 use common::check::real::Real;
 use common::check::verify::below_one;
 use common::kernel::format::Format;
@@ -56,7 +57,6 @@ fn fill<T: Real>(input: Input, first: usize, entries: &mut [T]) {
     });
 }
 
-/// The sum of four uniform draws.
 fn bell(format: Format, number: usize) -> f32 {
     // int8 uses its whole range, and f16's sums stay finite at any k.
     let deviation = match format {
@@ -64,9 +64,7 @@ fn bell(format: Format, number: usize) -> f32 {
         Format::F16 => 0.25,
         _ => 1.0,
     };
-    let bits = scramble(scramble(number as u64));
-    let sum: u64 = (0..4).map(|quarter| bits >> (16 * quarter) & 0xffff).sum();
-    let entry = deviation * ((sum as f32 - 131_070.0) / 37_837.2);
+    let entry = deviation * generic::bell(number as u64);
     // Some matrix units take subnormal entries as zero, so only a probe has any.
     if format == Format::F16 && entry.abs() < half::f16::MIN_POSITIVE.to_f32() { 0.0 } else { entry }
 }
@@ -78,6 +76,9 @@ impl Input {
     }
 
     pub fn matrices(self, gemm: Gemm) -> [Matrix; 2] {
+        if gemm.b == Format::Int4 {
+            return int4::timed(gemm);
+        }
         let [a, b, _] = gemm.matrices();
         [(a, 0), (b, gemm.shape.m * gemm.shape.k)].map(|(kind @ ([_, columns], format), first)| match self {
             Self::Demo => Matrix::generate(kind, |row, _| if first == 0 { 1.0 } else { (row + 1) as f64 }),

@@ -1,5 +1,7 @@
 //! A matrix in any format, laid out as a device holds it.
 
+use crate::gemm::stored_bytes;
+use crate::int4::{self, BLOCK, TILE_ROWS};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use common::kernel::format::Format;
 use float8::F8E4M3;
@@ -22,7 +24,7 @@ fn encode(format: Format, value: f64) -> u64 {
         Format::Bf16 => bf16::from_f32(single).to_bits().into(),
         Format::F16 => f16::from_f32(single).to_bits().into(),
         Format::Fp8 => F8E4M3::from_f32(single).to_bits().into(),
-        Format::Int8 => (single.round_ties_even() as i8 as u8).into(),
+        Format::Int8 | Format::Int4 => (single.round_ties_even() as i8 as u8).into(),
         Format::I32 => (value as i64 as u32).into(),
     }
 }
@@ -35,7 +37,7 @@ fn decode(format: Format, storage: &[u64], index: usize) -> f64 {
         Format::Bf16 => bf16::from_bits(cast_slice(storage)[index]).to_f32().into(),
         Format::F16 => f16::from_bits(cast_slice(storage)[index]).to_f32().into(),
         Format::Fp8 => FP8_VALUES[usize::from(cast_slice::<_, u8>(storage)[index])].into(),
-        Format::Int8 => cast_slice::<_, i8>(storage)[index].into(),
+        Format::Int8 | Format::Int4 => cast_slice::<_, i8>(storage)[index].into(),
         Format::I32 => cast_slice::<_, i32>(storage)[index].into(),
     }
 }
@@ -54,8 +56,8 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    pub fn zeroed(([rows, columns], format): ([usize; 2], Format)) -> Self {
-        Self { format, rows, columns, storage: vec![0; (rows * columns * format.bytes()).div_ceil(8)] }
+    pub fn zeroed(kind @ ([rows, columns], format): ([usize; 2], Format)) -> Self {
+        Self { format, rows, columns, storage: vec![0; (stored_bytes(kind) as usize).div_ceil(8)] }
     }
 
     /// `entry` gives the value at a row and a column, which is then rounded to the format.
@@ -77,13 +79,43 @@ impl Matrix {
         matrix
     }
 
+    /// A matrix of int4. `scale` takes a row and a block, and is rounded to f16. `entry` is from -8 to 7.
+    pub fn of_blocks(
+        sides @ [rows, columns]: [usize; 2],
+        scale: impl Fn(usize, usize) -> f64 + Sync,
+        entry: impl Fn(usize, usize) -> i32 + Sync,
+    ) -> Self {
+        let (mut matrix, layout) = (Self::zeroed((sides, Format::Int4)), int4::Layout(sides));
+        let (words, scales) = matrix.view_mut::<u16>().split_at_mut(layout.scale(0, 0));
+        let tiles = cast_slice_mut::<_, u32>(words).par_chunks_mut(layout.word(TILE_ROWS, 0));
+        tiles.zip(scales.par_chunks_mut(TILE_ROWS * columns / BLOCK)).enumerate().for_each(
+            |(tile, (words, scales))| {
+                for (own, row) in (tile * TILE_ROWS..rows).take(TILE_ROWS).enumerate() {
+                    for first in (0..columns).step_by(8) {
+                        words[layout.word(own, first)] = int4::pack(|column| entry(row, first + column));
+                    }
+                    for block in 0..columns / BLOCK {
+                        scales[block * TILE_ROWS + own] = f16::from_f64(scale(row, block)).to_bits();
+                    }
+                }
+            },
+        );
+        matrix
+    }
+
     pub fn len(&self) -> usize {
         self.rows * self.columns
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> f64 {
-        decode(self.format, &self.storage, index)
+        if self.format != Format::Int4 {
+            return decode(self.format, &self.storage, index);
+        }
+        let (layout, row, column) =
+            (int4::Layout([self.rows, self.columns]), index / self.columns, index % self.columns);
+        let word = cast_slice::<_, u32>(&self.storage)[layout.word(row, column)];
+        f64::from(int4::unpack(word, column)) * decode(Format::F16, &self.storage, layout.scale(row, column))
     }
 
     pub fn row(&self, row: usize) -> Vec<f64> {
@@ -97,7 +129,8 @@ impl Matrix {
 
     /// Its bytes as some other type, padded to a whole number of those.
     pub fn view<T: Pod>(&self) -> &[T] {
-        &cast_slice(&self.storage)[..(self.len() * self.format.bytes()).div_ceil(size_of::<T>())]
+        let bytes = stored_bytes(([self.rows, self.columns], self.format)) as usize;
+        &cast_slice(&self.storage)[..bytes.div_ceil(size_of::<T>())]
     }
 
     pub fn view_mut<T: Pod>(&mut self) -> &mut [T] {

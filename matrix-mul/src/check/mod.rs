@@ -2,6 +2,7 @@
 
 pub mod demo;
 pub mod inputs;
+mod int4;
 pub mod matrix;
 pub mod peak;
 mod probe;

@@ -11,7 +11,7 @@ use common::kernel::format::Format;
 use rayon::prelude::*;
 
 /// The rows of A and the columns of B repeat after so many, but for a factor of their own. No tile has a multiple of either.
-const PERIODS: [usize; 2] = [61, 67];
+pub const PERIODS: [usize; 2] = [61, 67];
 /// Tensor cores may add fp8 in a few bits, but only within aligned runs shorter than this.
 const SHORT_SUM_RUN: usize = 256;
 /// So many of int8's largest products fit in i32.
@@ -30,10 +30,10 @@ fn operands(gemm: Gemm, entry: impl Entry) -> [Matrix; 2] {
     [Matrix::generate(a, |row, depth| entry(0, row, depth)), b]
 }
 
-/// Before C rounds it, each sum may be off by `leeway` of it.
-fn compare(
+/// Before C rounds it, each sum may be off by `leeway` of its row, its column and itself.
+pub fn compare(
     c: &Matrix,
-    leeway: impl Fn(f64) -> f64 + Sync,
+    leeway: impl Fn(usize, usize, f64) -> f64 + Sync,
     sum: impl Fn(usize, usize) -> f64 + Sync,
 ) -> Worst {
     let of_row = |row: usize| -> Worst {
@@ -41,7 +41,8 @@ fn compare(
             let (index, sum) = (row * c.columns + column, sum(row, column));
             let (found, exact) = (c.get(index), rounded(c.format, sum));
             let is_allowed = || {
-                (rounded(c.format, sum - leeway(sum))..=rounded(c.format, sum + leeway(sum))).contains(&found)
+                let leeway = leeway(row, column, sum);
+                (rounded(c.format, sum - leeway)..=rounded(c.format, sum + leeway)).contains(&found)
             };
             Comparison::exact("C", index, found, if found == exact || is_allowed() { found } else { exact })
         };
@@ -92,7 +93,7 @@ fn single_terms(gemm: Gemm, multiply: Multiply, summation: Summation) -> Result<
     };
     Ok(compare(
         &multiply(&inputs)?,
-        |term| share * term.abs(),
+        |_, _, term| share * term.abs(),
         |row, column| inputs[0].get(row * k + terms[column].0) * terms[column].1,
     ))
 }
@@ -118,12 +119,12 @@ fn periodic(gemm: Gemm, multiply: Multiply, summation: Summation, entry: impl En
         if summation.is_inexact { summation.roundings as f64 * 0.5f64.powi(24) * largest } else { 0.0 };
     Ok(compare(
         &c,
-        |_| leeway,
+        |_, _, _| leeway,
         |row, column| factor(0, row) * factor(1, column) * sums[row % PERIODS[0]][column % PERIODS[1]],
     ))
 }
 
-fn number(side: usize, line: usize, depth: usize) -> u64 {
+pub fn number(side: usize, line: usize, depth: usize) -> u64 {
     (((2 * line + side) as u64) << 32) + depth as u64
 }
 

@@ -5,7 +5,7 @@
 
 use crate::check::matrix::{Matrix, dot, rounded};
 use crate::check::problem::{Multiply, Problem};
-use crate::check::{probe, tolerance};
+use crate::check::{int4, probe, tolerance};
 use crate::gemm::{Gemm, Layout, Shape};
 use crate::plan::data::Summation;
 use anyhow::Result;
@@ -151,7 +151,8 @@ impl Problem for Reference {
     }
 
     fn probe(&self, multiply: Multiply, summation: Summation) -> Result<Worst> {
-        probe::all(self.gemm, multiply, summation)
+        let probes = if self.gemm.b == Format::Int4 { int4::probes } else { probe::all };
+        probes(self.gemm, multiply, summation)
     }
 
     fn judge(&self, c: &Matrix, summation: Summation) -> Verdict {

@@ -3,7 +3,9 @@
 mod amx;
 mod arm_mmla;
 mod cpu;
+mod cpu_int4;
 mod cpu_layer;
+mod gemv;
 mod gpu;
 mod gpu_layer;
 mod hopper;

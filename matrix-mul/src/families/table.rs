@@ -3,6 +3,7 @@
 use crate::families::{self, teaching};
 use crate::gemm::Gemm;
 use crate::plan::data::Plan;
+use crate::plan::dequantise;
 use crate::plan::facts::Facts;
 use crate::plan::family::{Family, Peak, Units};
 use crate::plan::peak::PeakPlan;
@@ -16,7 +17,9 @@ use common::{kernels, unsupported};
 /// For each kind of units, the first that serves a product is taken.
 pub const FAMILIES: &[Family] = &[
     families::cpu::FAMILY,
+    families::cpu_int4::FAMILY,
     families::cpu_layer::FAMILY,
+    families::gemv::FAMILY,
     families::gpu::FAMILY,
     families::gpu_layer::FAMILY,
     families::arm_mmla::FAMILY,
@@ -28,7 +31,11 @@ pub const FAMILIES: &[Family] = &[
 
 /// Every kernel file, by its path and its text.
 pub fn kernels() -> Vec<(&'static str, &'static str)> {
-    let shared = [kernels!["formats.cl", "aligned_rows.cl", "peak.cl", "word_peak.cl"], teaching::KERNELS];
+    let shared: [&[_]; 3] = [
+        kernels!["formats.cl", "aligned_rows.cl", "peak.cl", "word_peak.cl"],
+        kernels!["bf16_vectors.cl", "epilogue.cl", "int4.cl", "dequantise.cl"],
+        teaching::KERNELS,
+    ];
     shared.into_iter().chain(FAMILIES.iter().map(|family| family.kernels)).flatten().copied().collect()
 }
 
@@ -50,7 +57,9 @@ pub fn axes(plan: &Plan) -> Vec<Axis> {
 
 impl Units {
     fn families(self, gemm: Gemm) -> impl Iterator<Item = &'static Family> {
-        FAMILIES.iter().filter(move |family| family.units == self && gemm.is_in(family.precisions))
+        FAMILIES
+            .iter()
+            .filter(move |family| family.units == self && family.product(gemm).is_in(family.precisions))
     }
 
     /// Notes the choice in `config`. The error says what the device lacks.
@@ -67,7 +76,7 @@ impl Units {
         for family in self.families(gemm) {
             let lack = match selected {
                 Some((name, selector)) => (name != family.name).then(|| format!("{selector} to be left out")),
-                None => (family.lacks)(facts, gemm),
+                None => (family.lacks)(facts, family.product(gemm)),
             };
             match (family.switch.map(|switch| config.choose(switch, lack.is_none())), lack) {
                 (Some(false), _) => {}
@@ -83,12 +92,14 @@ impl Units {
     }
 
     pub fn plan(self, facts: Facts, gemm: Gemm, mut config: Config) -> Result<Plan> {
-        (self.family(facts, gemm, &mut config)?.plan)(facts, gemm, config)?.checked(facts)
+        let family = self.family(facts, gemm, &mut config)?;
+        let plan = (family.plan)(facts, family.product(gemm), config)?;
+        if family.product(gemm) == gemm { plan } else { dequantise::before(plan, facts, gemm) }.checked(facts)
     }
 
     pub(crate) fn candidates(self, facts: Facts, gemm: Gemm) -> Vec<Knobs> {
         self.family(facts, gemm, &mut Config::default())
-            .map_or(Vec::new(), |family| (family.candidates)(facts, gemm))
+            .map_or(Vec::new(), |family| (family.candidates)(facts, family.product(gemm)))
     }
 
     /// That of the family that serves, or else of the last one.
@@ -123,7 +134,7 @@ impl Units {
                 };
                 let shared = axes(&usual).into_iter().filter(is_shared).map(|axis| (axis.name, axis.value));
                 let unit = unit.unwrap_or(if self == Self::Matrix { "tensor" } else { "gpu" });
-                (format!("{unit} {}", describe(&shared.collect())), Some(gemm.a.name()))
+                (format!("{unit} {}", describe(&shared.collect())), Some(gemm.b.name()))
             }
         };
         let words = [Some(key.as_str()), precision, facts.portable.then_some("portable")];

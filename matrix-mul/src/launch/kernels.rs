@@ -11,7 +11,7 @@ use common::unsupported;
 /// A plan that is ready to run.
 pub struct Kernels {
     /// For each set of operands, in order.
-    launches: Vec<Vec<Launch>>,
+    pub launches: Vec<Vec<Launch>>,
     /// What they leave for each other. It is poisoned with C, so that no step can live off the warm-up.
     pub scratch: Vec<Buffer<u32>>,
     pub summation: Summation,
@@ -36,8 +36,14 @@ fn compile(target: &Target, plan: &Plan, config: &mut Config) -> Result<Program>
 }
 
 impl Kernels {
-    /// `operands` are one or more sets of A, B and C. `config` becomes the plan's, with what building adds to it.
-    pub fn build(target: &Target, plan: &Plan, operands: &[[Arg; 3]], config: &mut Config) -> Result<Self> {
+    /// `operands` are one or more sets of A, B and C, or of A, B and an epilogue's arguments. `config` becomes the plan's, with
+    /// what building adds to it.
+    pub fn build(
+        target: &Target,
+        plan: &Plan,
+        operands: &[impl AsRef<[Arg]>],
+        config: &mut Config,
+    ) -> Result<Self> {
         config.clone_from(&plan.config);
         // The tuner's plans, and a tuning file's, were not known when the problem was admitted.
         let demand = Demand {
@@ -50,28 +56,26 @@ impl Kernels {
         let scratch = plan.scratch.iter().map(|bytes| context.fast_buffer(bytes.div_ceil(4)));
         let scratch = scratch.collect::<Result<Vec<Buffer<u32>>>>()?;
         let (mut counters, mut launches) = (None, Vec::<Vec<Launch>>::new());
-        for [a, b, c] in operands {
+        for own in operands {
+            let ([a, b], c) = own.as_ref().split_first_chunk().context("a product needs A and B")?;
             // What a setup leaves there describes its own operands.
             if plan.counters > 0 && (counters.is_none() || plan.setup.is_some()) {
                 counters = Some(context.buffer_from(&vec![0u32; plan.counters])?);
             }
             let supply = |argument: &Argument| {
                 Ok(match *argument {
-                    Argument::A => a.clone(),
-                    Argument::B => b.clone(),
-                    Argument::C => c.clone(),
-                    Argument::Scratch(index) => (&scratch[index]).into(),
-                    Argument::Counters => counters.as_ref().context("the plan has no counters")?.into(),
-                    Argument::Word(value) => (value as u32).into(),
-                    Argument::Long(value) => value.into(),
+                    Argument::A => vec![a.clone()],
+                    Argument::B => vec![b.clone()],
+                    Argument::C => c.to_vec(),
+                    Argument::Scratch(index) => vec![(&scratch[index]).into()],
+                    Argument::Counters => vec![counters.as_ref().context("the plan has no counters")?.into()],
+                    Argument::Word(value) => vec![(value as u32).into()],
+                    Argument::Long(value) => vec![value.into()],
                 })
             };
             let launch = |step: &Step| {
-                program.launch(
-                    step.kernel,
-                    step.grid,
-                    &step.arguments.iter().map(supply).collect::<Result<Vec<_>>>()?,
-                )
+                let arguments = step.arguments.iter().map(supply).collect::<Result<Vec<_>>>()?;
+                program.launch(step.kernel, step.grid, &arguments.concat())
             };
             if let Some(setup) = &plan.setup {
                 launch(setup)?.enqueue(&context.queue)?;

@@ -73,8 +73,7 @@ pub struct Peak<'a, T> {
 }
 
 pub fn instance(lanes: usize, format: Format, role: Role) -> Instance {
-    let work =
-        Work { bytes: (format.bytes() * lanes) as u64, flops: 2 * (CHAINS * STEPS) as u64 * lanes as u64 };
+    let work = Work::new((format.bytes() * lanes) as u64, 2 * (CHAINS * STEPS) as u64 * lanes as u64);
     let params = fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS };
     Instance::new("fma-peak", "tuned", params, work, role.rising_with("lanes"))
 }

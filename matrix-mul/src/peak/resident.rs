@@ -24,13 +24,7 @@ fn operations(units: Units, lanes: usize) -> u64 {
 pub fn instance(units: Units, lanes: usize, role: Role) -> Instance {
     let (name, variant) =
         if units == Units::Matrix { ("matrix-peak", "tensor") } else { ("vector-peak", "tuned") };
-    Instance::new(
-        name,
-        variant,
-        fields! { "lanes" => lanes },
-        Work { bytes: 0, flops: operations(units, lanes) },
-        role,
-    )
+    Instance::new(name, variant, fields! { "lanes" => lanes }, Work::new(0, operations(units, lanes)), role)
 }
 
 /// How many it writes.

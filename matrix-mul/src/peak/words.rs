@@ -60,7 +60,7 @@ impl Arithmetic {
         let role = Role::new(Group::Peak, Quantity::Operations).in_format(format);
         let role =
             role.figure(&format!("Arithmetic peak, {format}")).titled(&format!("{format} arithmetic peak"));
-        let work = Work { bytes: 4 * lanes as u64, flops: (2 * each * CHAINS * STEPS) as u64 * lanes as u64 };
+        let work = Work::new(4 * lanes as u64, (2 * each * CHAINS * STEPS) as u64 * lanes as u64);
         let params = fields! { "lanes" => lanes, "chains" => CHAINS, "steps" => STEPS };
         let unit = (self == Self::Int32).then_some("GOP/s");
         Instance { unit, ..Instance::new(&format!("{format}-peak"), "tuned", params, work, role) }

@@ -42,6 +42,9 @@ pub struct Summation {
     pub flushes_subnormals: bool,
     /// Whether the roundings strike even a sum that needs none, as those of RDNA 3's WMMA do.
     pub is_inexact: bool,
+    /// Whether each block of 32 in A is rounded to 255 steps, of which its largest entry takes the last.
+    pub rounds_a_to_int8: bool,
+    pub rounds_b_to_bf16: bool,
 }
 
 impl Summation {
@@ -75,6 +78,7 @@ pub struct Step {
 pub enum Argument {
     A,
     B,
+    /// Or all the arguments of an epilogue that replaces the usual one.
     C,
     Scratch(usize),
     Counters,
@@ -83,6 +87,8 @@ pub enum Argument {
     /// A `ulong`.
     Long(usize),
 }
+
+const EPILOGUE: &str = "epilogue.cl";
 
 /// m, k and n as kernels take them.
 pub fn sides(shape: Shape) -> [Argument; 3] {
@@ -103,6 +109,28 @@ impl Plan {
     pub fn with_formats(gemm: Gemm, files: &[&'static str], mut config: Config) -> Self {
         config.define("FORMAT", gemm.a.name().to_uppercase());
         Self::blank(gemm, [&["formats.cl"], files].concat(), config)
+    }
+
+    /// The same, for a kernel that leaves its sums to `epilogue.cl`. It finds the shape in macros.
+    pub fn with_epilogue(
+        gemm: Gemm,
+        before: &[&'static str],
+        after: &[&'static str],
+        mut config: Config,
+    ) -> Self {
+        let Shape { m, k, n } = gemm.shape;
+        [("M", m), ("K", k), ("N", n)].into_iter().for_each(|(name, side)| config.define(name, side));
+        Self::blank(gemm, [&["bf16_vectors.cl"], before, &[EPILOGUE], after].concat(), config)
+    }
+
+    pub fn has_epilogue(&self) -> bool {
+        self.files.contains(&EPILOGUE)
+    }
+
+    /// Puts these files in place of `epilogue.cl`.
+    pub fn replace_epilogue(&mut self, files: &[&'static str]) {
+        let replaced = |&file: &&'static str| if file == EPILOGUE { files.to_vec() } else { vec![file] };
+        self.files = self.files.iter().flat_map(replaced).collect();
     }
 
     fn blank(gemm: Gemm, files: Vec<&'static str>, config: Config) -> Self {

@@ -45,6 +45,13 @@ pub struct Family {
     pub tuning_key: Option<fn(Facts, Gemm) -> String>,
 }
 
+impl Family {
+    /// What its kernels multiply for this product. Those for bf16 take int4 once it is dequantised.
+    pub fn product(&self, gemm: Gemm) -> Gemm {
+        if gemm.is_in(self.precisions) { gemm } else { gemm.dequantised() }
+    }
+}
+
 /// A tiny product on the instructions that this one would use, and its plan.
 pub type SelfTest = fn(Facts, Gemm, &Config) -> Result<(Gemm, Plan)>;
 

@@ -52,3 +52,4 @@ pub const PACKS_A: Setting<bool> = Setting::switch("packs_a");
 pub const SHARED_STRIPS: Setting<bool> = Setting::switch("shared_strips").per_problem();
 pub const TASK_BANDS: Setting<usize> = Setting::between("task_bands", 1, 256).per_problem();
 pub const TASK_STRIPS: Setting<usize> = Setting::between("task_strips", 1, 256).per_problem();
+pub const GEMV_ROWS: Setting<usize> = Setting::between("gemv_rows", 1, 4);

@@ -4,6 +4,7 @@ pub mod aligned_rows;
 pub mod cost;
 pub mod cost_constants;
 pub mod data;
+pub mod dequantise;
 pub mod facts;
 pub mod family;
 pub mod knobs;

@@ -19,6 +19,7 @@ pub const FAMILY: Family = Family {
     units: Units::Vector,
     precisions: NARROW,
     kernels: kernels![
+        "cpu_layer/cpu_units.cl",
         "cpu_layer/cpu_words.cl",
         "cpu_layer/vector_kernel.cl",
         "cpu_layer/layer_cpu.cl",
@@ -80,8 +81,13 @@ impl Unit {
             [self as usize]
     }
 
+    pub fn record(self, config: &mut Config) {
+        config.note("unit", self.name());
+        config.define("UNIT", self.name().to_uppercase());
+    }
+
     /// The vector unit that `tuned` uses.
-    fn chosen(facts: Facts, Gemm { a: format, .. }: Gemm, config: &mut Config) -> Result<Self> {
+    pub fn chosen(facts: Facts, Gemm { a: format, .. }: Gemm, config: &mut Config) -> Result<Self> {
         let has = facts.instructions;
         let dot = match format {
             Format::Bf16 if has.avx512_bf16 => Some(Self::Avx512Bf16),
@@ -121,8 +127,7 @@ impl MicroKernel {
         packed_rows: usize,
         config: &mut Config,
     ) -> Result<Self> {
-        config.note("unit", unit.name());
-        config.define("UNIT", unit.name().to_uppercase());
+        unit.record(config);
         let word_entries = match unit {
             Unit::Widened => 1,
             Unit::Avx2Vpmaddwd => 2,
@@ -218,7 +223,11 @@ pub fn plan(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, unit: Unit, mut confi
     config.define("STRIP_SPACE", if are_shared { "global" } else { "local" });
     config.define("STRIP_AHEAD", u8::from(facts.simd_width == 16));
 
-    let mut plan = Plan::new(gemm, &["cpu_words.cl", kernel.file(), "cpu_queue.cl", "layer_cpu.cl"], config);
+    let mut plan = Plan::new(
+        gemm,
+        &["cpu_units.cl", "cpu_words.cl", kernel.file(), "cpu_queue.cl", "layer_cpu.cl"],
+        config,
+    );
     plan.local_bytes = at_a_time * band_sums + own_blocks * task_strips * strip_bytes;
     plan.counters = panels + 1;
     let source = if are_shared { plan.add_scratch(blocks * strips * strip_bytes) } else { packed };
@@ -246,7 +255,7 @@ pub fn peak(facts: Facts, gemm: Gemm, unit: Unit, operations: u64, mut config: C
     config.define("STRIP_AHEAD", 0);
     config.define("NEXT_ROWS", 0);
     let (plan, block) = (
-        Plan::new(gemm, &["cpu_words.cl", kernel.file(), "cpu_peak.cl"], config),
+        Plan::new(gemm, &["cpu_units.cl", "cpu_words.cl", kernel.file(), "cpu_peak.cl"], config),
         Shape { m: kernel.rows, k: words * kernel.word_entries, n: kernel.strip },
     );
     Ok(PeakPlan::new(plan, block, [facts.compute_units, 1], operations))

@@ -7,11 +7,13 @@ use crate::plan::facts::Facts;
 use anyhow::Result;
 use common::cl::Grid;
 use common::kernel::config::Config;
+use common::kernel::format::Format;
 use common::kernels;
 
 pub const KERNELS: &[(&str, &str)] = kernels![
     "teaching/naive.cl",
     "teaching/naive_layer.cl",
+    "teaching/naive_int4.cl",
     "teaching/collectives.cl",
     "teaching/local_tile.cl",
     "teaching/broadcast.cl"
@@ -51,6 +53,7 @@ fn collectives(facts: Facts, kernel: Teaching) -> Vec<(&'static str, &'static st
 /// The plans to try in turn, since only building shows whether a driver has a collective.
 pub fn plans(facts: Facts, gemm: Gemm, kernel: Teaching, mut config: Config) -> Result<Vec<Plan>> {
     let (files, group): (&[&str], _) = match kernel {
+        Teaching::Naive if gemm.b == Format::Int4 => (&["int4.cl", "naive_int4.cl"], None),
         Teaching::Naive if gemm.b_layout == Layout::NByK => (&["naive_layer.cl"], None),
         Teaching::Naive => (&["naive.cl"], None),
         Teaching::NdRange => (&["naive.cl"], Some([TILE, TILE, 1])),
@@ -78,4 +81,9 @@ pub fn plans(facts: Facts, gemm: Gemm, kernel: Teaching, mut config: Config) -> 
     };
     let plans: Vec<_> = collectives(facts, kernel).into_iter().map(with).collect();
     Ok(if plans.is_empty() { vec![plan] } else { plans })
+}
+
+/// The plan with one work-item for each element.
+pub fn naive(facts: Facts, gemm: Gemm, config: Config) -> Result<Plan> {
+    Ok(plans(facts, gemm, Teaching::Naive, config)?.remove(0))
 }

@@ -1,0 +1,21 @@
+// What a product does with its sums; follows bf16_vectors.cl. This one rounds them into C. A crate that fuses other work
+// into the product puts a file with the same four names in its place.
+
+#define EPILOGUE_PARAMETERS global ushort *restrict c
+#define EPILOGUE_ARGUMENTS c
+
+// The work-items that share a row each take one of `parts`, and `finish` gets the total of their shares.
+INLINE float row_share(EPILOGUE_PARAMETERS, const uint row, const uint part, const uint parts) { return 0; }
+
+// Takes the sums of eight columns, of which the first is a multiple of eight and lies within C.
+INLINE void finish(EPILOGUE_PARAMETERS, const uint row, const uint column, const float8 sums, const float row_total) {
+    const uint4 chunk = narrow_chunk(sums);
+    global ushort *to = c + (size_t)row * N + column;
+    if (N % 8 == 0) {
+        *(global uint4 *)to = chunk;
+        return;
+    }
+    const uint words[4] = {chunk.x, chunk.y, chunk.z, chunk.w};
+    UNROLLED (int e = 0; e < 8; e++)
+        if (column + e < N) to[e] = words[e / 2] >> e % 2 * 16;
+}

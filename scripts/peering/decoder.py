@@ -1,0 +1,110 @@
+"""A language model in PyTorch on an NVIDIA GPU: compiled, with cuDNN's attention, and replayed from a CUDA graph."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Callable
+
+import torch
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from peering.cases import Timer
+from peering.clock import queued_timer
+from peering.shapes import LLAMA_3_8B as MODEL
+from peering.shapes import Shape
+
+Tensor = torch.Tensor
+BACKENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention-2": SDPBackend.FLASH_ATTENTION}
+COLD_BYTES = 3 * (128 << 20)
+
+
+def normal(*sides: int, deviation: float = 1.0) -> Tensor:
+    return torch.randn(sides, device="cuda", dtype=torch.bfloat16).mul_(deviation)
+
+
+def matrix(rows: int, columns: int) -> Tensor:
+    return normal(rows, columns, deviation=columns**-0.5)
+
+
+@functools.cache
+def weights() -> tuple[list[tuple[Tensor, ...]], Tensor]:
+    hidden, inner, qkv = MODEL.hidden, MODEL.inner, (MODEL.heads + 2 * MODEL.kv_heads) * MODEL.head_size
+    sides = [(qkv, hidden), (hidden, hidden), (2 * inner, hidden), (hidden, inner)]
+    layers = [tuple(matrix(*own) for own in sides) for _ in range(MODEL.layers)]
+    return layers, matrix(MODEL.vocabulary, hidden)
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    is_prompt = queries.shape[2] > 1
+    return functional.scaled_dot_product_attention(
+        queries, keys, values, is_causal=is_prompt, enable_gqa=True
+    )
+
+
+def layer(stream: Tensor, own: tuple[Tensor, ...], cache: Tensor, gain: Tensor, turns: Tensor) -> Tensor:
+    (sequences, tokens, _), (qkv, output, gate_up, down) = stream.shape, own
+    heads = functional.linear(functional.rms_norm(stream, gain.shape, gain), qkv)
+    heads = heads.view(sequences, tokens, -1, MODEL.head_size).transpose(1, 2)
+    first, second = heads[:, : -MODEL.kv_heads].chunk(2, dim=-1)
+    turned = torch.cat([first * turns[0] - second * turns[1], second * turns[0] + first * turns[1]], dim=-1)
+    cache[0, :, :, -tokens:] = turned[:, MODEL.heads :]
+    cache[1, :, :, -tokens:] = heads[:, -MODEL.kv_heads :]
+    attended = attend(turned[:, : MODEL.heads], cache[0], cache[1]).transpose(1, 2).flatten(2)
+    stream = stream + functional.linear(attended, output)
+    gate, value = functional.linear(functional.rms_norm(stream, gain.shape, gain), gate_up).chunk(2, dim=-1)
+    return stream + functional.linear(functional.silu(gate) * value, down)
+
+
+def replayed(work: Callable[[], object], backend: str, times: float = 1) -> Timer:
+    """Its seconds, so many times over."""
+    graph = torch.cuda.CUDAGraph()
+    with torch.no_grad(), sdpa_kernel(BACKENDS[backend]):
+        for _ in range(2):
+            work()
+        with torch.cuda.graph(graph):
+            work()
+    # The graph does not keep its tensors alive, but `work` does.
+    timer = queued_timer(lambda: (graph.replay(), work), torch.cuda.synchronize)
+    return lambda: times * timer()
+
+
+def decoder(prompt: int, generated: int, depth: int, sequences: int) -> Timer:
+    """A generation is timed by its middle token, since a graph has one shape."""
+    tokens, context = (prompt, prompt) if prompt else (1, depth + generated // 2)
+    (layers, logits), compiled = weights(), torch.compile(layer, dynamic=False)
+    caches = [normal(2, sequences, MODEL.kv_heads, context, MODEL.head_size) for _ in layers]
+    embedded, gain = normal(sequences, tokens, MODEL.hidden), 1 + normal(MODEL.hidden, deviation=0.25)
+    angles = 10 * normal(tokens, MODEL.head_size // 2)
+    turns = torch.stack([angles.cos(), angles.sin()])
+
+    def work() -> Tensor:
+        stream = embedded
+        for own, cache in zip(layers, caches):
+            stream = compiled(stream, own, cache, gain, turns)
+        return functional.linear(functional.rms_norm(stream[:, -1], gain.shape, gain), logits).argmax(dim=-1)
+
+    return replayed(work, "cuDNN", generated or 1)
+
+
+def attention(tokens: int, backend: str) -> Timer:
+    counts = (MODEL.heads, MODEL.kv_heads, MODEL.kv_heads)
+    queries, keys, values = (normal(1, heads, tokens, MODEL.head_size, deviation=1.6) for heads in counts)
+    return replayed(lambda: attend(queries, keys, values), backend)
+
+
+def int4_product(shape: Shape) -> Timer:
+    """On enough copies of the weights to pass the cache."""
+    m, k, n = shape
+
+    def packed() -> tuple[Tensor, Tensor]:
+        nibbles = torch.randint(256, (n, k // 2), device="cuda", dtype=torch.uint8)
+        return torch._convert_weight_to_int4pack(nibbles, 8), normal(k // 32, n, 2)
+
+    a, copies = normal(m, k), [packed() for _ in range(-(-COLD_BYTES // (n * k // 2)))]
+
+    def product(nibbles: Tensor, scales: Tensor) -> Tensor:
+        return torch._weight_int4pack_mm(a, nibbles, 32, scales)
+
+    return replayed(lambda: list(itertools.starmap(product, copies)), "cuDNN", 1 / len(copies))

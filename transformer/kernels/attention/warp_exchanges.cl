@@ -1,0 +1,26 @@
+// Two more of NVIDIA's instructions, with their software models; follows ptx_mma.cl or model_nvidia.cl.
+
+// As `ldmatrix_x4`, but each matrix is transposed.
+INLINE void ldmatrix_x4_trans(const Exchange exchange, uint *to, local const uint4 *row) {
+#if EMULATED
+    publish(exchange, REGISTERS_4(*row), 0);
+    for (int matrix = 0; matrix < 4; matrix++) {
+        const Exchange upper = exchange + (8 * matrix + LANE % 4 * 2) * 2 * OPERAND_WORDS + LANE / 8, lower = upper + 2 * OPERAND_WORDS;
+        to[matrix] = (*upper >> LANE / 4 % 2 * 16 & 0xffff) | *lower >> LANE / 4 % 2 * 16 << 16;
+    }
+#else
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"((uint)(size_t)row) : "memory");
+#endif
+}
+
+// The value of the lane whose number differs in these bits.
+INLINE float shuffle_xor(const Exchange exchange, float value, const uint bits) {
+#if EMULATED
+    publish(exchange, REGISTERS_1(value), 0);
+    return as_float(exchange[(LANE ^ bits) * 2 * OPERAND_WORDS]);
+#else
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(bits));
+    return value;
+#endif
+}
