@@ -6,6 +6,6 @@ kernel void dequantise(global const uint *restrict from, global uint4 *restrict 
     if (row >= n || block >= k / INT4_BLOCK) return;
     const uint nibbles = from[WORD_INDEX(row, block, word, k)];
     const float scale = vload_half(SCALE_INDEX(row, block, k, n), (global const half *)from);
-#define TWO(entry) unscaled(nibbles, entry), unscaled(nibbles, entry + 1)
+#define TWO(entry) unscaled(nibbles, entry, 0), unscaled(nibbles, entry + 1, 0)
     to[(size_t)row * (k / 8) + 4 * block + word] = narrow_chunk((float8)(TWO(0), TWO(2), TWO(4), TWO(6)) * scale);
 }

@@ -1,7 +1,7 @@
 // What a product does with its sums; follows bf16_vectors.cl. This one rounds them into C. A crate that fuses other work
 // into the product puts a file with the same four names in its place.
 
-#define EPILOGUE_PARAMETERS global ushort *restrict c
+#define EPILOGUE_PARAMETERS global ushort *c
 #define EPILOGUE_ARGUMENTS c
 
 // The work-items that share a row each take one of `parts`, and `finish` gets the total of their shares.

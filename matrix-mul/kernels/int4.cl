@@ -15,7 +15,8 @@
     ((BLOCK_INDEX((n) + INT4_TILE - 1, 0, k) * 8 + BLOCK_INDEX(row, block, k)) * INT4_TILE + (row) % INT4_TILE)
 
 // An entry without its scale. Its nibble becomes the fraction of a power of two, since a GPU converts integers slowly.
-static inline float unscaled(const uint word, const int entry) {
+// If the compiler cannot tell that `zero` is 0, the power stays in a register, and NVIDIA's GPUs mask and merge in one instruction.
+static inline float unscaled(const uint word, const int entry, const uint zero) {
     const uint bit = entry / 2 * 4, power = (127 + 23 - bit) << 23;
-    return as_float(((entry % 2 ? word >> 16 : word) & 15u << bit) | power) - (as_float(power) + 8);
+    return as_float(((entry % 2 ? word >> 16 : word) & 15u << bit) | (power + zero)) - (as_float(power) + 8);
 }

@@ -41,6 +41,8 @@ DRIVERS = {
 SMALLEST_GPU = "HD Graphics 530"
 # A Celeron's GPU has a peak of about 100 GFLOP/s. These are what it can be trusted to reach, and half of Windows's limit.
 SLOWEST_OPERATIONS_PER_S, SLOWEST_BYTES_PER_S, LONGEST_LAUNCH_S = 25e9, 4e9, 1.0
+# The gate and its value, in the default model.
+LARGEST_SHARE_OF_LAYER = 0.54
 
 Device = dict[str, str]
 Row = dict[str, Any]
@@ -111,7 +113,11 @@ def is_too_long(row: Row) -> bool:
     """Whether a launch could bring the slowest GPU near to a reset. Matrix units are only in far faster ones."""
     work, is_on_vector_units = row["work"], row["variant"] != "tensor"
     seconds = max(work["flops"] / SLOWEST_OPERATIONS_PER_S, work["bytes"] / SLOWEST_BYTES_PER_S)
-    return bool(is_on_vector_units and seconds / row["config"].get("launches", 1) > LONGEST_LAUNCH_S)
+    launches = row["config"].get("launches", 1)
+    if "timed_layers" in row["config"]:
+        passes = work["tokens"] if row["name"].startswith("tg") else 1
+        launches = passes * int(row["config"]["timed_layers"].split()[-1]) / LARGEST_SHARE_OF_LAYER
+    return bool(is_on_vector_units and seconds / launches > LONGEST_LAUNCH_S)
 
 
 def programs(folder: Path) -> list[Program]:

@@ -11,6 +11,7 @@ from conftest import ROOT, SCHEMA, run
 
 pytestmark = pytest.mark.slow
 HIDDEN = ("apt", "sudo", "cargo", "cc", "gcc", "ld", "clang", "x86_64-linux-gnu-")
+BENCHMARKS = {"adam", "babelstream", "blocked-transform", "matrix-mul", "transformer"}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_the_executables_need_no_newer_glibc_and_name_no_home_folder(unpacked):
 
 def test_the_default_sweep_runs_on_an_old_library_with_no_root(unpacked, tmp_path):
     kit, old = unpacked, Path(shutil.which("patchelf")).parents[1] / "x86_64-conda-linux-gnu/sysroot/lib64"
-    for program in ("adam", "babelstream", "blocked-transform", "matrix-mul", "clmark"):
+    for program in (*BENCHMARKS, "clmark"):
         linking = ["--set-interpreter", old / "ld-2.28.so", "--force-rpath", "--set-rpath", old]
         assert run("patchelf", *linking, kit / program).returncode == 0
     label, environment = 'node "7"', bare_machine(tmp_path, ("micromamba", shutil.which("micromamba")))
@@ -67,7 +68,7 @@ def test_the_default_sweep_runs_on_an_old_library_with_no_root(unpacked, tmp_pat
     files = [json.loads(path.read_text()) for path in kit.glob("results/*/round-1/*.json")]
     for file in files:
         jsonschema.validate(file, SCHEMA)
-    assert {file["benchmark"] for file in files} == {"adam", "babelstream", "matrix-mul", "blocked-transform"}
+    assert {file["benchmark"] for file in files} == BENCHMARKS
     assert all(file["complete"] and file["host"]["label"] == label for file in files)
     assert "f32 peak" in done.stdout and "passing over" not in done.stderr
     assert "Results of" not in done.stdout, "the summary lists every row"

@@ -9,7 +9,7 @@ from conftest import BUILT, run, wrap
 
 def only_adam(kit):
     """Every other benchmark runs a tiny problem of adam's."""
-    for name in ("babelstream", "blocked-transform", "matrix-mul"):
+    for name in ("babelstream", "blocked-transform", "matrix-mul", "transformer"):
         (kit / name).unlink()
         flags = 'for word; do [[ $word =~ ^--(json|label|device|dry-run) ]] && kept+=("$word"); done'
         (kit / name).write_text(
@@ -28,7 +28,7 @@ def test_it_writes_one_file_that_compare_reads_with_no_host_name(kit):
     assert done.returncode == 0 and " 0 went wrong" in done.stdout, done.stderr
     text = (kit / "clmark-selftest.json").read_text()
     formats = {row["params"].get("precision") for file in json.loads(text) for row in file["results"]}
-    assert formats >= {"f64", "bf16", "f16", "fp8", "int8", "tf32"}
+    assert formats >= {"f64", "bf16", "f16", "fp8", "int8", "tf32", "int4"}
     assert f'"{socket.gethostname()}"' not in text
     assert run(kit / "compare", kit / "clmark-selftest.json", "--csv").stdout.count(",pass,") > 50
 

@@ -4,12 +4,12 @@
 // An RMS norm needs no launch of its own. Its gain is applied where the residual stream is written, to a copy called `scaled`
 // that the next product reads. Its factor is the same for a whole row, so it is applied to that product's sums.
 
-#define ROTATION_PARAMETERS global uint4 *restrict queries, global uint4 *restrict cache, global const uint4 *restrict hidden, \
-                            global const float8 *restrict turns, global const float8 *restrict terms, const uint position
+#define ROTATION_PARAMETERS global uint4 *queries, global uint4 *cache, global const uint4 *hidden, \
+                            global const float8 *turns, global const float8 *terms, const uint position
 #define ROTATION_ARGUMENTS queries, cache, hidden, turns, terms, position
-#define RESIDUAL_PARAMETERS global uint4 *restrict hidden, global uint4 *restrict scaled, global const float8 *restrict gain
+#define RESIDUAL_PARAMETERS global uint4 *hidden, global uint4 *scaled, global const float8 *gain
 #define RESIDUAL_ARGUMENTS hidden, scaled, gain
-#define GATE_PARAMETERS global uint2 *restrict gated, global const uint4 *restrict hidden
+#define GATE_PARAMETERS global uint2 *gated, global const uint4 *hidden
 #define GATE_ARGUMENTS gated, hidden
 
 // `turns` has a cosine and a sine for each pair. `terms` has a bias for each column, and then a gain for each.

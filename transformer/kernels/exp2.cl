@@ -14,5 +14,5 @@ DEFINE_EXP2(8)
 DEFINE_EXP2(16)
 #define EXP2(width, x) JOIN(exp2_of_, width)(x)
 #else
-#define EXP2(width, x) native_exp2(x)
+#define EXP2(width, x) exp2(x)
 #endif

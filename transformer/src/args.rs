@@ -63,7 +63,7 @@ pub struct Args {
     #[arg(long, value_name = "N|all", value_parser = layers)]
     pub layers: Option<Layers>,
     /// Time only one layer's attention, in GFLOP/s
-    #[arg(long, conflicts_with_all = ["weights", "layers", "ubatch_size"])]
+    #[arg(long, conflicts_with_all = ["weights", "layers", "ubatch_size", "headline"])]
     pub attention_only: bool,
     #[command(flatten)]
     pub common: CommonArgs,

@@ -30,13 +30,14 @@ use matrix_mul::int4::BLOCK;
 use matrix_mul::{Facts, Gemm, Units};
 use std::path::Path;
 
-/// Unless it is named, `baseline` runs only where a layer has no more operations than this.
+/// Unless it is named, `baseline` runs only on a problem with no more operations than this.
 const MOST_FOR_BASELINE: u64 = 1 << 30;
 /// About how many times faster than f32's multiply-adds the plain kernels are, and matrix units.
 const BASELINE_SPEED: f64 = 0.02;
 const MATRIX_SPEED: f64 = 16.0;
-/// A prompt that takes so long is bound by arithmetic, so a longer one would be no quicker.
-const FULL_PROMPT_S: f64 = 0.5;
+/// A prompt that takes so long is bound by arithmetic, so a longer one would be no quicker. The second is for a CPU, before
+/// the ladder's own factor.
+const FULL_PROMPT_S: [f64; 2] = [0.5, 0.15];
 const MOST_TESTS: usize = 10_000;
 
 pub struct Transformer {
@@ -193,10 +194,11 @@ impl Benchmark for Transformer {
 
     fn ladders(args: &Args, device: Option<&Device>) -> Vec<Ladder> {
         let speed = device.map_or(1.0, |device| speed(device, &args.common));
+        let full_s = FULL_PROMPT_S[usize::from(device.is_some_and(Device::is_cpu))];
         let of_format = |format: Format| {
             let shared = |other: &str| format!("--weights {} {other} 0 -r 3", format.name());
-            let prompts = Ladder::new("tuned", &shared("-n"), &["-p 64", "-p 128", "-p 512"], FULL_PROMPT_S);
-            [Ladder { speed, ..prompts }, Ladder::new("tuned", &shared("-p"), &["-n 32"], 0.0)]
+            let prompts = Ladder::new("tuned", &shared("-n"), &["-p 64", "-p 128", "-p 512"], full_s);
+            [Ladder { speed, ..prompts }, Ladder::new("tuned", &shared("-p"), &["-n 16"], 0.0)]
         };
         args.formats(&[Weights::Bf16, Weights::Int4]).into_iter().flat_map(of_format).collect()
     }
@@ -230,7 +232,7 @@ impl Benchmark for Transformer {
     fn jobs(&self) -> Vec<Job<'_>> {
         let schedule = Schedule::Batches(Count::Samples(self.args.repetitions));
         let of_problem = |&(model, problem): &(usize, Problem)| {
-            let is_small = problem.work().flops / problem.shape.layers as u64 <= MOST_FOR_BASELINE;
+            let is_small = problem.work().flops <= MOST_FOR_BASELINE;
             let runs = move |variant: &&Variant| {
                 **variant == Variant::Tuned || is_small || !self.args.common.variant.is_empty()
             };
@@ -246,15 +248,14 @@ impl Benchmark for Transformer {
         self.problems.iter().flat_map(of_problem).collect()
     }
 
-    fn comment(&self, device: &'static Device, _: &[Record]) {
+    /// `--headline` has problems of its own, so this goes by the records.
+    fn comment(&self, device: &'static Device, records: &[Record]) {
+        let is_timed = |weights: &Format| {
+            records.iter().any(|record| record.params.get("weights").is_some_and(|own| own == weights.name()))
+        };
         let fit = |&(model, problem): &(usize, Problem)| {
             let model = &self.models[model];
-            let formats = if self.args.common.headline {
-                self.args.formats(&[Weights::Bf16, Weights::Int4])
-            } else {
-                vec![problem.weights]
-            };
-            formats.into_iter().map(move |weights| {
+            [Format::Bf16, Format::Int4].into_iter().filter(is_timed).map(move |weights| {
                 Fit::of(model, Problem { weights, ..problem }, device).sentence(
                     &model.name,
                     weights,
@@ -262,7 +263,7 @@ impl Benchmark for Transformer {
                 )
             })
         };
-        for sentence in distinct(self.problems.iter().filter(|_| !self.args.attention_only).flat_map(fit)) {
+        for sentence in distinct(self.problems.iter().flat_map(fit)) {
             say!("{}", paragraph(COLUMNS, &sentence, ["", "  "]));
         }
     }

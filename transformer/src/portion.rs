@@ -58,7 +58,12 @@ fn admit_layers(problem: Problem, layers: usize, device: &Device) -> Result<Prob
                 if layers > 1 { "--layers" } else { "--model, --batch or --ubatch-size" }
             ),
         };
-        anyhow!(DoesNotFit(format!("with {layers} of {} layers, {cure}", problem.shape.layers)))
+        let all = problem.shape.layers;
+        anyhow!(DoesNotFit(if layers < all {
+            format!("with {layers} of {all} layers, {cure}")
+        } else {
+            cure
+        }))
     };
     admission::require(device, demand(timed), at_depth).map(|()| timed).map_err(explained)
 }

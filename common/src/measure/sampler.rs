@@ -285,7 +285,8 @@ impl<'a> Sampler<'a> {
             .iter_mut()
             .zip(&samples)
             .for_each(|(timings, &sample)| timings.push(sample));
-        Ok(samples.iter().map(|sample| sample.wall_s / sample.iterations as f64).collect())
+        let share = self.checker.workload.timed_share();
+        Ok(samples.iter().map(|sample| sample.wall_s / (sample.iterations as f64 * share)).collect())
     }
 
     fn batch_turn(&mut self, turn: &Turn) -> Result<Vec<Sample>> {

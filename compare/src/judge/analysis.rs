@@ -167,8 +167,12 @@ impl<'a> Row<'a> {
                 let kind = |cell: &Cell| if cell.emulated { "emulated" } else { "native" };
                 notes.push(format!("{} against {}", kind(other), kind(base)));
             }
-            notes
-                .extend(base.flags.union(&other.flags).filter(|flag| *flag != Flag::InCache.name()).cloned());
+            notes.extend(
+                base.flags
+                    .union(&other.flags)
+                    .filter(|flag| ![Flag::InCache, Flag::Scaled].map(Flag::name).contains(&flag.as_str()))
+                    .cloned(),
+            );
         }
         notes.join("; ")
     }

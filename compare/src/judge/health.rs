@@ -70,7 +70,7 @@ pub fn must_reach_limits(machine: &Machine) -> bool {
 
 fn shortfalls(machine: &Machine) -> Vec<String> {
     let shortfall = |score: &Score| {
-        let limit = Amount::of_billions(score.limit?, score.unit);
+        let limit = Amount::in_unit(score.limit?, score.unit);
         let share = score.share_of_limit().filter(|_| reaches_limit(score) == Some(false))?;
         Some(format!("{} reaches only {:.0}% of its {limit}", score.figure.title(), 100.0 * share))
     };

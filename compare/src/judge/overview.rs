@@ -23,6 +23,7 @@ pub enum Bound {
     F32,
     Bf16,
     NarrowFormats,
+    LanguageModel,
     Host,
 }
 
@@ -54,6 +55,8 @@ pub struct Overview<'a> {
     pub lines: Vec<Line<'a>>,
     /// Whether it has every figure, and not only the main ones.
     pub is_whole: bool,
+    /// Whether costs are told for every principal figure, and not only for the first of each group.
+    pub has_all_costs: bool,
     least_effect: f64,
 }
 
@@ -68,6 +71,7 @@ fn bound(score: &Score, machine: &Machine) -> Option<Bound> {
         _ if name == BANDWIDTH => Some(Bound::Bandwidth),
         // A CPU works on the host's memory in place.
         _ if name == QUEUED_LAUNCH || (name == LINK && machine.device.kind != "cpu") => Some(Bound::Host),
+        _ if role.is_in(Group::LanguageModel) => Some(Bound::LanguageModel),
         _ if !is_arithmetic => None,
         Some("f64") => Some(Bound::F64),
         Some("f32") => Some(Bound::F32),
@@ -133,6 +137,7 @@ impl<'a> Overview<'a> {
             lines: firsts.into_iter().map(line).collect(),
             machines,
             is_whole: false,
+            has_all_costs: true,
             least_effect: analysis.least_effect,
         }
     }
@@ -188,7 +193,9 @@ impl<'a> Overview<'a> {
 
     /// Before and after a change, only the whole card tells what the work costs.
     pub fn tells_costs(&self, line: &Line) -> bool {
-        self.is_whole || (line.is_principal() && self.is_for_buyer()) || self.machines.len() == 1
+        let first = self.lines.iter().find(|own| own.heading == line.heading);
+        let has_room = self.has_all_costs || first.is_some_and(|first| first.figure == line.figure);
+        self.is_whole || (line.is_principal() && self.is_for_buyer() && has_room) || self.machines.len() == 1
     }
 
     /// How many times as much a machine does as its base, for a joule or for its price.
@@ -197,7 +204,7 @@ impl<'a> Overview<'a> {
         Some(self.yield_of(line, machine, cost)? / self.yield_of(line, self.bases[machine]?, cost)?)
     }
 
-    /// In billions of bytes or operations: for each joule, or each second for a unit of money.
+    /// In the rate's units of work: for each joule, or each second for a unit of money.
     pub fn yield_of(&self, line: &Line, machine: usize, cost: Cost) -> Option<f64> {
         let score = line.scores[machine].as_ref()?;
         match cost {

@@ -31,6 +31,8 @@ pub enum Doubt {
     Drifting,
     Throttled,
     NarrowVectors,
+    Scaled,
+    TooLarge,
 }
 
 /// A rate over that of the ceiling that binds it.
@@ -42,7 +44,7 @@ pub struct Share<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Energy {
-    /// In billions of bytes or operations.
+    /// In the unit of the rate, times a second.
     pub work_per_joule: f64,
     pub power_w: f64,
 }
@@ -168,6 +170,8 @@ pub fn scores(machine: &Machine) -> Vec<Score<'_>> {
             (score.cell.drift_note().is_some(), Doubt::Drifting),
             (score.cell.flags.contains(Flag::Throttled.name()), Doubt::Throttled),
             (score.cell.flags.contains(Flag::NarrowVectors.name()), Doubt::NarrowVectors),
+            (score.cell.flags.contains(Flag::Scaled.name()), Doubt::Scaled),
+            (score.cell.flags.contains(Flag::TooLarge.name()), Doubt::TooLarge),
         ];
         score.doubts.extend(doubts.into_iter().filter_map(|(holds, doubt)| holds.then_some(doubt)));
     }
@@ -184,9 +188,9 @@ impl Score<'_> {
         size(self).is_some()
     }
 
-    /// Whether its rate is of bytes or operations, and not a time.
+    /// Whether its rate is of work, and not a time.
     pub fn counts_work(&self) -> bool {
-        matches!(self.cell.role.quantity, Some(Quantity::Bytes | Quantity::Operations))
+        self.cell.role.quantity.is_some_and(Quantity::counts_work)
     }
 
     /// Its time for a unit of work over the base's. A cold cache and a warm one compare only at sizes that fill the
@@ -211,6 +215,8 @@ impl Score<'_> {
             Doubt::Drifting => self.cell.drift_note().unwrap_or_default(),
             Doubt::Throttled => Flag::Throttled.name().into(),
             Doubt::NarrowVectors => Flag::NarrowVectors.name().into(),
+            Doubt::Scaled => Flag::Scaled.name().into(),
+            Doubt::TooLarge => Flag::TooLarge.name().into(),
         };
         self.doubts.iter().map(note).collect()
     }

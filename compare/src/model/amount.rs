@@ -37,17 +37,21 @@ impl Amount {
         Self { value, unit: "s".into() }
     }
 
-    /// From a rate as results give it: in billions, unless it counts iterations.
+    /// From a rate as results give it: in billions, unless it counts tokens or iterations.
     pub fn of_rate(rate: f64, quantity: Quantity, unit: &str) -> Self {
         match quantity {
             Quantity::Time | Quantity::Latency => Self::seconds(rate.recip()),
-            _ => Self::of_billions(rate, unit),
+            _ => Self::in_unit(rate, unit),
         }
     }
 
-    pub fn of_billions(billions: f64, unit: &str) -> Self {
+    /// Only the unit's last word counts, and its prefix is G or none.
+    pub fn in_unit(value: f64, unit: &str) -> Self {
         let last_word = unit.rsplit(' ').next().unwrap_or(unit);
-        Self { value: 1e9 * billions, unit: last_word.strip_prefix('G').unwrap_or(last_word).into() }
+        match last_word.strip_prefix('G') {
+            Some(unit) => Self { value: 1e9 * value, unit: unit.into() },
+            None => Self { value, unit: last_word.into() },
+        }
     }
 
     /// In its unit, with no prefix.
@@ -56,6 +60,10 @@ impl Amount {
     }
 
     fn prefix(&self) -> (f64, &'static str) {
+        // Nobody says kilotokens.
+        if self.unit.starts_with("tokens") {
+            return (1.0, "");
+        }
         PREFIXES.into_iter().rfind(|prefix| self.value >= 0.9995 * prefix.0).unwrap_or(PREFIXES[0])
     }
 
@@ -89,5 +97,6 @@ fn units_scale_and_rounding_carries() {
     assert_eq!(shown(43820.0, Quantity::Operations, "tensor-equivalent GFLOP/s"), "43.8 TFLOP/s");
     assert_eq!(shown(999.7, Quantity::Bytes, "GB/s"), "1.00 TB/s");
     assert_eq!(shown(0.09997, Quantity::Operations, "GOP/s"), "100 MOP/s");
+    assert_eq!(shown(42_130.0, Quantity::Tokens, "tokens/s"), "42100 tokens/s");
     assert_eq!(shown(4e5, Quantity::Time, "launches/s"), "2.50 \u{b5}s");
 }

@@ -14,6 +14,7 @@ pub enum Section {
     Memory,
     Latency,
     Link,
+    LanguageModel,
     Applications,
 }
 
@@ -37,6 +38,7 @@ pub enum Size {
     Product { m: u64, k: u64, n: u64 },
     PercentOfMemory(f64),
     Bytes(u64),
+    Tokens(u64),
 }
 
 impl PartialEq for Figure<'_> {
@@ -74,6 +76,7 @@ impl<'a> Figure<'a> {
             Some(Group::Stream) => Section::Memory,
             Some(Group::Latency) => Section::Latency,
             Some(Group::Transfer | Group::Launch) => Section::Link,
+            Some(Group::LanguageModel) => Section::LanguageModel,
             _ => Section::Applications,
         }
     }
@@ -98,6 +101,7 @@ impl<'a> Figure<'a> {
             }
             Section::Memory => percent.map(Size::PercentOfMemory).or(bytes),
             Section::Latency | Section::Applications => bytes,
+            Section::LanguageModel => Some(Size::Tokens(cell.work.tokens)),
             Section::Compute | Section::Link => bytes.filter(|_| self.role.quantity == Some(Quantity::Bytes)),
         }
     }
@@ -110,6 +114,7 @@ impl Section {
             Self::Memory => "Memory",
             Self::Latency => "Latency",
             Self::Link => "Link and launches",
+            Self::LanguageModel => "Language model",
             Self::Applications => "Applications",
         }
     }

@@ -31,8 +31,8 @@ fn subject(line: &Line) -> String {
         (Heading::Main(_), Some(Group::Product)) => format!("{format} matrix products"),
         (Heading::Main(_), Some(Group::Peak)) => format!("{format} arithmetic"),
         (Heading::Main(_), Some(Group::Launch)) => "starting kernels".into(),
-        (Heading::Main(_), _) => "copies to and from the host".into(),
-        (Heading::Section(_), _) => format!("\"{}\"", line.figure.title()),
+        (Heading::Main(bound), _) if bound != Bound::LanguageModel => "copies to and from the host".into(),
+        _ => format!("\"{}\"", line.figure.title()),
     }
 }
 
@@ -296,7 +296,7 @@ fn of_one(machine: &Machine, overview: &Overview) -> String {
     let firsts = grouped(main.iter().map(|own| (own.0.heading, own)));
     let firsts = firsts
         .iter()
-        .filter(|(heading, _)| *heading != Heading::Main(Bound::NarrowFormats))
+        .filter(|(heading, _)| !matches!(heading, Heading::Main(Bound::NarrowFormats | Bound::LanguageModel)))
         .map(|(_, own)| own[0]);
     let mut told: Vec<_> = firsts.collect();
     told.extend(main.first().filter(|_| told.is_empty()));

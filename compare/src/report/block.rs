@@ -65,14 +65,16 @@ pub struct Room {
     pub cautions: usize,
     /// Whether a fleet's summary has the rates of its typical device.
     pub has_usual_rates: bool,
+    /// Whether the scorecard has its applications, and the costs of every principal figure.
+    pub has_full_card: bool,
 }
 
 impl Room {
     pub const ALL: Self = Self::new([usize::MAX; 4], true);
     pub const PAGE: Self = Self::new([12, 2, 10, 6], true);
-    pub const LEAST: Self = Self::new([1, 1, 1, 1], false);
+    pub const LEAST: Self = Self::new([1, 1, 1, 1], false).with_short_card();
     /// Evidence gives way before a fault goes untold.
-    pub const SHRINKING: [Self; 11] = [
+    pub const SHRINKING: [Self; 12] = [
         Self::new([24, 4, 10, 8], true),
         Self::new([24, 4, 10, 4], false),
         Self::new([24, 3, 8, 4], false),
@@ -84,10 +86,15 @@ impl Room {
         Self::new([8, 1, 3, 2], false),
         Self::new([6, 1, 2, 2], false),
         Self::new([3, 1, 2, 1], false),
+        Self::new([3, 1, 2, 1], false).with_short_card(),
     ];
 
     const fn new([entries, notes, rows, cautions]: [usize; 4], has_usual_rates: bool) -> Self {
-        Self { entries, notes, rows, cautions, has_usual_rates }
+        Self { entries, notes, rows, cautions, has_usual_rates, has_full_card: true }
+    }
+
+    const fn with_short_card(self) -> Self {
+        Self { has_full_card: false, ..self }
     }
 }
 

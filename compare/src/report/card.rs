@@ -44,6 +44,7 @@ fn size(score: &Score) -> Option<String> {
         Size::Product { m, k, n } => format!("{m}\u{d7}{k}\u{d7}{n}"),
         Size::PercentOfMemory(percent) => format!("{percent}% of it"),
         Size::Bytes(bytes) => rough_bytes(bytes),
+        Size::Tokens(tokens) => format!("{tokens} tokens"),
     })
 }
 
@@ -109,8 +110,8 @@ impl Card<'_> {
     fn for_cost(&self, line: &Line, machine: usize, cost: Cost) -> Reading {
         let merit = self.overview.yield_of(line, machine, cost);
         let amount = merit.zip(line.scores[machine].as_ref()).map(|(merit, score)| match cost {
-            Cost::Energy => Amount::of_billions(merit, &score.unit.replace("/s", "/J")),
-            Cost::Price => Amount::of_billions(merit, score.unit),
+            Cost::Energy => Amount::in_unit(merit, &score.unit.replace("/s", "/J")),
+            Cost::Price => Amount::in_unit(merit, score.unit),
         });
         let entry = amount.as_ref().map_or(NONE.into(), Amount::to_string).into();
         Reading {

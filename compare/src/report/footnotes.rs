@@ -3,12 +3,13 @@
 use crate::judge::overview::{Cost, Overview};
 use crate::judge::scorecard::{Doubt, Score};
 use crate::judge::summary::Speed;
+use crate::model::figure::Section;
 use crate::model::machine::Machine;
 use crate::model::setup;
 use common::base::text::{grouped, listed};
 use std::collections::BTreeSet;
 
-const MARKS: [char; 9] = ['*', '\u{2020}', '\u{2021}', '\u{a7}', '\u{b6}', '#', '^', '~', '+'];
+const MARKS: [char; 11] = ['*', '\u{2020}', '\u{2021}', '\u{a7}', '\u{b6}', '#', '^', '~', '+', '!', '&'];
 /// Follows a difference that may be noise.
 pub const UNSURE: &str = "?";
 
@@ -24,6 +25,10 @@ fn of_doubt(doubt: Doubt) -> &'static str {
         Doubt::Throttled => "The device lowered its clock, for power or for heat.",
         Doubt::NarrowVectors => {
             "The runtime builds for narrower vectors than the CPU has; install a newer one."
+        }
+        Doubt::Scaled => "Some of the layers were timed, and the time was scaled to all of them.",
+        Doubt::TooLarge => {
+            "The whole model does not fit in this device's memory, so it cannot run alone at this rate."
         }
     }
 }
@@ -85,6 +90,12 @@ pub fn all(overview: &Overview, doubts: &[Doubt]) -> Vec<String> {
         let has_limit =
             overview.lines.iter().flat_map(|line| &line.scores[0]).any(|score| score.limit.is_some());
         notes.extend(has_limit.then(|| limits(machine)));
+    }
+    if overview.lines.iter().any(|line| line.figure.section() == Section::LanguageModel) {
+        notes.push(
+            "Tokens a second are those of clmark's own kernels on this hardware, not of a serving stack."
+                .into(),
+        );
     }
     notes.extend(energy(overview));
     notes

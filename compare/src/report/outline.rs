@@ -1,7 +1,7 @@
 //! What a comparison's report holds, and in what order.
 
 use crate::judge::analysis::{Analysis, MOST_SIDE_BY_SIDE, Matchup};
-use crate::judge::overview::Overview;
+use crate::judge::overview::{Line, Overview};
 use crate::judge::{health, summary};
 use crate::model::machine::Machine;
 use crate::model::setup;
@@ -27,7 +27,9 @@ impl<'a> Outline<'a> {
 
     fn main_figures(&self, room: Room) -> Overview<'a> {
         let mut overview = Overview::of_main_figures(self.analysis, self.analysis.representatives());
-        overview.keep_others(room.entries);
+        let has_main = overview.lines.iter().any(Line::is_principal);
+        overview.keep_others(if room.has_full_card || !has_main { room.entries } else { 0 });
+        overview.has_all_costs = room.has_full_card;
         overview
     }
 

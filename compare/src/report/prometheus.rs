@@ -67,9 +67,10 @@ impl Gauges {
             &[("benchmark", score.key.benchmark.clone()), ("figure", score.figure.name().into())],
         ]
         .concat();
-        let work = match score.cell.role.quantity {
-            Some(Quantity::Bytes) => "bytes",
-            Some(Quantity::Operations) => "operations",
+        let (work, scale) = match score.cell.role.quantity {
+            Some(Quantity::Bytes) => ("bytes", 1e9),
+            Some(Quantity::Operations) => ("operations", 1e9),
+            Some(Quantity::Tokens) => ("tokens", 1.0),
             _ => {
                 return self.set(
                     "figure_seconds",
@@ -79,12 +80,12 @@ impl Gauges {
                 );
             }
         };
-        let per_joule = score.energy.map(|energy| 1e9 * energy.work_per_joule);
+        let per_joule = score.energy.map(|energy| scale * energy.work_per_joule);
         self.set(
             &format!("figure_{work}_per_second"),
             "The best rate of a figure.",
             labels,
-            Some(1e9 * score.rate),
+            Some(scale * score.rate),
         )?;
         self.set(&format!("figure_{work}_per_joule"), "A figure's work for each joule.", labels, per_joule)?;
         self.set(

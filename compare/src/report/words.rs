@@ -1,6 +1,7 @@
 //! The words that several parts of a report share.
 
 use crate::judge::overview::{Bound, Cost, Heading};
+use crate::model::figure::Section;
 use crate::model::ratio_text::{factor, is_level};
 use common::base::text::listed;
 
@@ -12,6 +13,7 @@ pub fn work(bound: Bound) -> &'static str {
         Bound::F32 => "simulations in single precision, and imaging",
         Bound::Bf16 => "training networks",
         Bound::NarrowFormats => "networks that serve many users at once",
+        Bound::LanguageModel => "running such a model",
         Bound::Host => "many small kernels, or data on the host",
     }
 }
@@ -27,6 +29,7 @@ pub fn heading(heading: Heading) -> String {
         Bound::F32 => "f32",
         Bound::Bf16 => "bf16",
         Bound::NarrowFormats => "Narrow formats",
+        Bound::LanguageModel => return Section::LanguageModel.title().into(),
         Bound::Host => "Link and launches",
     };
     format!("{name}, for {}", work(bound))

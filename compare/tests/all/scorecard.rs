@@ -224,3 +224,36 @@ fn a_b200_is_not_judged_by_the_part_of_its_units_that_we_reach() {
         "{text}"
     );
 }
+
+#[test]
+fn a_language_model_has_a_group_with_its_costs_and_its_caveats() {
+    let bench = Bench::new();
+    for (label, seconds, flags) in
+        [("laptop", 4.0, json!(["scaled", "too-large"])), ("server", 0.0125, json!([]))]
+    {
+        let mut row = result(1, seconds);
+        let figure = "llama-3-8b prompt, int4";
+        row["role"] = json!({"group": "language-model", "quantity": "tokens", "format": "int4", "figure": figure, "title": figure});
+        (row["name"], row["flags"], row["device"]["name"]) = ("pp512".into(), flags, label.into());
+        (row["work"]["tokens"], row["rate"]) =
+            (512.into(), json!({"value": 512.0 / seconds, "unit": "tokens/s"}));
+        row["sensors"] = json!({"readings": 9, "power_w": 640.0, "work_per_joule": 0.8 / seconds});
+        bench.write(label, file(label, vec![row]).to_string());
+    }
+    let text =
+        crate::support::one_line(&bench.run("laptop server --price laptop=1000 --price server=32000").stdout);
+    for words in [
+        "is 320\u{d7} faster than laptop in \"llama-3-8b prompt, int4\"",
+        "Language model llama-3-8b prompt, int4 128 tokens/s*\u{2020} 41000 tokens/s",
+        "for each joule 0.200 tokens/J 64.0 tokens/J",
+        "for the price 0.128 tokens/s 1.28 tokens/s 10\u{d7} more",
+        "* Some of the layers were timed",
+        "\u{2020} The whole model does not fit",
+        "not of a serving stack",
+    ] {
+        assert!(text.contains(words), "no `{words}` in {text}");
+    }
+    let metrics = bench.run("server --prometheus -").stdout;
+    let line = metrics.lines().find(|line| line.contains("figure_tokens_per_second{")).unwrap();
+    assert!((line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() - 40_960.0).abs() < 1.0, "{line}");
+}

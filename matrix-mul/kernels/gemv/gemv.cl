@@ -28,7 +28,8 @@ INLINE Weights load_weights(global const uint4 *b, const uint first_row, const u
 }
 
 INLINE float4 multiply_add(const float8 a, const Weights weights, const float4 sums) {
-#define TERMS(entry) (float4)(unscaled(words.x, entry), unscaled(words.y, entry), unscaled(words.z, entry), unscaled(words.w, entry))
+#define TERM(row, entry) unscaled(words.row, entry, (uint)get_group_id(1) << 23)
+#define TERMS(entry) (float4)(TERM(x, entry), TERM(y, entry), TERM(z, entry), TERM(w, entry))
 #define ADD(entry) part = FMA(TERMS(entry), (float4)a.s##entry, part)
     const uint4 words = weights.words;
     const uint2 scales = weights.scales;

@@ -30,7 +30,7 @@ void gemm(global const WIDE(uint) *restrict a, global const WIDE(uint) *restrict
                 _Pragma("unroll 1") for (size_t v = 0; v < VECTORS; v++)
                     UNROLLED (int j = 0; j < 8; j++) {
                         global const WIDE(uint) *of_b = b + (size_t)(N % 8 ? min(column + j, (uint)N - 1) : column + j) * VECTORS + v;
-                        FETCH_AHEAD(of_b + 8 * VECTORS, 2);
+                        FETCH_AHEAD(of_b + 8, 3);
                         UNROLLED (int row = 0; row < GEMV_ROWS; row++) {
                             const WIDE(uint) of_a = a[(size_t)min(first_row + row, (uint)M - 1) * VECTORS + v];
                             sums[row][j] = FMA(ODD(of_a), ODD(*of_b), FMA(EVEN(of_a), EVEN(*of_b), sums[row][j]));

@@ -1,6 +1,7 @@
 //! Devices that tests plan for without having them, and products to plan.
 
 use crate::gemm::{Gemm, Shape};
+use crate::int4::BLOCK;
 use crate::plan::cost_constants::Costs;
 use crate::plan::facts::{Facts, Gpu};
 use clap::ValueEnum;
@@ -79,9 +80,15 @@ pub fn products(count: usize) -> Vec<(Facts, Gemm)> {
     let shapes = std::iter::repeat_with(|| Shape { m: side(), k: side(), n: side() }).take(count);
     let devices =
         [H100, Facts { portable: true, ..H100 }, A100, RADEON, INSTINCT, ARC, XEON, LAPTOP, GRAVITON];
+    let whole = |shape: Shape, format| Shape {
+        k: shape.k.next_multiple_of(if format == Format::Int4 { BLOCK } else { 1 }),
+        ..shape
+    };
     let on_each = |shape| {
         devices.map(|facts| {
-            Format::value_variants().iter().map(move |&format| (facts, Gemm::new(shape, format)))
+            Format::value_variants()
+                .iter()
+                .map(move |&format| (facts, Gemm::new(whole(shape, format), format)))
         })
     };
     shapes.chain([Shape { m: 7, k: 4096, n: 1 }]).flat_map(on_each).flatten().collect()

@@ -3,6 +3,7 @@
 mod broken_kernels;
 mod command_line;
 mod correctness;
+mod int4;
 mod layer_correctness;
 mod layer_faults;
 mod matrix_models;

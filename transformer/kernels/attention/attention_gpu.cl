@@ -21,7 +21,6 @@ void attend(global const uint4 *restrict queries, global const uint4 *restrict c
     const uint chunk = lane % CHUNK_LANES, slice = lane / CHUNK_LANES;
     const Task task = task_of(get_group_id(0), position, TILE_KEYS);
     global const uint4 *keys = KEYS_OF(task, cache), *values = VALUES_OF(task, cache) + min(chunk, HEAD_CHUNKS - 1u);
-    const uint4 ends = END_OF_KEYS(task, position, 4 * quad + (uint4)(0, 1, 2, 3));
 
     for (uint i = id; i < ATTENTION_ROWS * HEAD_CHUNKS; i += ATTENTION_GROUP) {
         const uint row = i % ATTENTION_ROWS, own_chunk = i / ATTENTION_ROWS;
@@ -46,7 +45,9 @@ void attend(global const uint4 *restrict queries, global const uint4 *restrict c
                 EACH_OF_EIGHT(ADD_ENTRY);
             }
         UNROLLED (int k = 0; k < ITEM_KEYS; k++) {
-            scores[k] = first + k * LANES + lane < ends ? scores[k] : -INFINITY;
+            // The causal mask, by the first row that sees the key. That takes fewer registers than each row's last key.
+            const int key = first + k * LANES + lane, first_seeing = (key - (int)position) * SHARING - (int)(task.first_row + 4 * quad);
+            scores[k] = (key < task.end_key ? first_seeing : 4) <= (int4)(0, 1, 2, 3) ? scores[k] : -INFINITY;
             best = LARGER(best, scores[k]);
         }
         of_items[id] = best;

@@ -26,7 +26,7 @@ INLINE Task task_of(const uint index, const uint position, const uint tile_keys)
     return task;
 }
 
-// The causal mask: the end of the keys that one of a task's rows sees. `row` may be a vector.
+// The causal mask: the end of the keys that one of a task's rows sees.
 #define END_OF_KEYS(task, position, row) min((position) + ((task).first_row + (row)) / SHARING + 1, (task).end_key)
 
 #define KEYS_OF(task, cache) ((cache) + cached_at((task).sequence, (task).kv_head, 0))

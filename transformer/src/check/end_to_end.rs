@@ -16,8 +16,8 @@ const MOST_LAYERS: usize = 2;
 /// In a narrower model, one rounding can change which key a head attends to, and so all the logits.
 const LEAST_HIDDEN: usize = 128;
 const MOST_MULTIPLY_ADDS: usize = 1 << 28;
-/// Of the logits' root mean square. Right kernels are off by a few hundredths, and one without a layer by over a half.
-pub const TOLERANCE: f64 = 0.25;
+/// Of the logits' root mean square. Right kernels are off by one to four hundredths, and a model without its last layer by over a half.
+pub const TOLERANCE: f64 = 0.125;
 
 /// The last token's logits. `caches` has each layer's heads of keys and then of values, and starts with so many positions.
 fn logits(weights: &Weights, mut caches: Vec<Vec<Vec<f64>>>, depth: usize, tokens: &[usize]) -> Vec<f64> {
@@ -53,6 +53,12 @@ fn logits(weights: &Weights, mut caches: Vec<Vec<Vec<f64>>>, depth: usize, token
     ))
 }
 
+/// As a share of the size of `expected`.
+fn distance(found: &[f64], expected: &[f64]) -> f64 {
+    let squared: f64 = found.iter().zip(expected).map(|(found, expected)| (found - expected).powi(2)).sum();
+    (squared / expected.iter().map(|logit| logit * logit).sum::<f64>()).sqrt()
+}
+
 /// How far the last sequence's logits are from the reference's, or `None` if the model is not small.
 pub fn error(problem: Problem, weights: &Weights, buffers: &Buffers) -> Result<Option<f64>> {
     let (shape, sequence) = (problem.shape, problem.sequences() - 1);
@@ -74,7 +80,42 @@ pub fn error(problem: Problem, weights: &Weights, buffers: &Buffers) -> Result<O
     let tokens: Vec<_> = (0..problem.tokens).map(|step| token(problem, &chosen, step, sequence)).collect();
     let expected = logits(weights, caches, problem.depth, &tokens);
     let found = rows::read(&buffers.logits, shape.vocabulary, &[sequence])?.remove(0);
-    let squared_distance: f64 =
-        found.iter().zip(&expected).map(|(found, expected)| (found - expected).powi(2)).sum();
-    Ok(Some((squared_distance / expected.iter().map(|logit| logit * logit).sum::<f64>()).sqrt()))
+    Ok(Some(distance(&found, &expected)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::built_in;
+    use crate::model::shape::{HeadStep, Shape};
+    use common::kernel::format::Format;
+
+    fn of_tiny(heads_need: HeadStep, format: Format, layers: usize) -> Vec<f64> {
+        let shape = Shape { heads_need, ..built_in::find("tiny").unwrap().shape };
+        let tokens: Vec<_> = (0..40).map(|step| step * step % 251).collect();
+        logits(&Weights::new(shape, format), vec![vec![Vec::new(); 2 * shape.kv_heads]; layers], 0, &tokens)
+    }
+
+    /// These are from `transformers` 5.9 in f64: its Llama, Qwen2 and Qwen3, loaded with the same weights.
+    #[test]
+    fn it_gives_the_logits_that_hugging_face_does() {
+        for (heads_need, format, theirs) in [
+            (HeadStep::Nothing, Format::Bf16, [-0.98178, 1.0179, -3.2984, -2.13459]),
+            (HeadStep::Bias, Format::Int4, [0.56804, -1.90879, -0.01397, -2.35457]),
+            (HeadStep::Norm, Format::Bf16, [-0.37492, 0.97345, -2.69421, -1.79244]),
+        ] {
+            let ours = of_tiny(heads_need, format, 2);
+            assert!(
+                ours.iter().zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 2e-5),
+                "{:?}",
+                &ours[..4]
+            );
+        }
+    }
+
+    #[test]
+    fn a_model_without_its_last_layer_is_far_off() {
+        let [short, whole] = [1, 2].map(|layers| of_tiny(HeadStep::Nothing, Format::Bf16, layers));
+        assert!(distance(&short, &whole) > 4.0 * TOLERANCE);
+    }
 }

@@ -74,7 +74,7 @@ fn on_vector_units(builder: Builder, all_rows: usize, config: &mut Config) -> Re
     }
     let lanes = 4 * group / rows;
     // Intel's GPUs have few registers for the loads in flight.
-    let loads = if facts.is_intel_gpu() { 2 } else { 8 };
+    let loads = if facts.is_intel_gpu() { 1 } else { 8 };
     let item_keys = (64 / lanes).clamp(1, loads.min(4));
     let macros =
         [("CHUNK_LANES", chunk_lanes), ("ITEM_KEYS", item_keys), ("CHUNKS_AHEAD", loads / item_keys)];
@@ -189,6 +189,6 @@ pub fn build(builder: Builder, buffers: &AttentionBuffers, record: &mut Config) 
     };
     let steps = fused(builder, kernel?, buffers, &mut config);
     record.absorb(&config);
-    record.note("attention", config.knobs_in_words());
+    config.chosen.iter().for_each(|knob| record.note(knob.name, config.fields[knob.name].clone()));
     Ok(Attention { steps: steps?, rounds_weights: uses_mma })
 }

@@ -140,7 +140,9 @@ impl Settings {
 
 pub fn parse(text: &str) -> Result<Model> {
     let mut outer: Map<String, Value> = serde_json::from_str(text).map_err(|error| {
-        anyhow::anyhow!("it is not a JSON object ({error}); download the raw config.json, not its web page")
+        anyhow::anyhow!(
+            "it is not a JSON object ({error}); correct it, or download the raw config.json again"
+        )
     })?;
     if let Some(Value::Object(inner)) = outer.remove("text_config") {
         outer.extend(inner);

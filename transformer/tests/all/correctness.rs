@@ -1,0 +1,96 @@
+//! The decoder gives the right answer. These tests hold on any device.
+
+use crate::{TRANSFORMER, with_config};
+use common::results::record::Record;
+use common::serde_json::json;
+
+fn text<'a>(record: &'a Record, field: &str) -> &'a str {
+    record.config.get(field).and_then(|value| value.as_str()).unwrap_or_default()
+}
+
+#[test]
+fn a_small_model_is_right_from_end_to_end() {
+    let records = TRANSFORMER.run("--model tiny -p 0 -n 5 -d 40 -r 1 --weights int4").passes();
+    assert_eq!(records.len(), 2);
+    for record in &records {
+        let percent: f64 = text(record, "end_to_end_error").trim_end_matches('%').parse().unwrap();
+        assert!(percent > 0.0 && percent < 5.0, "{record:?}");
+    }
+    // The variants took the same tokens through the same weights.
+    let [plain, tuned] = [0, 1].map(|own| records[own].check().unwrap().checksum.unwrap());
+    assert!((plain - tuned).abs() < 0.02, "{plain} and {tuned}");
+}
+
+#[test]
+fn each_kind_of_model_takes_awkward_sizes() {
+    let qwen_2 =
+        json!({"model_type": "qwen2", "num_attention_heads": 7, "num_key_value_heads": 1, "head_dim": 24});
+    let qwen_3 = json!({"model_type": "qwen3", "head_dim": 80, "num_hidden_layers": 3});
+    let llama =
+        json!({"num_key_value_heads": 4, "hidden_size": 136, "head_dim": 40, "intermediate_size": 200});
+    for (model, arguments) in [
+        (&qwen_2, "-p 0 -n 3 -d 517 --batch 3 --kernel-shape cpu --variant tuned"),
+        (&qwen_2, "-p 37 -n 0 --ubatch-size 20 --kernel-shape gpu"),
+        (&qwen_3, "-p 19 -n 0 -d 3 --weights int4 --kernel-shape cpu"),
+        (&qwen_3, "-p 0 -n 2 -d 600 --batch 5 --weights int4 --kernel-shape gpu --variant tuned"),
+        (&llama, "-p 67 -n 0 --kernel-shape cpu --variant tuned --portable"),
+        (&llama, "-p 0 -n 3 --kernel-shape gpu --variant tuned"),
+    ] {
+        with_config(model.clone(), arguments).run().passes();
+    }
+}
+
+#[test]
+fn products_take_awkward_sizes_without_their_fused_epilogues() {
+    for choice in ["-p 17 -n 0 --kernel-shape gpu", "-p 0 -n 2 --kernel-shape cpu --set fused=0"] {
+        let records =
+            TRANSFORMER.run(&format!("--model tiny -r 1 --weights int4 --variant tuned {choice}")).passes();
+        assert!(
+            records[0].sources.contains_key("unfused.cl") && !text(&records[0], "qkv").contains("fused=1")
+        );
+    }
+}
+
+#[test]
+fn attention_takes_the_edges_of_its_tiles() {
+    let [wide, shared] = [json!({"head_dim": 256}), json!({"head_dim": 64, "num_attention_heads": 16})];
+    for (model, arguments) in [
+        (&wide, "-p 65 -n 2 -d 127 --kernel-shape gpu"),
+        (&shared, "-p 9 -n 2 -d 255 --batch 2 --kernel-shape gpu --set attention_splits=5"),
+        (&shared, "-p 5 -n 0 -d 62 --kernel-shape gpu --set attention_group=32"),
+        (&wide, "-p 65 -n 2 -d 31 --kernel-shape cpu --set attention_splits=3"),
+        (&shared, "-p 17 -n 2 -d 63 --kernel-shape cpu --set attention_width=8"),
+        (&shared, "-p 3 -n 0 --kernel-shape cpu --set attention_width=4"),
+    ] {
+        with_config(model.clone(), &format!("--attention-only --variant tuned {arguments}")).run().passes();
+    }
+}
+
+/// A device that lacks the instructions runs their model.
+#[test]
+fn attention_on_mma_takes_the_edges_of_its_tiles() {
+    for (head_size, arguments) in [
+        (48, "-p 35 -d 31 --set attention_mma=1,attention_keys=32"),
+        (
+            32,
+            "-p 33 --set attention_mma=1,attention_rows=64,attention_group=64,attention_keys=16,attention_splits=2",
+        ),
+    ] {
+        let run = with_config(
+            json!({"head_dim": head_size}),
+            &format!("--attention-only --variant tuned -n 0 {arguments}"),
+        );
+        let record = run.run().passes().remove(0);
+        assert_eq!(record.emulated, !record.device.platform.starts_with("NVIDIA"));
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
+fn real_shapes_run_on_tensor_cores() {
+    for model in ["llama-3.2-1b", "qwen3-4b", "qwen2.5-7b"] {
+        let arguments = "--weights bf16,int4 -p 300 -n 2 -d 700 --batch 1,20 --layers 2 -r 1 --variant tuned";
+        let records = TRANSFORMER.run(&format!("--model {model} {arguments}")).passes();
+        assert!(records[0].config["attention_mma"] == 1 && text(&records[0], "qkv").contains("mma"));
+    }
+}
