@@ -1,10 +1,10 @@
 //! Declares a manifest's instances, one for each set of sizes.
 
 use crate::args::Args;
-use crate::case::Case;
 use crate::init;
 use crate::kernel::files;
 use crate::manifest::spec::Spec;
+use crate::sized::SizedManifest;
 use anyhow::{Context, Result, bail, ensure};
 use common::base::error::BadInput;
 use common::device::Device;
@@ -24,7 +24,7 @@ use std::path::Path;
 pub struct ClKernel {
     args: Args,
     /// Each with the sizes that tell it from the others, as a line of text.
-    cases: Vec<(Case, String)>,
+    manifests: Vec<(SizedManifest, String)>,
     device: Cell<u32>,
 }
 
@@ -89,16 +89,16 @@ impl Benchmark for ClKernel {
 
     fn new(args: Args) -> Result<Self> {
         let (path, all) = (args.manifest.as_deref().context("name a manifest")?, args.sizes()?);
-        let case = |given: &Vec<(String, i64)>| {
+        let sized = |given: &Vec<(String, i64)>| {
             let spec = Spec::read(path, given)?;
             check_flags(&spec, &args)?;
             let sizes: Vec<_> = given.iter().map(|(name, value)| format!("{name}={value}")).collect();
             Ok((
-                Case::new(spec, &args)?,
+                SizedManifest::new(spec, &args)?,
                 if all.len() > 1 { format!("At {}:\n", sizes.join(", ")) } else { String::new() },
             ))
         };
-        Ok(Self { cases: all.iter().map(case).collect::<Result<_>>()?, args, device: Cell::default() })
+        Ok(Self { manifests: all.iter().map(sized).collect::<Result<_>>()?, args, device: Cell::default() })
     }
 
     /// `new` has done it, since it needs their values.
@@ -107,45 +107,45 @@ impl Benchmark for ClKernel {
     }
 
     fn sources(&self, kernel_dir: Option<&Path>) -> Result<Sources> {
-        let (first, _) = &self.cases[0];
+        let (first, _) = &self.manifests[0];
         files::sources(&first.preparer.spec, &first.chosen, kernel_dir)
     }
 
     fn admit(&self, device: &Device) -> Result<()> {
-        self.cases.iter().try_for_each(|(case, _)| case.admit(device))
+        self.manifests.iter().try_for_each(|(sized, _)| sized.admit(device))
     }
 
     fn tune(&self, device: &'static Device, sources: &Sources) -> Result<()> {
-        for (case, title) in self.cases.iter().filter(|_| self.args.tune) {
-            case.inspect(&Target::open(device, sources, &self.args.common.choices)?, &self.args, false)?;
+        for (sized, title) in self.manifests.iter().filter(|_| self.args.tune) {
+            sized.inspect(&Target::open(device, sources, &self.args.common.choices)?, &self.args, false)?;
             title.lines().for_each(|line| say!("{line}"));
-            case.tune(device, &self.args)?;
+            sized.tune(device, &self.args)?;
         }
         Ok(())
     }
 
     fn begin(&self, target: &Target) -> Result<()> {
         self.device.set(target.device.record.index);
-        self.cases
+        self.manifests
             .iter()
             .enumerate()
-            .try_for_each(|(index, (case, _))| case.inspect(target, &self.args, index == 0))
+            .try_for_each(|(index, (sized, _))| sized.inspect(target, &self.args, index == 0))
     }
 
     fn jobs(&self) -> Vec<Job<'_>> {
         let schedule = Schedule::Batches(self.args.repeat.map_or(Count::UntilStable, Count::Samples));
         let job = |index: usize| {
-            let (case, _) = &self.cases[index];
-            Job::new(vec![case.instance(self.device.get(), &self.args)], schedule, move |target, config| {
-                let others = self.cases.iter().enumerate().filter(|&(other, _)| other != index);
+            let (sized, _) = &self.manifests[index];
+            Job::new(vec![sized.instance(self.device.get(), &self.args)], schedule, move |target, config| {
+                let others = self.manifests.iter().enumerate().filter(|&(other, _)| other != index);
                 others.for_each(|(_, (other, _))| other.preparer.forget_answers());
-                Ok(Box::new(case.workload(target, &self.args, config)?))
+                Ok(Box::new(sized.workload(target, &self.args, config)?))
             })
         };
-        (0..self.cases.len()).map(job).collect()
+        (0..self.manifests.len()).map(job).collect()
     }
 
     fn comment(&self, device: &'static Device, records: &[Record]) {
-        self.cases.iter().for_each(|(case, title)| case.comment(device, records, &self.args, title));
+        self.manifests.iter().for_each(|(sized, title)| sized.comment(device, records, &self.args, title));
     }
 }

@@ -3,7 +3,6 @@
 mod answers;
 mod args;
 mod benchmark;
-mod case;
 mod check;
 mod init;
 mod kernel;
@@ -11,6 +10,7 @@ mod manifest;
 mod prepare;
 mod roofline;
 mod shares;
+mod sized;
 mod tune;
 mod workload;
 

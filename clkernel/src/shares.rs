@@ -7,6 +7,8 @@ use common::base::text::seconds;
 use common::cl::{Launch, Queue, Timeline};
 use common::output::layout;
 use common::results::stats;
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 /// An event for every launch slows a pipeline down, so the shares come from runs of their own.
 const RUNS: usize = 3;
@@ -15,12 +17,13 @@ pub struct Shares {
     names: Vec<String>,
     /// Which of those each launch is of.
     stages: Vec<usize>,
-    keep: Box<dyn Fn(String)>,
+    /// It is printed after the results, when the workload is gone.
+    pub table: Rc<OnceCell<String>>,
 }
 
 impl Shares {
-    /// `None` for a single kernel. `keep` gets the table.
-    pub fn new(pipeline: &Pipeline, steps: &Steps, keep: impl Fn(String) + 'static) -> Option<Self> {
+    /// `None` for a single kernel.
+    pub fn new(pipeline: &Pipeline, steps: &Steps) -> Option<Self> {
         let is_repeated =
             |name: &str| pipeline.kernels.iter().filter(|kernel| kernel.name == name).count() > 1;
         let names = pipeline.kernels.iter().map(|kernel| match is_repeated(&kernel.name) {
@@ -28,7 +31,7 @@ impl Shares {
             false => kernel.name.clone(),
         });
         let stages = steps.all.iter().map(|step| step.kernel).collect();
-        (steps.all.len() > 1).then(|| Self { names: names.collect(), stages, keep: Box::new(keep) })
+        (steps.all.len() > 1).then(|| Self { names: names.collect(), stages, table: Rc::default() })
     }
 
     pub fn measure(&self, launches: &[Launch], queue: &Queue, load: impl Fn() -> Result<()>) -> Result<()> {
@@ -58,11 +61,9 @@ impl Shares {
         let rows: Vec<_> = medians.iter().enumerate().map(row).collect();
         // Some devices have no timer.
         if whole > 0.0 {
-            (self.keep)(layout::table(
-                layout::COLUMNS,
-                &["stage", "launches", "device time", "share"],
-                &rows,
-            ));
+            self.table.get_or_init(|| {
+                layout::table(layout::COLUMNS, &["stage", "launches", "device time", "share"], &rows)
+            });
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Callable
 
 import torch
+from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -15,7 +16,6 @@ from peering.clock import queued_timer
 from peering.shapes import LLAMA_3_8B as MODEL
 from peering.shapes import Shape
 
-Tensor = torch.Tensor
 BACKENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention-2": SDPBackend.FLASH_ATTENTION}
 COLD_BYTES = 3 * (128 << 20)
 

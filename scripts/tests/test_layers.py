@@ -10,7 +10,7 @@ LAYERS = {
     "common": "base results system output device cl kernel check measure tune program testing",
     "compare": "statistics model input judge report outputs args history",
     "clmark": "cases run store args sweep ab soak selftest",
-    "clkernel": "manifest kernel check answers shares workload prepare tune roofline args case init benchmark",
+    "clkernel": "manifest kernel check answers shares workload prepare tune roofline args sized init benchmark",
     "transformer": (
         "lists model args problem portion weights decoder check workload attention_alone table benchmark"
     ),

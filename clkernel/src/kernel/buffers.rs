@@ -64,7 +64,6 @@ impl Buffers {
             (Some(Memory::Buffer(buffer)), _) => buffer.into(),
             (Some(Memory::Image(image)), _) => Arg::Image(image.clone()),
             (_, Some(sampling)) => Arg::Sampler(context.sampler(sampling)?),
-            _ if argument.access.is_some() => Arg::Local(argument.bytes),
             _ => Arg::Bytes(argument.start(0)?.unwrap_or_default()),
         })
     }

@@ -16,7 +16,7 @@ const MOST_LAYERS: usize = 2;
 /// In a narrower model, one rounding can change which key a head attends to, and so all the logits.
 const LEAST_HIDDEN: usize = 128;
 const MOST_MULTIPLY_ADDS: usize = 1 << 28;
-/// Of the logits' root mean square. Right kernels are off by one to four hundredths, and a model without its last layer by over a half.
+/// Of the logits' root mean square. Right kernels are off by one to three hundredths, and a model without its last layer by over a half.
 pub const TOLERANCE: f64 = 0.125;
 
 /// The last token's logits. `caches` has each layer's heads of keys and then of values, and starts with so many positions.

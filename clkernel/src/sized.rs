@@ -18,7 +18,7 @@ use common::measure::instance::Instance;
 use common::results::record::{Record, Work};
 use common::results::role::{FMA_PEAK, Group, Quantity, Role};
 use common::{say, warn};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -26,14 +26,14 @@ const VARIANT: &str = "kernel";
 /// With more operations than this for each byte, a kernel's rate counts those.
 const INTENSITY: u64 = 2;
 
-pub struct Case {
+pub struct SizedManifest {
     pub preparer: Preparer,
     /// With the knobs of `--set`.
-    pub chosen: Problem,
+    pub chosen: Rc<Problem>,
     /// By the device's index: the problem with what `--tune` found and with that compiler's structs.
-    problems: RefCell<BTreeMap<u32, Problem>>,
+    problems: RefCell<BTreeMap<u32, Rc<Problem>>>,
     /// By the same: the table of the stages' shares.
-    shares: Rc<RefCell<BTreeMap<u32, String>>>,
+    shares: RefCell<BTreeMap<u32, Rc<OnceCell<String>>>>,
 }
 
 fn bytes_of(problem: &Problem, counts: impl Fn(&Argument) -> bool) -> u128 {
@@ -55,18 +55,18 @@ fn format(problem: &Problem) -> Option<&'static str> {
         .map(|found| found.1)
 }
 
-impl Case {
+impl SizedManifest {
     pub fn new(spec: Spec, args: &Args) -> Result<Self> {
         let choices = &args.common.choices;
         let given = |name: &str| {
             choices.set.iter().rfind(|(own, _)| own.eq_ignore_ascii_case(name)).map(|setting| setting.1)
         };
         let (chosen, preparer) = (spec.problem(&given)?, Preparer::new(spec, choices.kernel_dir.clone())?);
-        Ok(Self { preparer, chosen, problems: RefCell::default(), shares: Rc::default() })
+        Ok(Self { preparer, chosen: chosen.into(), problems: RefCell::default(), shares: RefCell::default() })
     }
 
-    fn problem(&self, device: u32) -> Problem {
-        self.problems.borrow().get(&device).unwrap_or(&self.chosen).clone()
+    fn problem(&self, device: u32) -> Rc<Problem> {
+        Rc::clone(self.problems.borrow().get(&device).unwrap_or(&self.chosen))
     }
 
     pub fn instance(&self, device: u32, args: &Args) -> Instance {
@@ -118,7 +118,7 @@ impl Case {
         let device = target.device.record.index;
         match self.preparer.inspect(&self.problem(device), target, shows_warnings) {
             Err(error) if args.common.allow_unsupported && error::is_unsupported(&error) => {}
-            outcome => self.problems.borrow_mut().extend(outcome?.map(|problem| (device, problem))),
+            outcome => self.problems.borrow_mut().extend(outcome?.map(|problem| (device, problem.into()))),
         }
         Ok(())
     }
@@ -132,7 +132,7 @@ impl Case {
             device,
             args.tune_seconds.map(|limit| limit as f64),
         )?;
-        self.problems.borrow_mut().insert(index, spec.problem_at(&best, &Layouts::new())?);
+        self.problems.borrow_mut().insert(index, spec.problem_at(&best, &Layouts::new())?.into());
         Ok(())
     }
 
@@ -150,10 +150,8 @@ impl Case {
             .zip(&problem.knobs)
             .map(|(knob, &value)| config.given(&knob.name).unwrap_or(value))
             .collect();
-        let tables = Rc::clone(&self.shares);
-        let keep = move |table| drop(tables.borrow_mut().insert(device, table));
-        let shares =
-            Shares::new(&spec.pipeline, &problem.kernel.steps, keep).filter(|_| !args.common.take_turns);
+        let shares = Shares::new(&spec.pipeline, &problem.kernel.steps).filter(|_| !args.common.take_turns);
+        self.shares.borrow_mut().extend(shares.iter().map(|shares| (device, Rc::clone(&shares.table))));
         Ok(Run { shares, ..self.preparer.workload(&knobs, args.cache, target, config)? })
     }
 
@@ -164,7 +162,8 @@ impl Case {
             record.device == device.record && record.params == params && record.rate().is_some()
         });
         let Some((record, seconds)) = own.and_then(|record| Some((record, record.median_s?))) else { return };
-        let mut parts: Vec<_> = self.shares.borrow().get(&index).cloned().into_iter().collect();
+        let mut parts: Vec<_> =
+            self.shares.borrow().get(&index).and_then(|table| table.get().cloned()).into_iter().collect();
         if !args.no_roofline && !args.common.take_turns {
             let problem = self.problem(index);
             let (footprint, format) = (problem.footprint(), format(&problem).filter(|&name| name == "f64"));
