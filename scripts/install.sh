@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: install.sh [--install] opencl|tests
+# Usage: install.sh [--install] opencl|tests|all-tests
 # Checks for the system packages that the suite, or its tests, need. Only --install installs any.
 # Without apt or root, an OpenCL runtime goes into the user's cache folder, where the benchmarks look for one.
 set -euo pipefail
 
 consent=false
 [[ ${1:-} != --install ]] || { consent=true && shift; }
-[[ ${1:-} =~ ^(opencl|tests)$ ]] || { echo "usage: install.sh [--install] opencl|tests" >&2 && exit 2; }
+[[ ${1:-} =~ ^(opencl|tests|all-tests)$ ]] || { echo "usage: install.sh [--install] opencl|tests|all-tests" >&2 && exit 2; }
 
 has_command() { command -v "$1" >/dev/null; }
 # Tests for the thing and not for its package, since it may have come from elsewhere.
@@ -41,20 +41,20 @@ if [[ $1 == opencl ]] && ! { has_loader && has_pocl; }; then
     if $consent && ! can_use_apt; then install_without_root && exit 0; fi
 fi
 
-missing=() optional=()
+missing=()
 has_loader || missing+=(ocl-icd-libopencl1)
 has_pocl || missing+=(pocl-opencl-icd)
 # Rust links with the system's compiler.
 ! has_command cargo || has_command cc || missing+=(gcc libc6-dev)
-if [[ $1 == tests ]]; then
+if [[ $1 == *tests ]]; then
     has_command shellcheck || missing+=(shellcheck)
     python3 -c 'import ensurepip, venv' 2>/dev/null || missing+=(python3-venv)
-    # Debian 13 has no Oclgrind, and Ubuntu has Chromium only as a snap. test.sh names what that leaves out.
-    has_command oclgrind || optional+=(oclgrind)
-    has_command chromium || has_command google-chrome || optional+=(chromium)
 fi
-$consent && has_command apt-get && { ((EUID == 0)) || has_command sudo; } || optional=()
-((${#missing[@]} + ${#optional[@]})) || exit 0
+if [[ $1 == all-tests ]]; then
+    has_command oclgrind || missing+=(oclgrind)
+    has_command chromium || has_command google-chrome || missing+=(chromium)
+fi
+((${#missing[@]})) || exit 0
 
 if ! has_command apt-get; then
     echo "error: install your system's packages for these Debian ones: ${missing[*]}" >&2
@@ -72,10 +72,6 @@ if ((EUID != 0)); then
 fi
 # One dead package source need not stop an install from the others.
 "${as_root[@]}" apt-get update -qq || true
-for package in "${optional[@]}"; do
-    ! grep -q 'Candidate: [0-9]' <<<"$(LC_ALL=C apt-cache policy "$package")" || missing+=("$package")
-done
-((${#missing[@]})) || exit 0
 echo "Installing with apt: ${missing[*]}" >&2
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >&2 ||
     { echo "error: apt could not install ${missing[*]}; see above" >&2 && exit 3; }

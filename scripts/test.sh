@@ -8,17 +8,17 @@ usage() {
 usage: test.sh [--install] [--all]
        test.sh --gpu-kit DIR
   --install      add the packages and tools that are missing
-  --all          add the slow tests, and fail if one is left out for want of a tool
+  --all          add the slow tests, which need x86-64 Debian 12 and micromamba
   --gpu-kit DIR  pack the tests that need a GPU into DIR; DIR/run.sh runs them without Rust
 END
     exit 2
 }
 
-consent=() runs_all=false
+consent=() runs_all=false needs=tests
 while (($#)); do
     case $1 in
     --install) consent=(--install) ;;
-    --all) runs_all=true ;;
+    --all) runs_all=true needs=all-tests ;;
     --gpu-kit) (($# == 2)) || usage && exec scripts/gpu_kit.sh "$(cd "$OLDPWD" && realpath -m -- "$2")" ;;
     *) usage ;;
     esac
@@ -33,11 +33,13 @@ announce_install() {
 
 # Each build is done once, so there is nothing to gain from keeping its parts.
 export CARGO_INCREMENTAL=0
+# Optimising takes minutes, and pays only in the slow tests.
+$runs_all || export CARGO_PROFILE_TEST_OPT_LEVEL=0
 trap 'jobs -p | xargs -r kill 2>/dev/null || true' EXIT
 # This builds while the tools download. An error shows when the tests build again.
 cargo test --locked --no-run >/dev/null 2>&1 &
 
-scripts/install.sh "${consent[@]}" tests
+scripts/install.sh "${consent[@]}" "$needs"
 source scripts/name_cpu.sh
 name_cpu_for_old_pocl
 if ! { cargo fmt --version && cargo clippy --version; } >/dev/null 2>&1; then
@@ -75,42 +77,24 @@ ruff check scripts
 ruff format --check scripts
 mypy --config-file scripts/mypy.ini
 
-left_out=() python_skips=()
-if ! command -v oclgrind >/dev/null; then
-    left_out+=("*/tests/all/oclgrind.rs, which need Oclgrind")
-fi
-if grep -q '^1\.' <<<"$(dpkg-query --show --showformat '${Version}' pocl-opencl-icd 2>/dev/null)"; then
-    left_out+=("the faults that write before a buffer, which need a PoCL newer than 1.x")
-fi
-# A snap cannot read the tests' temporary files.
-browser=$(command -v chromium || command -v google-chrome || true)
-if [[ -z $browser || $browser == /snap/* ]]; then
-    left_out+=("scripts/tests/test_report.py, which needs a Chromium that is no snap")
-    python_skips=(--ignore scripts/tests/test_report.py)
-fi
-
-# The scripts' tests wait much of the time, so the others fill the gaps.
 cargo test --locked --no-run --quiet
 readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
-"${pytest[@]}" "${python_skips[@]}" -m 'not slow' scripts/tests >"$python_log" 2>&1 &
-# Words in the names of the tests that build many kernels.
-readonly slow_tests=(tiling edges awkward _caught sensitivity:: tuning:: on_oclgrind history::simulation)
-nice -n 19 cargo test --locked -- "${slow_tests[@]/#/--skip=}"
-nice -n 19 cargo test --locked --quiet -- work_done_only_once_is_caught
-wait $! || { cat "$python_log" && exit 1; }
-cat "$python_log"
+# Takes pytest's marker, and the arguments of Rust's tests. The scripts' tests wait much of the time, so the others fill the gaps.
+run_tests() {
+    "${pytest[@]}" -m "$1" --ignore scripts/tests/test_package.py scripts/tests >"$python_log" 2>&1 &
+    nice -n 19 cargo test --locked -- "${@:2}"
+    wait $! || { cat "$python_log" && exit 1; }
+    cat "$python_log"
+}
 
-for tests in "${left_out[@]}"; do echo "Left out: $tests"; done
+mapfile -t slow_tests < <(grep -v '^#\|^$' scripts/slow-tests.txt)
+run_tests 'not slow' "${slow_tests[@]/#/--skip=}"
 $runs_all || exit 0
-((${#left_out[@]} == 0)) || exit 3
 [[ -d $pocl7 && -d $tools/old-linux && -x $(command -v promtool) ]] ||
     { echo "error: PoCL 7.1, glibc 2.28 or promtool is missing; install micromamba, and add --install" >&2 && exit 3; }
 
 echo "Testing planted faults, every tiling and edge, the tuner, races, A/B tests and soaks"
-"${pytest[@]}" -m slow --ignore scripts/tests/test_package.py scripts/tests >"$python_log" 2>&1 &
-nice -n 19 cargo test --locked -- "${slow_tests[@]}"
-wait $! || { cat "$python_log" && exit 1; }
-cat "$python_log"
+run_tests slow "${slow_tests[@]}"
 echo "Testing on PoCL 7.1, which has real sub-groups"
 OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked -- correctness:: collectives --skip tiling
 echo "Testing the package, and the default sweep from it"

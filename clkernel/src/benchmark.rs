@@ -55,7 +55,7 @@ fn check_flags(spec: &Spec, args: &Args) -> Result<()> {
         "--tune could not tell a wrong candidate from a fast one; add a [reference]"
     );
     ensure!(
-        args.cache.params().keys().all(|name| !spec.sizes.contains_key(name)),
+        args.cache.params().keys().all(|name| !spec.sizes.fixed.contains_key(name)),
         "--cache cold is recorded as the parameter cache, which is also a size's name; rename that size"
     );
     Ok(())

@@ -82,7 +82,7 @@ impl SizedManifest {
         if quantity == Quantity::Operations && format(problem) == Some("f32") {
             role = role.under(FMA_PEAK);
         }
-        let sizes = spec.sizes.iter().map(|(name, &value)| (name.clone(), value.into()));
+        let sizes = spec.sizes.fixed.iter().map(|(name, &value)| (name.clone(), value.into()));
         let params = sizes.chain(args.cache.params()).collect();
         let unit = (quantity == Quantity::Operations && role.format.is_none()).then_some("GOP/s");
         Instance { unit, ..Instance::new(&spec.name, VARIANT, params, problem.work, role) }

@@ -7,6 +7,8 @@ import pytest
 from conftest import BUILT, ROOT, SAMPLES, copy_sample, run
 from pypdf import PdfReader
 
+pytestmark = pytest.mark.slow
+
 CHARTS = ["Bandwidth against size", "Roofline", "The ladder", "Baseline against tuned", "against block size"]
 CHARTS += ["Latency against size"]
 # Measures the laid-out page from outside, since the page itself allows no script.

@@ -85,12 +85,7 @@ fn clash(written: &syntax::Argument, keys: &[Keys]) -> Option<&'static str> {
         _ if is_image && (is_listed || written.length.is_some()) => {
             "is an image, so it has no length, order or count"
         }
-        Some(Access::Both | Access::Local) if is_image => {
-            "is an image, so it is in, out or scratch; write the result to another image"
-        }
-        Some(Access::Scratch) if is_image && start_count > 0 => {
-            "is an image, so only as an input can it have a start"
-        }
+        Some(Access::Local) if is_image => "is an image, which cannot lie in local memory",
         Some(_) if !is_sized && written.file.is_none() && written.expected.is_none() => {
             "needs a length, in elements"
         }

@@ -20,8 +20,22 @@ const LONGEST: usize = 500;
 const INDEX: &str = "i";
 const RANDOM: &str = "random";
 type RealFunction = fn(f64) -> f64;
-const FUNCTIONS: [(&str, RealFunction); 5] =
-    [("log2", f64::log2), ("sqrt", f64::sqrt), ("exp", f64::exp), ("sin", f64::sin), ("cos", f64::cos)];
+const FUNCTIONS: [(&str, RealFunction); 6] = [
+    ("abs", f64::abs),
+    ("log2", f64::log2),
+    ("sqrt", f64::sqrt),
+    ("exp", f64::exp),
+    ("sin", f64::sin),
+    ("cos", f64::cos),
+];
+/// C's operators that expressions lack, each with what to write in its place.
+const LACKING: [(&str, &str); 5] = [
+    ("?", "if(condition, a, b)"),
+    ("<<", "a * 2^b"),
+    (">>", "floor(a / 2^b)"),
+    ("&", "bitand(a, b)"),
+    ("|", "bitor(a, b)"),
+];
 
 /// Finds the line of a span of the manifest.
 pub type Locate<'a> = &'a dyn Fn(Range<usize>) -> Place;
@@ -134,7 +148,7 @@ impl Scope {
             }
             FunctionIdentifierNotFound(name) => {
                 format!(
-                    "no function is called {name}; there are ceil_div, round_up, min, max, floor, if, log2, sqrt, exp, sin and cos, and && joins conditions"
+                    "no function is called {name}; there are ceil_div, round_up, min, max, floor, if, abs, log2, sqrt, exp, sin, cos, bitand, bitor and bitxor, and && joins conditions"
                 )
             }
             DivisionError { divisor, .. } | ModulationError { divisor, .. }
@@ -146,6 +160,13 @@ impl Scope {
             | SubtractionError { .. }
             | MultiplicationError { .. }
             | DivisionError { .. } => "it overflows 64 bits; use smaller sizes".into(),
+            ExpectedNumber { actual: Value::Boolean(_) }
+            | ExpectedNumberOrString { actual: Value::Boolean(_) } => {
+                "it calculates with a condition; write if(condition, 1, 0)".into()
+            }
+            ExpectedBoolean { .. } => {
+                "it takes a number for a condition; compare it, as in n % 2 != 0".into()
+            }
             _ => "it is no expression; write one as in C, with ^ for a power, such as 2^20 * (n + 1)".into(),
         }
     }
@@ -196,7 +217,13 @@ impl Expression {
                 )));
             }
         };
-        Ok(Self { text, place })
+        let (singles, own) = (text.replace("&&", "").replace("||", ""), Self { text, place });
+        match LACKING.iter().find(|(operator, _)| singles.contains(operator)) {
+            Some((operator, cure)) => {
+                Err(own.error(format!("there is no operator {operator}; write {cure}")))
+            }
+            None => Ok(own),
+        }
     }
 
     /// A list of them, or one alone.
@@ -247,10 +274,15 @@ impl Expression {
         scalar.holds(last).then_some(number).ok_or_else(problem)
     }
 
+    /// Whether it uses any such name.
+    pub fn uses(&self, is_such: impl Fn(&str) -> bool) -> bool {
+        evalexpr::build_operator_tree(&self.text)
+            .is_ok_and(|tree| tree.iter_variable_identifiers().any(is_such))
+    }
+
     /// Whether its value differs from one element to the next.
     pub fn is_formula(&self, scope: &Scope) -> bool {
-        evalexpr::build_operator_tree(&self.text)
-            .is_ok_and(|tree| tree.iter_variable_identifiers().any(|name| scope.is_of_element(name)))
+        self.uses(|name| scope.is_of_element(name))
     }
 
     pub fn formula(&self, scope: &Scope) -> Result<Formula> {
@@ -269,6 +301,7 @@ impl Expression {
     fn as_number(&self, value: Value) -> Result<Number> {
         match value {
             Value::Int(whole) => Ok(Number::Whole(whole)),
+            Value::Boolean(holds) => Ok(Number::Whole(holds.into())),
             Value::Float(real) if real.is_finite() => Ok(Number::of(real)),
             Value::Float(_) => {
                 Err(self.error("it divides by zero or overflows; change the sizes or the knobs"))

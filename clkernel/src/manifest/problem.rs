@@ -103,14 +103,18 @@ pub fn split_options(options: &str, base: &Path) -> (Vec<PathBuf>, Vec<String>) 
 }
 
 impl Spec {
-    fn scope_with(&self, knobs: &[usize]) -> Scope {
-        let mut scope = self.scope.clone();
+    fn scope_with(&self, knobs: &[usize]) -> Result<Scope> {
+        let mut scope = self.sizes.scope.clone();
         self.knobs.iter().zip(knobs).for_each(|(knob, &value)| scope.set(&knob.name, value as i64));
-        scope
+        for (name, size) in &self.sizes.of_knobs {
+            let value = size.whole(&scope)?;
+            scope.set(name, value);
+        }
+        Ok(scope)
     }
 
     fn broken_restriction(&self, knobs: &[usize]) -> Result<Option<&Expression>> {
-        let scope = self.scope_with(knobs);
+        let scope = self.scope_with(knobs)?;
         let mut broken = self.restrictions.iter().map(|rule| Ok((!rule.holds(&scope)?).then_some(rule)));
         broken.find_map(Result::transpose).transpose()
     }
@@ -177,7 +181,7 @@ impl Spec {
             return Err(rule
                 .error(format!("the restriction rules out {}; choose other values", self.settings(knobs))));
         }
-        let scope = &self.scope_with(knobs);
+        let scope = &self.scope_with(knobs)?;
         let amount = |given: &Option<Expression>| match given {
             Some(amount) if amount.number(scope)?.real() >= 0.0 => {
                 Ok(amount.number(scope)?.real().round() as u64)

@@ -17,6 +17,16 @@ pub struct Knob {
     pub values: Vec<usize>,
 }
 
+#[derive(Default)]
+pub struct Sizes {
+    /// Those that no knob changes, which alone are a result's parameters.
+    pub fixed: BTreeMap<String, i64>,
+    /// With those in it.
+    pub scope: Scope,
+    /// The others, in order.
+    pub of_knobs: Vec<(String, Expression)>,
+}
+
 pub struct Spec {
     /// What its results are called.
     pub name: String,
@@ -26,9 +36,7 @@ pub struct Spec {
     pub reference: Option<Pipeline>,
     pub arguments: Vec<Declaration>,
     pub arguments_place: Place,
-    pub sizes: BTreeMap<String, i64>,
-    /// With the sizes in it.
-    pub scope: Scope,
+    pub sizes: Sizes,
     pub knobs: Vec<Knob>,
     pub restrictions: Vec<Expression>,
     pub bytes: Option<Expression>,
@@ -59,26 +67,29 @@ fn check_names(written: &syntax::Manifest, locate: Locate) -> Result<()> {
     Ok(())
 }
 
-/// Each may use those above it.
-fn sizes(
-    written: &syntax::Manifest,
-    given: &[(String, i64)],
-    locate: Locate,
-) -> Result<(BTreeMap<String, i64>, Scope)> {
+/// Each may use the knobs, and those above it.
+fn sizes(written: &syntax::Manifest, given: &[(String, i64)], locate: Locate) -> Result<Sizes> {
     if let Some((name, _)) = given.iter().find(|(name, _)| !written.sizes.contains_key(name)) {
         let known: Vec<_> = written.sizes.keys().map(String::as_str).collect();
         bail!("--size knows no {name:?}; the manifest's sizes are [{}]", known.join(", "));
     }
-    let (mut sizes, mut scope) = (BTreeMap::new(), Scope::default());
+    let mut sizes = Sizes::default();
     for (name, value) in in_order(&written.sizes) {
+        let expression = Expression::new(value.get_ref(), locate(value.span()))?;
+        let varies =
+            |used: &str| written.knobs.contains_key(used) || sizes.of_knobs.iter().any(|own| own.0 == used);
         let value = match given.iter().rfind(|(own, _)| own == name) {
             Some(&(_, value)) => value,
-            None => Expression::new(value.get_ref(), locate(value.span()))?.whole(&scope)?,
+            None if expression.uses(varies) => {
+                sizes.of_knobs.push((name.clone(), expression));
+                continue;
+            }
+            None => expression.whole(&sizes.scope)?,
         };
-        scope.set(name, value);
-        sizes.insert(name.clone(), value);
+        sizes.scope.set(name, value);
+        sizes.fixed.insert(name.clone(), value);
     }
-    Ok((sizes, scope))
+    Ok(sizes)
 }
 
 fn knob(name: &str, listed: &Any, scope: &Scope, locate: Locate) -> Result<Knob> {
@@ -140,7 +151,7 @@ impl Spec {
             locate(error.span().unwrap_or_default()).error(format!("{}{cure}", error.message().trim()))
         })?;
         check_names(&written, locate)?;
-        let ((sizes, scope), declared) = (sizes(&written, given, locate)?, declared(&written, locate)?);
+        let (sizes, declared) = (sizes(&written, given, locate)?, declared(&written, locate)?);
         let names: Vec<_> = declared.get_ref().iter().map(|own| own.get_ref().name.as_str()).collect();
         let reader = Reader { manifest: path, names: &names, locate };
         let pipeline = reader.timed(&written)?;
@@ -162,7 +173,7 @@ impl Spec {
             arguments_place: locate(declared.span()),
             knobs: in_order(&written.knobs)
                 .into_iter()
-                .map(|(name, listed)| knob(name, listed, &scope, locate))
+                .map(|(name, listed)| knob(name, listed, &sizes.scope, locate))
                 .collect::<Result<_>>()?,
             restrictions: written.restrictions.iter().map(restriction).collect::<Result<_>>()?,
             bytes: written.bytes.as_ref().map(expression).transpose()?,
@@ -172,7 +183,6 @@ impl Spec {
             pipeline,
             reference,
             sizes,
-            scope,
         };
         spec.check_answers().map(|()| spec)
     }

@@ -2,7 +2,7 @@
 
 use crate::manifest::argument::{Access, Argument};
 use crate::manifest::expression::{Expression, Scope};
-use crate::manifest::pipeline::{Body, Kernel, Pipeline, Stage};
+use crate::manifest::pipeline::{Body, Kernel, Operands, Pipeline, Stage};
 use anyhow::Result;
 use common::cl::Grid;
 use std::rc::Rc;
@@ -44,6 +44,13 @@ fn sizes(sides: &[Expression], least: usize, scope: &Scope) -> Result<[usize; 3]
 }
 
 fn grid(kernel: &Kernel, scope: &Scope) -> Result<Grid> {
+    let is_pipelined = !matches!(kernel.operands, Operands::All);
+    if let Some(empty) = kernel.global.iter().find(|side| is_pipelined && side.whole(scope).ok() == Some(0)) {
+        return Err(empty.error(format!(
+            "the result is 0, so nothing would run; if that is meant, give the stage repeat = \"{} > 0\"",
+            empty.text()
+        )));
+    }
     let items = sizes(&kernel.global, 1, scope)?;
     for (key, sides) in [("local", &kernel.local), ("offset", &kernel.offset)] {
         if let Some(first) = sides.first() {

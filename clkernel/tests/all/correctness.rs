@@ -1,18 +1,26 @@
 //! The examples pass.
 
-use crate::examples::{self, named};
+use crate::examples::{self, Example, named};
+use common::testing::Run;
+
+fn require_pass(example: &Example, run: Run) {
+    let record = &run.run().passes()[0];
+    let is_covered = record.check().unwrap().coverage == 1.0 || example.name == "particles";
+    assert!(record.name == example.name && is_covered, "{}", example.name);
+}
 
 #[test]
-fn every_example_is_short_and_passes_as_it_stands_and_at_odd_sizes() {
+fn every_example_is_short_and_passes_at_odd_sizes() {
     for example in examples::all() {
         assert!(example.manifest.lines().count() < 60, "{}", example.name);
-        for run in [example.with_all("--repeat 2 --no-roofline"), example.with("")] {
-            let record = &run.run().passes()[0];
-            assert!(
-                record.name == example.name
-                    && (record.check().unwrap().coverage == 1.0 || example.name == "particles")
-            );
-        }
+        require_pass(&example, example.with(""));
+    }
+}
+
+#[test]
+fn every_example_passes_at_its_large_size() {
+    for example in examples::all() {
+        require_pass(&example, example.with_all("--repeat 2 --no-roofline"));
     }
 }
 

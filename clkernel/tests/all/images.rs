@@ -39,6 +39,30 @@ fn images_of_each_dimension_and_channel_type_hold_their_pixels() {
 }
 
 #[test]
+fn two_images_that_take_turns_start_afresh_each_time() {
+    let source = |step: &str| {
+        format!(
+            "kernel void k(read_only image2d_t from, write_only image2d_t to) {{
+                const int2 place = (int2)(get_global_id(0), get_global_id(1));
+                write_imagei(to, place, 2 * read_imagei(from, place) + {step});
+            }}"
+        )
+    };
+    for (repeats, mean) in [(2, 4.0 * 11.5 + 3.0), (3, 8.0 * 11.5 + 7.0)] {
+        let manifest = format!(
+            r#"buffers = [
+                {{ name = "from", type = "int4", access = "both", image = [6, 4], value = "i" }},
+                {{ name = "to", type = "int4", access = "scratch", image = [6, 4] }},
+            ]
+            stages = [{{ kernel = "k", global = [6, 4], repeat = {repeats}, swap = ["from", "to"] }}]
+            reference.file = "plain.cl""#
+        );
+        written(&manifest, &source("1"), &source("1")).has_checksum(mean, 0.0);
+        fails_with(&written(&manifest, &source("(place.x != 3)"), &source("1")), "from[3]");
+    }
+}
+
+#[test]
 fn faults_in_a_blur_are_caught() {
     for example in [
         named("blur").edit("step <= radius", "step < radius"),
@@ -66,7 +90,7 @@ fn what_does_not_fit_an_image_is_refused() {
             "give it image = [\"width\", \"height\"]",
         ),
         ("\"float4\"", "\"float3\"", "a pixel is 1, 2 or 4 numbers"),
-        ("\"out\"", "\"both\"", "write the result to another image"),
+        ("\"out\"", "\"local\"", "cannot lie in local memory"),
         ("\"clamp_to_edge\"", "\"repeat\"", "normalized = true"),
         ("\"photo\", \"edges\"", "\"photo\", \"across\"", "make its type sampler_t"),
     ] {

@@ -29,6 +29,7 @@ fn mean_of(element: &str, keys: &str, term: &str) -> Output {
 #[test]
 fn a_value_may_depend_on_the_index_and_on_chance() {
     mean_of("int", r#"value = "(i * i + n) % 7""#, "own == (i * i + 10000) % 7").has_checksum(1.0, 0.0);
+    mean_of("int", r#"value = "bitand(i, 6) == abs(-4)""#, "own == ((i & 6) == 4)").has_checksum(1.0, 0.0);
     let near = r#"value = "i + floor(4 * random)""#;
     mean_of("int", near, "own - i + 1000 * (own != twin[i])").has_checksum(1.5, 0.05);
     mean_of("uchar", r#"value = "i""#, "own").is_refused(2, "is no uchar");

@@ -12,6 +12,10 @@ fn each_mistake_is_refused_with_its_line() {
         ("12 * n", "12 * (n", 4, "12 * (n"),
         ("12 * n", "12 / (n - n)", 4, "zero"),
         ("12 * n", "n * 2^62", 4, "overflow"),
+        ("12 * n", "n << 3", 4, "write a * 2^b"),
+        ("12 * n", "n > 1 && n > 2 ? 12 : 0", 4, "write if(condition, a, b)"),
+        ("12 * n", "12 * (n > 1)", 4, "write if(condition, 1, 0)"),
+        ("12 * n", "if(n, 12, 0)", 4, "compare it"),
         ("\"float\", value", "\"flaot\", value", 9, "float4"),
         ("\"float\", value = 1.7", "\"int\", value = 2", 9, "float"),
         ("\"float\", access = \"in\"", "\"double\", access = \"in\"", 8, "float"),
@@ -42,6 +46,17 @@ fn sizes_and_knobs_of_the_command_line_are_held_to_the_manifest() {
     stencil.with("--set GROUP_X=256,GROUP_Y=2").run().is_refused(2, "stencil.toml, line 6:");
     stencil.with("--size n=2^20").run().is_refused(3, "stencil.toml, line ");
     beside(&[("k.cl", "")], "k.cl").run().is_refused(2, "clkernel --init k.cl");
+}
+
+#[test]
+fn a_size_may_follow_a_knob_and_is_then_no_parameter() {
+    let example = named("saxpy")
+        .declare("round_up(ceil_div(n, 4), GROUP)", "items")
+        .declare("[knobs]", "groups = \"ceil_div(n, 4 * GROUP)\"\nitems = \"groups * GROUP\"\n[knobs]");
+    for group in [32, 256] {
+        let records = example.with(&format!("--set GROUP={group}")).run().passes();
+        assert_eq!(records[0].params.keys().collect::<Vec<_>>(), ["n"]);
+    }
 }
 
 #[test]

@@ -33,6 +33,22 @@ fn a_name_follows_its_swaps_whether_they_are_odd_or_even() {
 }
 
 #[test]
+fn a_condition_as_the_repeat_leaves_an_empty_launch_out() {
+    let run = |keys: &str| {
+        let manifest = format!(
+            r#"buffers = [{{ name = "to", type = "int", access = "both", length = 3, value = 1 }}]
+            stages = [{{ repeat = 4, index = "amount", stages = [
+                {{ kernel = "add", global = "amount", arguments = ["to", "to", "amount"] {keys} }},
+            ] }}]
+            reference.file = "plain.cl""#
+        );
+        written(&manifest, COUNTING, COUNTING)
+    };
+    run("").is_refused(2, "give the stage repeat = \"amount > 0\"");
+    run(", repeat = \"amount > 0\"").has_checksum((19.0 + 11.0 + 5.0) / 3.0, 1e-9);
+}
+
+#[test]
 fn faults_in_any_stage_are_caught() {
     for (example, words) in [
         (named("cg").edit("r[row] + beta * p[row]", "r[row]"), "x["),

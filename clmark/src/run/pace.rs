@@ -41,8 +41,8 @@ impl Pace {
 #[test]
 fn from_a_third_of_the_way_the_time_left_is_within_30_percent() {
     let mut cases = crate::cases::list::parse(crate::cases::profile::Profile::Quick.text(), "").unwrap();
-    // These sweeps lacked two brief cases.
-    cases.retain(|case| !case.words.0.iter().any(|word| word == "--arithmetic" || word == "--on-chip"));
+    let not_in_these_sweeps = ["--arithmetic", "--on-chip", "transformer"];
+    cases.retain(|case| !case.words.0.iter().any(|word| not_in_these_sweeps.contains(&word.as_str())));
     // Real sweeps: a CPU's and a GPU's, each with the kernels to compile and without.
     for (is_on_gpu, taken_s) in [
         (false, [4, 8, 4, 1, 1, 12, 5, 4, 8, 3, 4, 6, 5, 5, 7, 4, 9, 8, 8, 6, 3].map(f64::from)),

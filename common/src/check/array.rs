@@ -32,6 +32,12 @@ enum Storage<'w> {
     Image(Image),
 }
 
+/// What an array held, kept on its device if it is a buffer.
+pub(crate) enum Snapshot {
+    Device(Buffer<u8>),
+    Host(Vec<u8>),
+}
+
 pub struct Array<'w> {
     pub name: &'static str,
     pub access: Access,
@@ -56,7 +62,6 @@ impl<'w> Array<'w> {
         Self { name, access, number_bytes: size_of::<T>(), storage }
     }
 
-    /// Nothing restores an image, so it cannot be updated in place.
     pub fn image(name: &'static str, access: Access, image: &Image) -> Self {
         Self { name, access, number_bytes: 1, storage: Storage::Image(image.clone()) }
     }
@@ -108,6 +113,22 @@ impl<'w> Array<'w> {
             Storage::Image(image) => image.write_at(first, new)?,
         }
         Ok(())
+    }
+
+    pub(crate) fn snapshot(&self) -> Result<Snapshot> {
+        match self.on_device() {
+            Some((context, buffer)) => context.duplicate(buffer).map(Snapshot::Device),
+            None => self.read(0, self.bytes()).map(Snapshot::Host),
+        }
+    }
+
+    /// Waits until it holds what it held then.
+    pub(crate) fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        match (snapshot, self.on_device()) {
+            (Snapshot::Device(start), Some((_, own))) => own.copy_from(start).and_then(|()| own.finish()),
+            (Snapshot::Device(start), None) => self.write(0, &start.to_vec()?),
+            (Snapshot::Host(start), _) => self.write(0, start),
+        }
     }
 
     pub(crate) fn poison(&mut self) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The one place where checks run. It stands between a workload and whatever takes its samples.
 
 use crate::base::digest;
-use crate::check::array::{Access, Array};
+use crate::check::array::{Access, Array, Snapshot};
 use crate::check::perturb::Perturber;
 use crate::check::verify::Verdict;
 use crate::cl::{Buffer, Timeline};
@@ -30,7 +30,7 @@ pub struct Checker<W> {
     iterations: u64,
     holds_inputs: bool,
     /// What each array that is updated in place holds before every iteration, if they all start afresh.
-    starts: Vec<Buffer<u8>>,
+    starts: Vec<Snapshot>,
     /// The digest of the inputs that lie on the host. Those on the device are frozen.
     host_inputs: u64,
     perturber: Perturber,
@@ -129,9 +129,8 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
         let sources = [Access::Input, Access::InPlace]
             .map(|access| (access, buffers(&first, access).cloned().collect::<Vec<_>>()));
         let in_place = first.iter().filter(|array| starts_afresh && array.access == Access::InPlace);
-        let starts = in_place.filter_map(Array::on_device).map(|(context, buffer)| context.duplicate(buffer));
         (self.starts, self.host_inputs) =
-            (starts.collect::<Result<_>>()?, joint_digest(&first, is_host_input)?);
+            (in_place.map(Array::snapshot).collect::<Result<_>>()?, joint_digest(&first, is_host_input)?);
         for copy in 0..self.workload.copies() {
             let arrays = self.arrays_of(copy);
             for (access, sources) in sources.iter().filter(|_| copy > 0) {
@@ -160,12 +159,9 @@ impl<W: DerefMut<Target: Workload>> Checker<W> {
     /// Undoes the latest iteration's updates in place. By that copy's next turn, it has left the caches again.
     pub fn restore(&mut self) -> Result<()> {
         self.workload.select_copy(self.copy);
-        let arrays = self.workload.dataflow().arrays();
-        for (buffer, start) in buffers(&arrays, Access::InPlace).zip(&self.starts) {
-            buffer.copy_from(start)?;
-            buffer.finish()?;
-        }
-        Ok(())
+        let mut arrays = self.workload.dataflow().arrays();
+        let in_place = arrays.iter_mut().filter(|array| array.access == Access::InPlace);
+        in_place.zip(&self.starts).try_for_each(|(array, start)| array.restore(start))
     }
 
     pub fn enqueue(&mut self, timeline: &mut Timeline) -> Result<()> {

@@ -115,6 +115,7 @@ fn of_device(all: &[Record]) -> Vec<String> {
             .join("; ")
     };
     let has_speed_ups = all.iter().filter_map(|record| speed_up(record, all)).any(|text| text != "1.00x");
+    let has_variants = all.iter().any(|record| record.variant != all[0].variant);
     let row = |record: &Record, is_tight: bool| {
         let median = record.median_s.filter(|_| record.status() != Status::Fail);
         let figures = [
@@ -124,7 +125,7 @@ fn of_device(all: &[Record]) -> Vec<String> {
                 .filter(|_| record.samples_s.len() >= stats::LEAST_FOR_SPREAD)
                 .map(|_| format!("{:.1}%", 100.0 * stats::spread(&record.samples_s))),
             Some(record.status().name().to_owned()),
-            speed_up(record, all).filter(|_| has_speed_ups || !is_tight),
+            speed_up(record, all).filter(|_| has_speed_ups || (has_variants && !is_tight)),
             share_of_peak(record, all).map(|share| format!("{:.1}%", 100.0 * share)),
             (!is_tight).then(|| own_notes(record)),
         ];
@@ -146,8 +147,9 @@ fn of_device(all: &[Record]) -> Vec<String> {
     ];
     let shared = has_one_name.then(|| name(&all[0]).to_owned()).into_iter().chain(shared_notes.clone());
     let shared: Vec<_> = shared.chain(sensors.into_iter().flatten()).collect();
+    let title = if all.len() > 1 { "In all rows" } else { "Sensors" };
     let mut sentences =
-        Vec::from_iter((!shared.is_empty()).then(|| format!("In all rows: {}.", shared.join("; "))));
+        Vec::from_iter((!shared.is_empty()).then(|| format!("{title}: {}.", shared.join("; "))));
     let reasons = all.iter().flat_map(|record| {
         let words: Vec<_> = identity(record).into_iter().filter(|word| !word.is_empty()).collect();
         let notes = Some(own_notes(record)).filter(|notes| is_tight && !notes.is_empty());

@@ -73,7 +73,9 @@ impl Executable {
 fn oclgrind_library() -> PathBuf {
     let folders = ["/usr/lib/oclgrind", "/usr/lib", "/usr/lib64", "/usr/local/lib"];
     let mut libraries = folders.iter().map(|folder| Path::new(folder).join("liboclgrind-rt.so"));
-    libraries.find(|library| library.exists()).expect("Oclgrind is missing; run scripts/test.sh --install")
+    libraries
+        .find(|library| library.exists())
+        .expect("Oclgrind is missing; run scripts/test.sh --install --all")
 }
 
 impl Run {
