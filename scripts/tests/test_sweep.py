@@ -64,6 +64,7 @@ def test_bad_arguments_are_refused(kit, arguments):
     assert done.returncode == 2 and done.stderr.startswith("error: ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("fault", "reason"), [("kill -SEGV $$", "crashed"), ("exec sleep 60", "timed out")])
 def test_a_dead_case_is_recorded_and_tried_again(kit, fault, reason):
     shrink_adam(kit, f'[[ $1 == 10000 && -n "$FAULT" ]] && {fault}')
@@ -131,6 +132,7 @@ def test_an_unfinished_sweep_resumes_only_with_the_same_setup(kit, change):
     assert earlier_runs(kit) == (0 if resumes else 1)
 
 
+@pytest.mark.slow
 def test_a_case_that_did_not_fit_fails_the_sweep_and_is_tried_again(kit):
     wrap(kit, '[[ -n "$TIGHT" && $1 != 9 ]] && ulimit -v 1500000')
     (kit / "cases.txt").write_text("adam 9 9 2 --variant tuned\nadam 2^25 1 1 --variant tuned")
