@@ -14,6 +14,8 @@ const INTEGER_WORDS: [&str; 3] = ["idx", "index", "int_"];
 pub struct Macros {
     pub include_folders: Vec<PathBuf>,
     given: Vec<String>,
+    /// As `-D` takes them. Each chooses a branch that defines something, as `SINGLE_PRECISION` may a type.
+    switches: BTreeSet<String>,
     types: BTreeSet<String>,
     /// Each with its guessed value.
     pub knobs: BTreeMap<String, usize>,
@@ -32,6 +34,7 @@ impl Macros {
         Ok(Self {
             include_folders,
             given,
+            switches: BTreeSet::new(),
             types: BTreeSet::new(),
             knobs: BTreeMap::new(),
             comments: String::new(),
@@ -74,7 +77,35 @@ impl Macros {
         Ok(())
     }
 
-    /// Both say whether any name was new.
+    /// Chooses a branch of the source that defines one of these names. This and the next two say whether they added anything.
+    pub fn add_switch(&mut self, names: &[String], source: &str) -> Result<bool> {
+        let condition =
+            Regex::new(r"^\s*(?:ifdef|if|elif)\b\s*(?:defined)?[\s(]*([A-Z]\w*)[ )]*(?:==\s*(\d+))?")?;
+        let definition = Regex::new(r"#\s*define\s+(\w+)|\btypedef\b[^;]*\b(\w+)\s*;")?;
+        let code = without_comments(source)?;
+        let mut starts: Vec<_> = Regex::new(r"#\s*(?:if|elif|else|endif)")?
+            .find_iter(&code)
+            .map(|found| found.start() + 1)
+            .collect();
+        starts.push(code.len());
+        let defines_one = |branch: &&str| {
+            let mut defined =
+                definition.captures_iter(branch).filter_map(|found| found.get(1).or(found.get(2)));
+            defined.any(|own| names.iter().any(|name| name == own.as_str()))
+        };
+        let branches = starts.windows(2).map(|ends| &code[ends[0]..ends[1]]).filter(defines_one);
+        // Every device has floats.
+        let best = (branches.filter_map(|branch| Some((branch, condition.captures(branch)?))))
+            .min_by_key(|(branch, _)| has_any(branch, &["half", "double"]));
+        Ok(best.is_some_and(|(_, found)| {
+            self.switches.insert(format!(
+                "{}={}",
+                &found[1],
+                found.get(2).map_or("1", |value| value.as_str())
+            ))
+        }))
+    }
+
     pub fn add_types(&mut self, names: Vec<String>) -> bool {
         names.into_iter().fold(false, |is_new, name| self.types.insert(name) | is_new)
     }
@@ -91,7 +122,7 @@ impl Macros {
     }
 
     pub fn guessed(&self) -> Vec<&str> {
-        self.types.iter().chain(self.knobs.keys()).map(String::as_str).collect()
+        self.switches.iter().chain(&self.types).chain(self.knobs.keys()).map(String::as_str).collect()
     }
 
     fn options_with(&self, more: impl Iterator<Item = String>) -> String {
@@ -99,7 +130,8 @@ impl Macros {
             .types
             .iter()
             .map(|name| format!("-D{name}={}", if has_any(name, &INTEGER_WORDS) { "int" } else { "float" }));
-        self.given.iter().cloned().chain(types).chain(more).collect::<Vec<_>>().join(" ")
+        let switches = self.switches.iter().map(|switch| format!("-D{switch}"));
+        self.given.iter().cloned().chain(switches).chain(types).chain(more).collect::<Vec<_>>().join(" ")
     }
 
     pub fn for_compiler(&self) -> String {

@@ -33,7 +33,8 @@ const PATIENCE: Duration = Duration::from_secs(20);
 fn build(context: &Context, file: &Path, source: &Source, macros: &mut Macros) -> Result<(Program, Unit)> {
     let missing = Regex::new(r"(undeclared identifier|unknown type name) '(\w+)'")?;
     let mut first_error = None;
-    macros.read_comments(&format!("{}\n{}", source.text, source.included))?;
+    let whole = format!("{}\n{}", source.text, source.included);
+    macros.read_comments(&whole)?;
     macros.add_demanded(&source.text)?;
     for _ in 0..MOST_BUILDS {
         let unit = Unit::new(file, source, &macros.for_compiler(), &macros.include_folders);
@@ -43,7 +44,7 @@ fn build(context: &Context, file: &Path, source: &Source, macros: &mut Macros) -
         };
         let log = format!("{error:#}");
         first_error.get_or_insert(error);
-        let names = |what: &str| {
+        let names = |what: &str| -> Vec<String> {
             missing
                 .captures_iter(&log)
                 .filter(|found| found[1].starts_with(what))
@@ -51,7 +52,10 @@ fn build(context: &Context, file: &Path, source: &Source, macros: &mut Macros) -
                 .collect()
         };
         // A missing type makes every variable of it go missing too.
-        if !macros.add_types(names("unknown")) && !macros.add_knobs(names("undeclared"), &source.text) {
+        let has_more = macros.add_switch(&names(""), &whole)?
+            || macros.add_types(names("unknown"))
+            || macros.add_knobs(names("undeclared"), &source.text);
+        if !has_more {
             break;
         }
     }

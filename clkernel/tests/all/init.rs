@@ -46,6 +46,18 @@ fn macros_and_headers_come_from_the_options_or_are_guessed() {
 }
 
 #[test]
+fn a_switch_that_defines_a_missing_type_is_set() {
+    for (branches, option) in [
+        ("#ifdef SINGLE\n#define pair float2\n#elif DOUBLE\n#define pair double2\n#endif", "-DSINGLE=1"),
+        ("#if BITS == 16\ntypedef half2 pair;\n#elif BITS == 32\ntypedef float2 pair;\n#endif", "-DBITS=32"),
+    ] {
+        let (_, outcome) =
+            drafted(&format!("{branches}\nkernel void k(global pair *x) {{ x[get_global_id(0)].y += 1; }}"));
+        assert_eq!(outcome.records()[0].config["build_options"], option);
+    }
+}
+
+#[test]
 fn what_cannot_have_a_manifest_is_named() {
     let init = |source| beside(&[("k.cl", source)], "").after("exec \"$0\" --init k.cl").run();
     init("kernel void k(read_only image2d_array_t pictures) {}").is_refused(2, "no arrays of images");

@@ -20,7 +20,8 @@ impl Program {
             let cause = if log.contains("unknown target CPU") {
                 "this driver is older than the CPU; install a newer one, or use run_all.sh".into()
             } else {
-                let first = log.lines().find(|line| line.contains("error"));
+                let is_cause = |line: &&str| line.contains("error") || line.contains("Cannot find symbol");
+                let first = log.lines().find(is_cause);
                 first.map_or_else(|| error.to_string(), |line| line.replacen("error: ", "", 1).trim().into())
             };
             anyhow!("the kernel did not build ({cause})\noptions: {options}\ncompiler log:\n{}", log.trim())

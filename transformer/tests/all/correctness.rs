@@ -80,7 +80,8 @@ fn attention_on_mma_takes_the_edges_of_its_tiles() {
             json!({"head_dim": head_size}),
             &format!("--attention-only --variant tuned -n 0 {arguments}"),
         );
-        let record = run.run().passes().remove(0);
+        // PoCL 7.1 miscompiles the model when it optimises.
+        let record = run.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable").run().passes().remove(0);
         assert_eq!(record.emulated, !record.device.platform.starts_with("NVIDIA"));
     }
 }
