@@ -103,4 +103,5 @@ echo "Testing common without OpenCL"
 cargo clippy --locked --package common --no-default-features -- -D warnings
 if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi
 echo "Testing the table of devices, and the packages for Arm and Windows"
-scripts/portability.sh amd apple intel nvidia arm windows
+# These packages get only small cases, so optimising them would take longer than it saves.
+CARGO_PROFILE_RELEASE_OPT_LEVEL=0 scripts/portability.sh amd apple intel nvidia arm windows

@@ -5,14 +5,18 @@
 # The command gets an executable's name and arguments. Only kernels with the original's groups, `tensor` and
 # f64 may be unsupported.
 run_checks() {
-    local name=$1 results=$work/$1 command count=0
+    local name=$1 results=$work/$1 command count=0 log
     shift
     mkdir "$results"
+    # Compiling takes most of the time, and only one core.
     while read -ra command; do
-        count=$((count + 1))
-        "$@" "${command[@]}" --json - >"$results/$count.json" 2>"$work/log" </dev/null ||
-            die 1 "${command[*]} failed on $name: $(cat "$work/log")"
-    done < <(grep -v '^#' scripts/portability/checks.txt)
+        count=$((count + 1)) log=$results/$count.log
+        ((count <= $(nproc))) || wait -n
+        { "$@" "${command[@]}" --json - >"$results/$count.json" 2>"$log" </dev/null ||
+            echo "${command[*]} failed on $name: $(cat "$log")" >>"$results/failures"; } &
+    done <<<"$(grep -v '^#' scripts/portability/checks.txt)"
+    wait
+    [[ ! -e $results/failures ]] || die 1 "$(cat "$results/failures")"
     for command in "$results"/*.json; do "$built/compare" "$command" --csv 2>/dev/null; done >"$work/rows"
     ! grep -v f64 "$work/rows" | grep ',tuned,.*,unsupported,' || die 1 "tuned kernels do not run on $name"
     echo "$name: $(grep -c ',pass,' "$work/rows") results pass, and $(grep -c ',unsupported,' "$work/rows") are unsupported"

@@ -10,7 +10,6 @@
 #define SLICES (LANES / CHUNK_LANES)
 // The lanes find their largest scores in two steps, by way of so many.
 #define FINALISTS (LANES < 8 ? LANES : 8)
-#define EACH_OF_EIGHT(DO) DO(0), DO(1), DO(2), DO(3), DO(4), DO(5), DO(6), DO(7)
 
 kernel __attribute__((reqd_work_group_size(ATTENTION_GROUP, 1, 1)))
 void attend(global const uint4 *restrict queries, global const uint4 *restrict cache, global Result *restrict result, const uint position) {
@@ -26,7 +25,7 @@ void attend(global const uint4 *restrict queries, global const uint4 *restrict c
         const uint row = i % ATTENTION_ROWS, own_chunk = i / ATTENTION_ROWS;
         const float8 query = widen_chunk(queries[query_of(task, row) * HEAD_CHUNKS + own_chunk]) * SCORE_SCALE;
 #define STORE_ENTRY(e) ((local float *)transposed)[(8 * own_chunk + e) * ATTENTION_ROWS + row] = query.s##e
-        EACH_OF_EIGHT(STORE_ENTRY);
+        STORE_ENTRY(0), STORE_ENTRY(1), STORE_ENTRY(2), STORE_ENTRY(3), STORE_ENTRY(4), STORE_ENTRY(5), STORE_ENTRY(6), STORE_ENTRY(7);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -42,7 +41,10 @@ void attend(global const uint4 *restrict queries, global const uint4 *restrict c
                 // What lies past the last key may be NaN, so that key stands in for it.
                 const float8 key = widen_chunk(keys[min(first + k * LANES + lane, task.end_key - 1) * HEAD_CHUNKS + c]);
 #define ADD_ENTRY(e) scores[k] = FMA(transposed[(8 * c + e) * QUADS + quad], (float4)key.s##e, scores[k])
-                EACH_OF_EIGHT(ADD_ENTRY);
+                ADD_ENTRY(0), ADD_ENTRY(1), ADD_ENTRY(2), ADD_ENTRY(3);
+                // Where registers are few, this keeps the compiler from loading all eight entries' queries at once.
+                if (CHUNKS_AHEAD == 1) mem_fence(CLK_LOCAL_MEM_FENCE);
+                ADD_ENTRY(4), ADD_ENTRY(5), ADD_ENTRY(6), ADD_ENTRY(7);
             }
         UNROLLED (int k = 0; k < ITEM_KEYS; k++) {
             // The causal mask, by the first row that sees the key. That takes fewer registers than each row's last key.
