@@ -15,8 +15,8 @@ usage: portability.sh [PART...]   (default: all)
                compile it, failing on a crash, a spill or a limit that is passed
   cross        run clippy for Windows and macOS
   rusticl      run the checks on Mesa's rusticl 22 and 25
-  arm          run the checks on Arm PoCL under qemu, and plan the default sweep for a Graviton 3
-  arm-in-full  run the default sweep on an Arm CPU without matrix instructions, which takes over an hour
+  arm          run the kernels with Arm's own instructions under qemu, and plan the default sweep for a Graviton 3
+  arm-in-full  run the checks and the default sweep on an Arm CPU without matrix instructions, which takes hours
   windows      run a sweep, ab, soak, compare and clkernel under Wine
   windows-in-full
                run the correctness tests and the default sweep there

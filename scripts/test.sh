@@ -78,30 +78,35 @@ ruff format --check scripts
 mypy --config-file scripts/mypy.ini
 
 cargo test --locked --no-run --quiet
-readonly python_log=${CARGO_TARGET_DIR:-target}/pytest.log pytest=(pytest --quiet -p no:cacheprovider)
-# Takes pytest's marker, and the arguments of Rust's tests. The scripts' tests wait much of the time, so the others fill the gaps.
-run_tests() {
-    "${pytest[@]}" -m "$1" --ignore scripts/tests/test_package.py scripts/tests >"$python_log" 2>&1 &
-    nice -n 19 cargo test --locked -- "${@:2}"
-    wait $! || { cat "$python_log" && exit 1; }
-    cat "$python_log"
+readonly log=${CARGO_TARGET_DIR:-target}/background.log pytest=(pytest --quiet -p no:cacheprovider)
+mapfile -t slow_tests < <(grep -v '^#\|^$' scripts/slow-tests.txt)
+# The scripts' tests wait much of the time, so they run in the background, and Rust's fill the gaps.
+await_background() {
+    wait $! || { cat "$log" && exit 1; }
+    cat "$log"
+}
+# The packages for Arm and Windows get only small cases here, so optimising them would take longer than it saves.
+try_platforms() {
+    CARGO_PROFILE_RELEASE_OPT_LEVEL=0 nice -n 19 scripts/portability.sh "$@"
 }
 
-mapfile -t slow_tests < <(grep -v '^#\|^$' scripts/slow-tests.txt)
-run_tests 'not slow' "${slow_tests[@]/#/--skip=}"
+"${pytest[@]}" -m 'not slow' scripts/tests >"$log" 2>&1 &
+nice -n 19 cargo test --locked -- "${slow_tests[@]/#/--skip=}"
+await_background
 $runs_all || exit 0
 [[ -d $pocl7 && -d $tools/old-linux && -x $(command -v promtool) ]] ||
     { echo "error: PoCL 7.1, glibc 2.28 or promtool is missing; install micromamba, and add --install" >&2 && exit 3; }
 
-echo "Testing planted faults, every tiling and edge, the tuner, races, A/B tests and soaks"
-run_tests slow "${slow_tests[@]}"
+echo "Testing planted faults, every tiling and edge, the tuner, races, A/B tests, soaks and the table of devices"
+{ "${pytest[@]}" -m slow --ignore scripts/tests/test_package.py scripts/tests && try_platforms arm amd apple intel nvidia; } >"$log" 2>&1 &
+nice -n 19 cargo test --locked -- "${slow_tests[@]}"
 echo "Testing on PoCL 7.1, which has real sub-groups"
-OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 cargo test --locked -- correctness:: collectives --skip tiling
+OCL_ICD_VENDORS=$pocl7/ CLMARK_TEST_NATIVE_COLLECTIVES=1 nice -n 19 cargo test --locked -- correctness:: collectives --skip tiling
+await_background
 echo "Testing the package, and the default sweep from it"
 "${pytest[@]}" scripts/tests/test_package.py
 echo "Testing common without OpenCL"
 cargo clippy --locked --package common --no-default-features -- -D warnings
 if cargo tree --locked --package clmark --package compare | grep opencl3; then exit 1; fi
-echo "Testing the table of devices, and the packages for Arm and Windows"
-# These packages get only small cases, so optimising them would take longer than it saves.
-CARGO_PROFILE_RELEASE_OPT_LEVEL=0 scripts/portability.sh amd apple intel nvidia arm windows
+echo "Testing the package for Windows"
+try_platforms windows

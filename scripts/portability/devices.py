@@ -91,6 +91,8 @@ def plan(arguments: argparse.Namespace, device: Device, folder: Path, words: lis
     variables = {"DISGUISE_SAVE": str(folder), "XDG_CACHE_HOME": str(folder), **disguise(device)}
     environment = {**os.environ, "OPENCL_DYLIB_PATH": arguments.disguise, **variables}
     flags = ["--device=0", "--allow-unsupported", "--json=-"]
+    # A CPU's buffers are filled at once, and the whole model's would take minutes under QEMU.
+    flags += ["--layers=1"] if words[0] == "transformer" and device["compiler"] == "arm" else []
     command = [*arguments.runner, arguments.bin / words[0], *words[1:], *flags]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     if not done.stdout:

@@ -1,20 +1,20 @@
 # shellcheck shell=bash disable=SC2154
 # Runs the benchmarks on runtimes other than this system's.
 
-# run_checks NAME COMMAND...
-# The command gets an executable's name and arguments. Only kernels with the original's groups, `tensor` and
+# run_checks NAME PATTERN COMMAND...
+# The command gets each line of checks.txt that matches. Only kernels with the original's groups, `tensor` and
 # f64 may be unsupported.
 run_checks() {
-    local name=$1 results=$work/$1 command count=0 log
-    shift
+    local name=$1 pattern=$2 results=$work/$1 command count=0 log
+    shift 2
     mkdir "$results"
     # Compiling takes most of the time, and only one core.
     while read -ra command; do
         count=$((count + 1)) log=$results/$count.log
-        ((count <= $(nproc))) || wait -n
+        ((count <= $(nproc))) || wait -n || true
         { "$@" "${command[@]}" --json - >"$results/$count.json" 2>"$log" </dev/null ||
             echo "${command[*]} failed on $name: $(cat "$log")" >>"$results/failures"; } &
-    done <<<"$(grep -v '^#' scripts/portability/checks.txt)"
+    done <<<"$(grep -v '^#' scripts/portability/checks.txt | grep -E -- "$pattern")"
     wait
     [[ ! -e $results/failures ]] || die 1 "$(cat "$results/failures")"
     for command in "$results"/*.json; do "$built/compare" "$command" --csv 2>/dev/null; done >"$work/rows"
@@ -35,7 +35,7 @@ try_mesa() {
     mkdir -p "$root"/{proc,tmp,clmark}
     cat /proc/meminfo >"$root/proc/meminfo"
     cp "$built"/{adam,babelstream,blocked-transform,matrix-mul,transformer} "$root/clmark"
-    run_checks "$1" in_root "$root"
+    run_checks "$1" . in_root "$root"
 }
 
 try_rusticl() {
@@ -71,7 +71,8 @@ prepare_arm() {
 try_arm() {
     prepare_arm
     export QEMU_CPU=neoverse-v1
-    run_checks arm on_arm
+    # These formats have instructions of Arm's own.
+    run_checks arm 'precision (int8|bf16|int4 --kernel-shape cpu)' on_arm
     (($(grep -c ',tensor,.*,pass,' "$work/rows") == 4)) || die 1 "smmla or bfmmla does not run on arm"
     fetch_clang
     LD_LIBRARY_PATH=$arm_tools/lib/x86_64-linux-gnu "$arm_tools/bin/aarch64-linux-gnu-gcc-12" --sysroot="$cache/arm" -shared -fPIC \
@@ -84,6 +85,7 @@ try_arm_in_full() {
     local program
     # The peak of emulated matrix instructions would take many hours, and this CPU has none.
     export QEMU_CPU=neoverse-n1
+    run_checks older-arm . on_arm
     # An emulated program cannot start another by itself.
     mkdir "$work/arm-bin"
     for program in adam babelstream blocked-transform matrix-mul transformer; do
