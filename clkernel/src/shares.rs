@@ -11,7 +11,9 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// An event for every launch slows a pipeline down, so the shares come from runs of their own.
-const RUNS: usize = 3;
+const RUNS: usize = 5;
+/// Where the stages add up to so many times the whole, a reader needs to be told why.
+const NOTABLE_EXCESS: f64 = 1.2;
 
 pub struct Shares {
     names: Vec<String>,
@@ -34,10 +36,17 @@ impl Shares {
         (steps.all.len() > 1).then(|| Self { names: names.collect(), stages, table: Rc::default() })
     }
 
-    pub fn measure(&self, launches: &[Launch], queue: &Queue, load: impl Fn() -> Result<()>) -> Result<()> {
+    /// `reload` restores what a run changes, if that is anything. `whole_s` is the time of the pipeline.
+    pub fn measure(
+        &self,
+        launches: &[Launch],
+        queue: &Queue,
+        whole_s: f64,
+        reload: impl Fn() -> Result<()>,
+    ) -> Result<()> {
         let mut times = vec![Vec::new(); self.names.len()];
         for _ in 0..RUNS {
-            load()?;
+            reload()?;
             let mut timelines: Vec<Timeline> = self.names.iter().map(|_| Timeline::default()).collect();
             self.stages
                 .iter()
@@ -48,22 +57,25 @@ impl Shares {
             }
         }
         let medians: Vec<_> = times.iter().map(|own| stats::median(own)).collect();
-        let whole: f64 = medians.iter().sum();
+        let total: f64 = medians.iter().sum();
         let row = |(stage, &time): (usize, &f64)| {
             let launches = self.stages.iter().filter(|&&own| own == stage).count();
             vec![
                 self.names[stage].clone(),
                 launches.to_string(),
                 seconds(time),
-                format!("{:.0}%", 100.0 * time / whole),
+                format!("{:.0}%", 100.0 * time / total),
             ]
         };
         let rows: Vec<_> = medians.iter().enumerate().map(row).collect();
         // Some devices have no timer.
-        if whole > 0.0 {
-            self.table.get_or_init(|| {
-                layout::table(layout::COLUMNS, &["stage", "launches", "device time", "share"], &rows)
-            });
+        if total > 0.0 {
+            let mut table =
+                layout::table(layout::COLUMNS, &["stage", "launches", "device time", "share"], &rows);
+            if total > NOTABLE_EXCESS * whole_s {
+                table += "\nThese add up to more than the whole, since a launch takes longer when it is timed alone.";
+            }
+            self.table.get_or_init(|| table);
         }
         Ok(())
     }

@@ -125,8 +125,14 @@ impl Workload for Run<'_> {
             return Ok(());
         };
         let (buffers, launches) = &self.copies[self.copy];
-        shares.measure(launches, &self.context.queue, || {
-            buffers.load(&self.answers.inputs[TIMED_SEED], TIMED_SEED)
+        // The first kernel after a load can pay for moving the data, so nothing is loaded without need.
+        let changes_start =
+            buffers.all().any(|(index, own)| self.access(index, own) == array::Access::InPlace);
+        shares.measure(launches, &self.context.queue, measurements[0].timings.median_s(), || {
+            match changes_start {
+                true => buffers.load(&self.answers.inputs[TIMED_SEED], TIMED_SEED),
+                false => Ok(()),
+            }
         })
     }
 }
