@@ -15,6 +15,8 @@ pub struct Gemm {
     pub sums: Format,
     pub c: Format,
     pub b_layout: Layout,
+    /// Whether the caller would replace `epilogue.cl`. Some kernels have a quicker way to a plain C.
+    pub wants_epilogue: bool,
 }
 
 /// How B is stored.
@@ -43,7 +45,7 @@ impl Gemm {
             Format::Int8 => (Format::I32, Format::I32, Layout::NByK),
         };
         let a = if precision == Format::Int4 { Format::Bf16 } else { precision };
-        Self { shape, a, b: precision, sums, c, b_layout }
+        Self { shape, a, b: precision, sums, c, b_layout, wants_epilogue: false }
     }
 
     /// The same product after weights of int4 have become bf16.
@@ -54,7 +56,8 @@ impl Gemm {
 
     /// Whether it is the product of one of these precisions.
     pub fn is_in(self, precisions: &[Format]) -> bool {
-        precisions.iter().any(|&precision| self == Self::new(self.shape, precision))
+        let plain = Self { wants_epilogue: false, ..self };
+        precisions.iter().any(|&precision| plain == Self::new(self.shape, precision))
     }
 
     /// The rows and columns of A, B and C as they are stored, with their formats.

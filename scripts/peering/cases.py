@@ -181,7 +181,7 @@ def int4(device: Device, sides: list[Shape]) -> Iterator[list[Match]]:
     for shape in sides if device.is_gpu else []:
         title, command = (
             f"int4 {'x'.join(map(str, shape))}",
-            [*gemm_command(shape, "tuned"), "--precision=int4"],
+            [*gemm_command(shape, "tensor"), "--precision=int4"],
         )
         yield [Match(title, command, ("gemm",), "PyTorch", "decoder.int4_product", (shape,))]
 

@@ -17,6 +17,8 @@ from peering.shapes import LLAMA_3_8B as MODEL
 from peering.shapes import Shape
 
 BACKENDS = {"cuDNN": SDPBackend.CUDNN_ATTENTION, "FlashAttention-2": SDPBackend.FLASH_ATTENTION}
+# With so many in a graph, its own launch does not count.
+ATTENTION_CALLS = 8
 COLD_BYTES = 3 * (128 << 20)
 
 
@@ -43,15 +45,17 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     )
 
 
-def layer(stream: Tensor, own: tuple[Tensor, ...], cache: Tensor, gain: Tensor, turns: Tensor) -> Tensor:
-    (sequences, tokens, _), (qkv, output, gate_up, down) = stream.shape, own
+def layer(
+    stream: Tensor, own: tuple[Tensor, ...], cache: list[Tensor], gain: Tensor, turns: Tensor
+) -> Tensor:
+    (sequences, tokens, _), (qkv, output, gate_up, down), (keys, values) = stream.shape, own, cache
     heads = functional.linear(functional.rms_norm(stream, gain.shape, gain), qkv)
     heads = heads.view(sequences, tokens, -1, MODEL.head_size).transpose(1, 2)
     first, second = heads[:, : -MODEL.kv_heads].chunk(2, dim=-1)
     turned = torch.cat([first * turns[0] - second * turns[1], second * turns[0] + first * turns[1]], dim=-1)
-    cache[0, :, :, -tokens:] = turned[:, MODEL.heads :]
-    cache[1, :, :, -tokens:] = heads[:, -MODEL.kv_heads :]
-    attended = attend(turned[:, : MODEL.heads], cache[0], cache[1]).transpose(1, 2).flatten(2)
+    keys[:, :, -tokens:] = turned[:, MODEL.heads :]
+    values[:, :, -tokens:] = heads[:, -MODEL.kv_heads :]
+    attended = attend(turned[:, : MODEL.heads], keys, values).transpose(1, 2).flatten(2)
     stream = stream + functional.linear(attended, output)
     gate, value = functional.linear(functional.rms_norm(stream, gain.shape, gain), gate_up).chunk(2, dim=-1)
     return stream + functional.linear(functional.silu(gate) * value, down)
@@ -74,7 +78,8 @@ def decoder(prompt: int, generated: int, depth: int, sequences: int) -> Timer:
     """A generation is timed by its middle token, since a graph has one shape."""
     tokens, context = (prompt, prompt) if prompt else (1, depth + generated // 2)
     (layers, logits), compiled = weights(), torch.compile(layer, dynamic=False)
-    caches = [normal(2, sequences, MODEL.kv_heads, context, MODEL.head_size) for _ in layers]
+    # The compiler would copy a whole cache that held both keys and values.
+    caches = [[normal(sequences, MODEL.kv_heads, context, MODEL.head_size) for _ in range(2)] for _ in layers]
     embedded, gain = normal(sequences, tokens, MODEL.hidden), 1 + normal(MODEL.hidden, deviation=0.25)
     angles = 10 * normal(tokens, MODEL.head_size // 2)
     turns = torch.stack([angles.cos(), angles.sin()])
@@ -91,7 +96,8 @@ def decoder(prompt: int, generated: int, depth: int, sequences: int) -> Timer:
 def attention(tokens: int, backend: str) -> Timer:
     counts = (MODEL.heads, MODEL.kv_heads, MODEL.kv_heads)
     queries, keys, values = (normal(1, heads, tokens, MODEL.head_size, deviation=1.6) for heads in counts)
-    return replayed(lambda: attend(queries, keys, values), backend)
+    calls = range(ATTENTION_CALLS)
+    return replayed(lambda: [attend(queries, keys, values) for _ in calls], backend, 1 / len(calls))
 
 
 def int4_product(shape: Shape) -> Timer:

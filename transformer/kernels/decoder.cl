@@ -25,3 +25,7 @@ INLINE float squares(global const uint4 *row, const uint chunks, const uint part
 }
 
 INLINE float inverse_rms(const float sum_of_squares, const uint count) { return rsqrt(sum_of_squares / count + EPSILON); }
+
+// In their buffer, the rows of the residual stream are followed by the sums of the squares of each row's SQUARED_TILES tiles, if the
+// product that wrote the stream has such tiles. That saves the next product from reading whole rows.
+#define TILE_SQUARES(hidden, row) ((global float *)((hidden) + (size_t)SEQUENCES * TOKENS * (HIDDEN / 8)) + (size_t)(row) * SQUARED_TILES)

@@ -25,6 +25,11 @@ ROW_KERNEL void embed(global uint4 *restrict hidden, global uint4 *restrict scal
         hidden[row * (HIDDEN / 8) + chunk] = own;
         scaled[row * (HIDDEN / 8) + chunk] = narrow_chunk(widen_chunk(own) * gain[chunk]);
     }
+#if SQUARED_TILES
+    local float shares[ROW_GROUP];
+    const float total = group_sum(shares, squares(embedding + token % EMBEDDING_ROWS * (HIDDEN / 8), HIDDEN / 8, get_local_id(0), ROW_GROUP));
+    for (uint tile = get_local_id(0); tile < SQUARED_TILES; tile += ROW_GROUP) TILE_SQUARES(hidden, row)[tile] = tile == 0 ? total : 0;
+#endif
 }
 
 // The RMS norm of the last of every `stride` rows.

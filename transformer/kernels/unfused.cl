@@ -10,7 +10,8 @@
         product += row * (columns / 8);                                                                                       \
         for (uint chunk = get_global_id(0); chunk < columns / 8; chunk += get_global_size(0))                                 \
             finish_##EPILOGUE(EPILOGUE##_ARGUMENTS, row, 8 * chunk, widen_chunk(product[chunk]), row_squares,                 \
-                              squares(product + chunk / HEAD_CHUNKS * HEAD_CHUNKS, head_chunks, 0, 1));                       \
+                              squares(product + chunk / HEAD_CHUNKS * HEAD_CHUNKS, head_chunks, 0, 1),                        \
+                              fetch_##EPILOGUE(EPILOGUE##_ARGUMENTS, row, 8 * chunk));                                        \
     }
 
 EPILOGUE_KERNEL(rotate_and_cache, ROTATION, QKV_COLUMNS, true, HAS_HEAD_NORM * HEAD_CHUNKS)

@@ -80,7 +80,8 @@ void gemm(global const ushort *restrict a, global const uint *restrict b, global
                 UNROLLED (int e = 0; e < ROWS * VECTORS; e++) done.vectors[e] = sums[e / VECTORS][e % VECTORS];
                 _Pragma("unroll 1") for (uint e = 0; e < ROWS * STRIP / 8; e++) {
                     const uint row = band * ROWS + e / (STRIP / 8), column = strip * STRIP + e % (STRIP / 8) * 8;
-                    if (row < M && column < N) finish(EPILOGUE_ARGUMENTS, row, column, done.eights[e], row_totals[row]);
+                    if (row < M && column < N)
+                        finish(EPILOGUE_ARGUMENTS, row, column, done.eights[e], row_totals[row], fetch(EPILOGUE_ARGUMENTS, row, column));
                 }
             }
 }

@@ -39,6 +39,7 @@ void gemm(global const WIDE(uint) *restrict a, global const WIDE(uint) *restrict
 #define TWO(j) sum_of(sums[row][j]), sum_of(sums[row][j + 1])
                 UNROLLED (int row = 0; row < GEMV_ROWS; row++)
                     if (first_row + row < M)
-                        finish(EPILOGUE_ARGUMENTS, first_row + row, column, (float8)(TWO(0), TWO(2), TWO(4), TWO(6)), row_totals[first_row + row]);
+                        finish(EPILOGUE_ARGUMENTS, first_row + row, column, (float8)(TWO(0), TWO(2), TWO(4), TWO(6)), row_totals[first_row + row],
+                               fetch(EPILOGUE_ARGUMENTS, first_row + row, column));
             }
 }

@@ -1,4 +1,4 @@
-// The tiles of a layer on Hopper, and how they reach C; follows formats.cl. A row of A or B is seen as bytes, of which
+// The tiles of a layer on Hopper, and how they reach C; follows wgmma.cl. A row of A or B is seen as bytes, of which
 // one instruction takes 32. A work tile is one split of k for one TILE_M x TILE_N tile of C.
 //
 // A warp holds strips of 16 x TILE_N sums. Each eight columns give a lane four: two neighbours in row lane / 4, and
@@ -12,11 +12,25 @@
 #define STRIPS (TILE_M / 16)
 #define SPLITS_AT_ONCE (TILE_N <= 32 ? 4 : TILE_N <= 64 ? 2 : 1)
 #define LANE ((uint)get_local_id(0) % 32)
+#define EACH_SUM JOIN(SUMS_, TILE_N)
+// fp8's sums keep only about 14 bits, so they move to ordinary registers after every k-tile.
+#define PROMOTES (FORMAT == FP8)
 
-#if FORMAT == INT8
-#define IN_PLACE "+r"
+#if FORMAT == BF16
+#define TYPES "k16.f32.bf16.bf16"
+#define SIGNS_AND_ORDER ", 1, 1, 0, 0"
+#elif FORMAT == F16
+#define TYPES "k16.f32.f16.f16"
+#define SIGNS_AND_ORDER ", 1, 1, 0, 0"
+#elif FORMAT == FP8
+#define TYPES "k32.f32.e4m3.e4m3"
+#define SIGNS_AND_ORDER ", 1, 1"
+#elif FORMAT == INT8
+#define TYPES "k32.s32.s8.s8"
+#define SIGNS_AND_ORDER ""
 #else
-#define IN_PLACE "+f"
+#define TYPES "k8.f32.tf32.tf32"
+#define SIGNS_AND_ORDER ", 1, 1"
 #endif
 
 typedef struct {
@@ -42,7 +56,18 @@ INLINE WorkTile locate(const uint number, const uint m, const uint n, const uint
     return work;
 }
 
-INLINE void join_warp(void) { asm volatile("bar.warp.sync -1;" ::: "memory"); }
+// Starts adding the product of 32 bytes of k to `sums`, or putting it there unless `adds`.
+INLINE void start_product(Sum *sums, const uint a, const uint b, int adds) {
+    ulong of_a = descriptor(a, 0), of_b = descriptor(b, 0);
+    asm volatile(HOPPER "{ .reg .pred adds; setp.ne.b32 adds, %2, 0; wgmma.mma_async.sync.aligned.m64n" QUOTED(TILE_N) TYPES
+                 " {" EACH_SUM(FIRST_NAME, NEXT_NAME) "}, %0, %1, adds" SIGNS_AND_ORDER "; }\n"
+                 : "+l"(of_a), "+l"(of_b), "+r"(adds) EACH_SUM(SUM_OPERAND, SUM_OPERAND));
+}
+
+// Keeps the compiler from moving a use of the sums across this point.
+INLINE void pin(Sum *sums) {
+    UNROLLED (int i = 0; i < STRIP_SUMS; i++) asm volatile("" : IN_PLACE(sums[i])::"memory");
+}
 
 // Two neighbours of a 16-bit C.
 INLINE uint narrow_pair(const Sum left, const Sum right) {
@@ -53,6 +78,13 @@ INLINE uint narrow_pair(const Sum left, const Sum right) {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(right), "f"(left));
 #endif
     return pair;
+}
+
+// Puts a warp's four pairs into the `sixteen`th such part of a box of 16 rows, with the swizzle.
+INLINE void store_sixteen_columns(const uint box, const int sixteen, const uint *pairs) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
+                 ::"r"(box + LANE % 16 * K_TILE_BYTES + ((2 * sixteen + LANE / 16) ^ LANE % 8) * 16),
+                 "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3]) : "memory");
 }
 
 INLINE void write_strip(global Output *c, const Sum *sums, const uint m, const uint n, const uint top, const uint left) {
@@ -79,7 +111,7 @@ INLINE void write_strip(global Output *c, const Sum *sums, const uint m, const u
 }
 
 // Leaves this split of a strip for the warp that finishes it last, and says whether that is this one. If so, `sums`
-// becomes the total, added in the order of the splits so that every product is the same. `arrivals` is left at zero.
+// becomes the total, added in the order of the splits so that every product is the same.
 INLINE bool reduce_splits_if_last(Sum *sums, global uint4 *scratch, global uint *arrivals, const WorkTile work, const uint strip,
                               const uint splits) {
 #if SPLIT_K
@@ -88,13 +120,7 @@ INLINE bool reduce_splits_if_last(Sum *sums, global uint4 *scratch, global uint 
     UNROLLED (int i = 0; i < STRIP_SUMS; i += 4)
         first[work.split * (8 * STRIP_SUMS) + 8 * i] =
             (uint4)(as_uint(sums[i]), as_uint(sums[i + 1]), as_uint(sums[i + 2]), as_uint(sums[i + 3]));
-    join_warp();
-    uint earlier = 0;
-    if (LANE == 0)
-        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(arrivals + number), "r"(splits - 1) : "memory");
-    join_warp();
-    asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(earlier));
-    if (earlier != splits - 1) return false;
+    if (!arrives_last(arrivals + number, splits)) return false;
     UNROLLED (int i = 0; i < STRIP_SUMS; i++) sums[i] = 0;
     UNROLLED_BY(SPLITS_AT_ONCE) for (uint split = 0; split < splits; split++)
         UNROLLED (int i = 0; i < STRIP_SUMS; i += 4) {

@@ -1,4 +1,4 @@
-// A layer on Hopper, as a persistent kernel with specialised warps; follows wgmma.cl. Each work-group takes one TILE_M x
+// A layer on Hopper, as a persistent kernel with specialised warps; follows layer_tiles.cl. Each work-group takes one TILE_M x
 // TILE_N tile of C after another. One producer thread fills a pipeline of STAGES stages by TMA, with zeros for what lies past
 // k. WARPGROUPS consumers multiply them, and each stage has an mbarrier for full and one for empty. The producer runs
 // ahead into the next tile while the consumers write the last one.
@@ -6,6 +6,7 @@
 // K_TILES          the k-tiles in a stage
 // A_ROWS           the rows of A that a stage has room for. Others multiply stray bytes, and are never written
 // STAGED_C         C goes through local memory and out by TMA
+// HAS_EPILOGUE     the sums go to layer_epilogue.cl, and not to C
 // PARTIALS         in fp8, 2 where the registers let one batch multiply while the last one's sums move
 // STREAMS_B        each entry of B is read once, so the L2 cache should drop it first
 // MOVES_REGISTERS  the producer has a whole warpgroup, which gives its registers to the consumers
@@ -16,16 +17,21 @@
 #define A_BYTES (A_ROWS * K_TILE_BYTES)
 #define B_BYTES (TILE_N * K_TILE_BYTES)
 #define GROUP (128 * WARPGROUPS + (MOVES_REGISTERS ? 128 : 32))
-// A box is 16 rows of 128 bytes, and each warp has two.
+// A box is 16 rows of 128 bytes. Each warp has two for a staged C, or one for an epilogue.
 #define BOX_BYTES (16 * K_TILE_BYTES)
 #define BOX_N (K_TILE_BYTES / (int)sizeof(Output))
 #define A_AT(stage, k_tile) (base + ((stage) * K_TILES + (k_tile)) * A_BYTES)
 #define B_AT(stage, k_tile) (A_AT(STAGES, 0) + ((stage) * K_TILES + (k_tile)) * B_BYTES)
 #define BOXES B_AT(STAGES, 0)
-#define FULL(stage) (BOXES + STAGED_C * WARPGROUPS * 8 * BOX_BYTES + 16 * (stage))
+#define FULL(stage) (BOXES + (2 * STAGED_C + HAS_EPILOGUE) * WARPGROUPS * 4 * BOX_BYTES + 16 * (stage))
 #define EMPTY(stage) (FULL(stage) + 8)
 // `shared` starts with the tensor maps of A, B and C, and goes on with the counters of split strips.
 #define MAP_WORDS 32
+
+#if !HAS_EPILOGUE
+#define EPILOGUE_PARAMETERS global Output *c
+#define EPILOGUE_ARGUMENTS c
+#endif
 
 #define REPLACE(field, value) asm volatile(HOPPER "tensormap.replace.tile." field "\n" ::"l"(map), value : "memory")
 
@@ -47,19 +53,13 @@ INLINE void describe_matrix(global uint *map, global const void *first, const ui
 }
 
 // Runs once, before any product. It reads no entry.
-kernel void describe(global const Input *a, global const Input *b, global Output *c, global uint *shared, const uint m,
-                     const uint n, const ulong pitch) {
+kernel void describe(global const Input *a, global const Input *b, global uint *shared, const uint m, const uint n, const ulong pitch,
+                     EPILOGUE_PARAMETERS) {
     describe_matrix(shared, a, m, pitch, min(m, (uint)TILE_M));
     describe_matrix(shared + MAP_WORDS, b, n, pitch, min(n, (uint)TILE_N));
-    if (STAGED_C) describe_matrix(shared + 2 * MAP_WORDS, c, m, (ulong)n * sizeof(Output), 16);
-}
-
-INLINE void await_phase(const uint mbarrier, const uint phase) {
-    uint done;
-    do {
-        asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(mbarrier), "r"(phase) : "memory");
-    } while (!done);
+#if STAGED_C
+    describe_matrix(shared + 2 * MAP_WORDS, c, m, (ulong)n * sizeof(Output), 16);
+#endif
 }
 
 #define COPY_BOX "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
@@ -97,11 +97,6 @@ INLINE void produce(const uint base, global const uint *maps, const uint m, cons
     }
 }
 
-INLINE void release(const uint mbarrier) {
-    asm volatile("{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }"
-                 ::"r"(mbarrier), "r"(LANE) : "memory");
-}
-
 // Each warp has boxes of its own, so that none waits for another. `sent` counts those that it has used.
 INLINE void send_strip(global const uint *map, const Sum *sums, const uint boxes, uint *sent, const uint top, const uint left) {
     UNROLLED (int next = 0; STAGED_C && next < TILE_N; next += BOX_N) {
@@ -118,11 +113,9 @@ INLINE void send_strip(global const uint *map, const Sum *sums, const uint boxes
                 asm volatile("st.shared.v2.b32 [%0], {%1, %2};" ::"r"(to + lower * 8 * K_TILE_BYTES), "r"(as_uint(own[4 * j + 2 * lower])),
                              "r"(as_uint(own[4 * j + 2 * lower + 1])) : "memory");
 #else
-            const Sum *eight = own + 8 * j;
-            asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
-                         ::"r"(box + LANE % 16 * K_TILE_BYTES + ((2 * j + LANE / 16) ^ LANE % 8) * 16),
-                         "r"(narrow_pair(eight[0], eight[1])), "r"(narrow_pair(eight[2], eight[3])),
-                         "r"(narrow_pair(eight[4], eight[5])), "r"(narrow_pair(eight[6], eight[7])) : "memory");
+            uint pairs[4];
+            UNROLLED (int pair = 0; pair < 4; pair++) pairs[pair] = narrow_pair(own[8 * j + 2 * pair], own[8 * j + 2 * pair + 1]);
+            store_sixteen_columns(box, j, pairs);
 #endif
         }
         asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
@@ -140,9 +133,10 @@ INLINE void start_k_tile(Sum *partial, const uint a, const uint b) {
     CLOSE_BATCH();
 }
 
-INLINE void consume(const uint base, const uint warp, global Output *c, global uint4 *scratch, global uint *shared,
+INLINE void consume(const uint base, const uint warp, EPILOGUE_PARAMETERS, global uint4 *scratch, global uint *shared,
                      const uint m, const uint n, const uint steps, const uint splits) {
     const uint own_rows = warp / 4 * BLOCKS * 64;
+#define STRIP_ROW(block) (own_rows + (block) * 64 + warp % 4 * 16)
     uint stage = 0, phase = 0, sent = 0;
     Sum sums[BLOCKS][STRIP_SUMS], partial[PARTIALS][STRIP_SUMS];
     for (uint number = get_group_id(0); number < work_tile_count(m, n, splits); number += get_num_groups(0)) {
@@ -181,15 +175,23 @@ INLINE void consume(const uint base, const uint warp, global Output *c, global u
             previous = stage;
             ADVANCE(stage, phase);
         }
+#if HAS_EPILOGUE
+        float row_totals[BLOCKS][4];
+        UNROLLED (int block = 0; block < BLOCKS; block++) total_rows(row_totals[block], EPILOGUE_ARGUMENTS, work.row + STRIP_ROW(block));
+#endif
         AWAIT_BATCHES(0);
         UNROLLED (int block = 0; block < BLOCKS; block++) pin(sums[block]);
         release(EMPTY(previous));
 #endif
         UNROLLED (int block = 0; block < BLOCKS; block++) {
-            const uint row = own_rows + block * 64 + warp % 4 * 16, top = work.row + row;
+            const uint row = STRIP_ROW(block), top = work.row + row;
             if (top >= m || !reduce_splits_if_last(sums[block], scratch, shared + 3 * MAP_WORDS, work, row / 16, splits)) continue;
+#if HAS_EPILOGUE
+            finish_strip(EPILOGUE_ARGUMENTS, sums[block], row_totals[block], BOXES + warp * BOX_BYTES, top, work.column, locate(number, m, n, steps, splits));
+#else
             if (STAGED_C) send_strip(shared + 2 * MAP_WORDS, sums[block], BOXES + warp * 2 * BOX_BYTES, &sent, top, work.column);
             else write_strip(c, sums[block], m, n, top, work.column);
+#endif
         }
     }
     if (STAGED_C && LANE == 0) asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
@@ -198,11 +200,11 @@ INLINE void consume(const uint base, const uint warp, global Output *c, global u
 // A and B are reached through the maps, and are named so that the driver keeps them on the device. Each buffer adds to the
 // time of a launch, so only a split k has `scratch`.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-void gemm(global const Input *a, global const Input *b, global Output *c, global uint *shared, const uint m, const uint n,
+void gemm(global const Input *a, global const Input *b, global uint *shared, const uint m, const uint n, const uint steps,
 #if SPLIT_K
-          const uint steps, const uint splits, global uint4 *scratch) {
+          const uint splits, global uint4 *scratch, EPILOGUE_PARAMETERS) {
 #else
-          const uint steps) {
+          EPILOGUE_PARAMETERS) {
     const uint splits = 1;
     global uint4 *scratch = 0;
 #endif
@@ -219,6 +221,6 @@ void gemm(global const Input *a, global const Input *b, global Output *c, global
         if (warp == 4 * WARPGROUPS && LANE == 0) produce(base, shared, m, n, steps, splits);
     } else {
         if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.inc.sync.aligned.u32 %0;\n" ::"n"(WARPGROUPS == 2 ? 232 : 160));
-        consume(base, warp, c, scratch, shared, m, n, steps, splits);
+        consume(base, warp, EPILOGUE_ARGUMENTS, scratch, shared, m, n, steps, splits);
     }
 }

@@ -1,4 +1,4 @@
-// wgmma's instruction rate; follows wgmma.cl. Four blocks of A and one of B stay in local memory, each a k-tile deep. In each
+// wgmma's instruction rate; follows layer_tiles.cl. Four blocks of A and one of B stay in local memory, each a k-tile deep. In each
 // turn a work-group adds the product of one block and B to its TILE_M x TILE_N sums.
 
 #define GROUP (2 * TILE_M)

@@ -1,5 +1,5 @@
-// Hopper's wgmma on 64 rows of A and TILE_N of B, which lie in local memory in k-tiles whose rows have 128 bytes with its 128-byte
-// swizzle; follows layer_tiles.cl.
+// What the kernels on Hopper's wgmma share. Operands lie in local memory in k-tiles, whose rows have 128 bytes with its 128-byte
+// swizzle.
 //
 // The compiler rejects Hopper's own instructions under its target, so those lines are PTX comments, which the host
 // uncomments in the compiled text.
@@ -8,27 +8,8 @@
 #define K_TILE_BYTES 128
 #define TEXT(word) #word
 #define QUOTED(word) TEXT(word)
-// fp8's sums keep only about 14 bits, so they move to ordinary registers after every k-tile.
-#define PROMOTES (FORMAT == FP8)
 
-#if FORMAT == BF16
-#define TYPES "k16.f32.bf16.bf16"
-#define SIGNS_AND_ORDER ", 1, 1, 0, 0"
-#elif FORMAT == F16
-#define TYPES "k16.f32.f16.f16"
-#define SIGNS_AND_ORDER ", 1, 1, 0, 0"
-#elif FORMAT == FP8
-#define TYPES "k32.f32.e4m3.e4m3"
-#define SIGNS_AND_ORDER ", 1, 1"
-#elif FORMAT == INT8
-#define TYPES "k32.s32.s8.s8"
-#define SIGNS_AND_ORDER ""
-#else
-#define TYPES "k8.f32.tf32.tf32"
-#define SIGNS_AND_ORDER ", 1, 1"
-#endif
-
-// The numbers of the operands that are sums, for each TILE_N. Three others come first.
+// The numbers of the operands that are sums, for each count of columns. Three others come first.
 #define SUMS_16(F, X) F(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10)
 #define SUMS_32(F, X) SUMS_16(F, X) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(18)
 #define SUMS_48(F, X) SUMS_32(F, X) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26)
@@ -45,24 +26,18 @@
 #define SUMS_224(F, X) SUMS_208(F, X) X(107) X(108) X(109) X(110) X(111) X(112) X(113) X(114)
 #define SUMS_240(F, X) SUMS_224(F, X) X(115) X(116) X(117) X(118) X(119) X(120) X(121) X(122)
 #define SUMS_256(F, X) SUMS_240(F, X) X(123) X(124) X(125) X(126) X(127) X(128) X(129) X(130)
-#define EACH_SUM JOIN(SUMS_, TILE_N)
 #define FIRST_NAME(number) "%" #number
 #define NEXT_NAME(number) ",%" #number
+#if FORMAT == INT8
+#define IN_PLACE "+r"
+#else
+#define IN_PLACE "+f"
+#endif
 #define SUM_OPERAND(number) , IN_PLACE(sums[number - 3])
 
-// Starts adding the product of 32 bytes of k to `sums`, or putting it there unless `adds`.
-INLINE void start_product(Sum *sums, const uint a, const uint b, int adds) {
-    // The high word asks for the swizzle, and says that each eight rows take 1024 bytes.
-    ulong of_a = upsample(0x40000040u, a / 16), of_b = upsample(0x40000040u, b / 16);
-    asm volatile(HOPPER "{ .reg .pred adds; setp.ne.b32 adds, %2, 0; wgmma.mma_async.sync.aligned.m64n" QUOTED(TILE_N) TYPES
-                 " {" EACH_SUM(FIRST_NAME, NEXT_NAME) "}, %0, %1, adds" SIGNS_AND_ORDER "; }\n"
-                 : "+l"(of_a), "+l"(of_b), "+r"(adds) EACH_SUM(SUM_OPERAND, SUM_OPERAND));
-}
-
-// Keeps the compiler from moving a use of the sums across this point.
-INLINE void pin(Sum *sums) {
-    UNROLLED (int i = 0; i < STRIP_SUMS; i++) asm volatile("" : IN_PLACE(sums[i])::"memory");
-}
+// The high word asks for the swizzle, and says that each eight rows take 1024 bytes. Only a transposed operand needs the distance
+// between its panels of 128 bytes.
+INLINE ulong descriptor(const uint address, const uint panel_bytes) { return upsample(0x40000040u, address / 16 + (panel_bytes / 16 << 16)); }
 
 #define OPEN_BATCH() asm volatile(HOPPER "wgmma.fence.sync.aligned;\n" ::: "memory")
 #define CLOSE_BATCH() asm volatile(HOPPER "wgmma.commit_group.sync.aligned;\n" ::: "memory")
@@ -73,4 +48,31 @@ INLINE uint warp_number(void) {
     uint warp;
     asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, -1;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
     return warp;
+}
+
+INLINE void await_phase(const uint mbarrier, const uint phase) {
+    uint done;
+    do {
+        asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
+                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(mbarrier), "r"(phase) : "memory");
+    } while (!done);
+}
+
+// Arrives once for the whole warp.
+INLINE void release(const uint mbarrier) {
+    asm volatile("{ .reg .pred first; setp.eq.u32 first, %1, 0; @first mbarrier.arrive.shared::cta.b64 _, [%0]; }"
+                 ::"r"(mbarrier), "r"((uint)get_local_id(0) % 32) : "memory");
+}
+
+INLINE void join_warp(void) { asm volatile("bar.warp.sync -1;" ::: "memory"); }
+
+// Whether this is the last of so many warps to arrive. If so, it sees all that they wrote, and the counter is zero again.
+INLINE bool arrives_last(global uint *counter, const uint warps) {
+    uint earlier = 0;
+    join_warp();
+    if (get_local_id(0) % 32 == 0)
+        asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(counter), "r"(warps - 1) : "memory");
+    join_warp();
+    asm volatile("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(earlier));
+    return earlier == warps - 1;
 }

@@ -9,6 +9,7 @@ mod gemv;
 mod gpu;
 mod gpu_layer;
 mod hopper;
+mod int4_mma;
 pub mod table;
 pub mod teaching;
 mod warp_mma;

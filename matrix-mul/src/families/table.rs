@@ -24,6 +24,7 @@ pub const FAMILIES: &[Family] = &[
     families::gpu_layer::FAMILY,
     families::arm_mmla::FAMILY,
     families::amx::FAMILY,
+    families::int4_mma::FAMILY,
     families::hopper::FAMILY,
     families::warp_mma::FAMILY,
     families::wide_mma::FAMILY,
@@ -33,7 +34,7 @@ pub const FAMILIES: &[Family] = &[
 pub fn kernels() -> Vec<(&'static str, &'static str)> {
     let shared: [&[_]; 3] = [
         kernels!["formats.cl", "aligned_rows.cl", "peak.cl", "word_peak.cl"],
-        kernels!["bf16_vectors.cl", "epilogue.cl", "int4.cl", "dequantise.cl"],
+        kernels!["bf16_vectors.cl", "epilogue.cl", "int4.cl", "dequantise.cl", "read_once.cl"],
         teaching::KERNELS,
     ];
     shared.into_iter().chain(FAMILIES.iter().map(|family| family.kernels)).flatten().copied().collect()

@@ -19,19 +19,17 @@ pub struct Kernels {
     pub uses_tf32: Option<Buffer<u32>>,
 }
 
-/// Enables the lines that a kernel hides from the compiler in comments.
-fn retarget(ptx: &str) -> String {
-    ptx.replace(".target sm_90", ".target sm_90a").replace("//sm_90a ", "")
+/// Builds tuned kernels, and then enables the lines that they hide from the compiler in comments.
+pub fn build_for_hopper(target: &Target, files: &[&'static str], config: &mut Config) -> Result<Program> {
+    let retarget = |ptx: &str| ptx.replace(".target sm_90", ".target sm_90a").replace("//sm_90a ", "");
+    target.context.rebuild(&target.build_tuned(files, config)?, &config.options(), retarget)
 }
 
 fn compile(target: &Target, plan: &Plan, config: &mut Config) -> Result<Program> {
     match plan.compilation {
         Compilation::Plain => target.build(&plan.files, config),
         Compilation::Tuned => target.build_tuned(&plan.files, config),
-        Compilation::Hopper => {
-            let plain = target.build_tuned(&plan.files, config)?;
-            target.context.rebuild(&plain, &config.options(), retarget)
-        }
+        Compilation::Hopper => build_for_hopper(target, &plan.files, config),
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Plan {
     pub counters: usize,
     /// Whether the first counter tells if the entries were split into tf32 parts, or into f16.
     pub chooses_splits: bool,
+    /// Into how many tiles it cuts a row of C, if it gives its epilogue a total for each.
+    pub column_tiles: Option<usize>,
     pub steps: Vec<Step>,
     /// A step that runs once, and reads no entry.
     pub setup: Option<Step>,
@@ -89,6 +91,8 @@ pub enum Argument {
 }
 
 const EPILOGUE: &str = "epilogue.cl";
+/// The most that an epilogue's `Fetched` may take.
+pub const FETCHED_BYTES: usize = 64;
 
 /// m, k and n as kernels take them.
 pub fn sides(shape: Shape) -> [Argument; 3] {
@@ -111,16 +115,23 @@ impl Plan {
         Self::blank(gemm, [&["formats.cl"], files].concat(), config)
     }
 
-    /// The same, for a kernel that leaves its sums to `epilogue.cl`. It finds the shape in macros.
+    /// The same, for a kernel that leaves its sums to `epilogue.cl`.
     pub fn with_epilogue(
         gemm: Gemm,
         before: &[&'static str],
         after: &[&'static str],
-        mut config: Config,
+        config: Config,
     ) -> Self {
+        let mut plan = Self::blank(gemm, Vec::new(), config);
+        plan.add_epilogue(gemm, before, after);
+        plan
+    }
+
+    /// Appends `epilogue.cl` between some other files. They find the shape in macros.
+    pub fn add_epilogue(&mut self, gemm: Gemm, before: &[&'static str], after: &[&'static str]) {
         let Shape { m, k, n } = gemm.shape;
-        [("M", m), ("K", k), ("N", n)].into_iter().for_each(|(name, side)| config.define(name, side));
-        Self::blank(gemm, [&["bf16_vectors.cl"], before, &[EPILOGUE], after].concat(), config)
+        [("M", m), ("K", k), ("N", n)].into_iter().for_each(|(name, side)| self.config.define(name, side));
+        self.files.extend([&["bf16_vectors.cl"], before, &[EPILOGUE], after].concat());
     }
 
     pub fn has_epilogue(&self) -> bool {
@@ -143,6 +154,7 @@ impl Plan {
             scratch: Vec::new(),
             counters: 0,
             chooses_splits: false,
+            column_tiles: None,
             steps: Vec::new(),
             setup: None,
             summation: Summation::of(gemm.shape.k),

@@ -16,7 +16,9 @@ pub fn before(mut plan: Plan, facts: Facts, Gemm { shape, .. }: Gemm) -> Plan {
     let grid = Grid { items: [items, shape.n.div_ceil(TILE_ROWS), 1], group: Some([group, 1, 1]) };
     let arguments = vec![Argument::B, copy, Argument::Word(shape.n), Argument::Word(shape.k)];
     plan.steps.insert(0, Step { kernel: "dequantise", grid, arguments });
-    plan.files.splice(0..0, ["bf16_vectors.cl", "int4.cl", "dequantise.cl"]);
+    let first = ["bf16_vectors.cl", "int4.cl", "dequantise.cl"];
+    plan.files.retain(|file| !first.contains(file));
+    plan.files.splice(0..0, first);
     plan.config.note("weights", "rounded to bf16");
     plan.summation.rounds_b_to_bf16 = true;
     plan

@@ -53,3 +53,5 @@ pub const SHARED_STRIPS: Setting<bool> = Setting::switch("shared_strips").per_pr
 pub const TASK_BANDS: Setting<usize> = Setting::between("task_bands", 1, 256).per_problem();
 pub const TASK_STRIPS: Setting<usize> = Setting::between("task_strips", 1, 256).per_problem();
 pub const GEMV_ROWS: Setting<usize> = Setting::between("gemv_rows", 1, 4);
+pub const GEMV_GROUP: Setting<usize> = Setting::number("gemv_group", &[8, 16, 32, 64, 128, 256, 512]);
+pub const GEMV_AHEAD: Setting<usize> = Setting::between("gemv_ahead", 1, 8);

@@ -8,6 +8,7 @@ pub mod dequantise;
 pub mod facts;
 pub mod family;
 pub mod knobs;
+pub mod mma_sync;
 pub mod peak;
 pub mod pipeline;
 pub mod split_k;

@@ -28,6 +28,9 @@ mod correctness {
             ([7, 160, 33], "--variant tuned --kernel-shape cpu --portable --set shared_bands=0"),
             ([1, 4128, 47], "--variant tuned --kernel-shape gpu"),
             ([7, 96, 17], "--variant tuned --kernel-shape gpu --set gemv_group=8,gemv_ahead=4"),
+            ([1, 928, 40], "--variant tensor --set gemv_tiles=1,gemv_group=64"),
+            ([3, 288, 17], "--variant tensor --set gemv_tiles=2,gemv_group=32,gemv_ahead=2"),
+            ([35, 160, 70], "--variant tensor --set gemv_tiles=2,gemv_group=128,gemv_ahead=1"),
             ([33, 96, 35], "--variant tensor --set instruction_set=2"),
         ] {
             GEMM.run(&arguments(sides, choice)).records().iter().for_each(|record| {
@@ -68,6 +71,12 @@ fn wrong_scales_and_lost_bits_are_caught() {
             "ADD(6), ADD(7);\n    return FMA",
             "ADD(6);\n    return FMA",
         ),
+        (
+            "--variant tensor --set gemv_tiles=1",
+            "int4_mma.cl",
+            "{four.x, four.z, four.y, four.w}",
+            "{four.x, four.z, four.x, four.w}",
+        ),
     ] {
         println!("planting `{to}`");
         GEMM.with(&arguments([9, 4096, 70], choice)).mutate(file, from, to).run().is_caught();
@@ -82,4 +91,8 @@ fn the_kernels_are_clean_on_oclgrind() {
             .run()
             .is_clean();
     }
+    GEMM.with(&arguments([2, 160, 19], "--variant tensor --set gemv_tiles=1,gemv_group=32"))
+        .simulated()
+        .run()
+        .is_clean();
 }

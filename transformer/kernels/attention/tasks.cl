@@ -2,7 +2,7 @@
 // the keys a tile at a time, and rescales its sums whenever a query's largest score rises. Scores are in powers of two.
 //
 // The queries that share a head of keys are rows, by token and then by head. A task is ATTENTION_ROWS of those, for one of
-// ATTENTION_SPLITS splits of the keys. With several splits, `merge` joins them afterwards.
+// ATTENTION_SPLITS splits of the keys. With several splits, they are merged afterwards.
 
 #define QUERY_ROWS (TOKENS * SHARING)
 #define ROW_TILES ((QUERY_ROWS + ATTENTION_ROWS - 1) / ATTENTION_ROWS)
@@ -57,17 +57,20 @@ INLINE void write_chunk(global Result *splits, const Task task, const uint row, 
     if (chunk == 0) *(global float2 *)(own + HEAD_CHUNKS) = (float2)(largest, total);
 }
 
-kernel void merge(global const Result *restrict splits, global uint4 *restrict attended) {
-    const size_t id = get_global_id(0), query = id / HEAD_CHUNKS;
-    if (query >= SEQUENCES * TOKENS * HEADS) return;
+INLINE uint4 merged(global const Result *splits, const size_t query, const uint chunk) {
     splits += query * ATTENTION_SPLITS * (HEAD_CHUNKS + 1);
     float largest = NO_SCORE, total = 0;
     float8 sums = 0;
-    UNROLLED_BY(4) for (int split = 0; split < ATTENTION_SPLITS; split++, splits += HEAD_CHUNKS + 1) {
+    UNROLLED_BY(SPLITS_AHEAD) for (int split = 0; split < ATTENTION_SPLITS; split++, splits += HEAD_CHUNKS + 1) {
         const float2 own = *(global const float2 *)(splits + HEAD_CHUNKS);
         const float risen = LARGER(largest, own.x), earlier = exp2(largest - risen), weight = exp2(own.x - risen);
-        largest = risen, total = total * earlier + own.y * weight, sums = sums * earlier + splits[id % HEAD_CHUNKS] * weight;
+        largest = risen, total = total * earlier + own.y * weight, sums = sums * earlier + splits[chunk] * weight;
     }
-    attended[id] = narrow_chunk(sums / total);
+    return narrow_chunk(sums / total);
+}
+
+kernel void merge(global const Result *restrict splits, global uint4 *restrict attended) {
+    const size_t id = get_global_id(0);
+    if (id < (size_t)SEQUENCES * TOKENS * HEADS * HEAD_CHUNKS) attended[id] = merged(splits, id / HEAD_CHUNKS, id % HEAD_CHUNKS);
 }
 #endif

@@ -1,4 +1,4 @@
-// Two more of NVIDIA's instructions, with their software models; follows ptx_mma.cl or model_nvidia.cl.
+// More of NVIDIA's instructions, with their software models; follows ptx_mma.cl or model_nvidia.cl.
 
 // As `ldmatrix_x4`, but each matrix is transposed.
 INLINE void ldmatrix_x4_trans(const Exchange exchange, uint *to, local const uint4 *row) {
@@ -22,5 +22,24 @@ INLINE float shuffle_xor(const Exchange exchange, float value, const uint bits) 
 #else
     asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(bits));
     return value;
+#endif
+}
+
+INLINE uint pair_of(const float first, const float second) {
+#if EMULATED
+    return BF16_ROUNDED(as_uint(first)) | BF16_ROUNDED(as_uint(second)) << 16;
+#else
+    uint pair;
+    asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(first), "f"(second));
+    return pair;
+#endif
+}
+
+INLINE float power_of_two(float exponent) {
+#if EMULATED
+    return exp2(exponent);
+#else
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+    return exponent;
 #endif
 }

@@ -6,6 +6,9 @@ use crate::weights::EMBEDDING_ROWS;
 use anyhow::Result;
 use common::cl::{Buffer, Context};
 
+/// The residual stream has room for an f32 for each of a product's tiles.
+const NARROWEST_TILE: usize = 16;
+
 /// Those that attention uses.
 pub struct AttentionBuffers {
     pub queries: Buffer<u16>,
@@ -69,7 +72,7 @@ impl Buffers {
             turns: context.buffer(problem.tokens * shape.head_size)?,
             prompt: context.buffer(problem.tokens * sequences)?,
             attention: AttentionBuffers::allocate(context, problem)?,
-            hidden: rows("the residual stream", shape.hidden)?,
+            hidden: rows("the residual stream", shape.hidden + 2 * shape.hidden.div_ceil(NARROWEST_TILE))?,
             scaled: rows("the normalised stream", shape.hidden)?,
             product: rows("a product's sums", widest)?,
             gated: rows("the gated values", shape.inner)?,

@@ -24,12 +24,14 @@ pub fn kernels() -> Vec<(&'static str, &'static str)> {
         "attention/attention_cpu_few.cl",
         "attention/attention_gpu.cl",
         "attention/attention_mma.cl",
-        "attention/warp_exchanges.cl"
+        "attention/attention_wgmma.cl",
+        "attention/warp_exchanges.cl",
+        "attention/warp_softmax.cl"
     ];
     [own, &matrix_mul::kernels()].concat()
 }
 
 /// Those of `matrix-mul` apply to every product.
 pub fn knobs() -> Vec<Knob> {
-    [attention::KNOBS, products::KNOBS, &matrix_mul::knobs()].concat()
+    [attention::kernels::KNOBS, products::KNOBS, &matrix_mul::knobs()].concat()
 }

@@ -20,7 +20,7 @@ pub const KNOBS: &[Knob] = &[FUSED.knob, MATRIX_UNITS.knob];
 const GEMV_MOST_ROWS: [usize; 2] = [4, 16];
 /// From so many rows on, AMX pays for dequantising int4.
 const AMX_LEAST_ROWS: usize = 128;
-/// A work-item of an unfused epilogue takes about so many chunks.
+/// A work-item of an unfused epilogue takes up to so many chunks, if the rows alone fill the device.
 const ITEM_CHUNKS: usize = 4;
 
 pub struct Product {
@@ -34,7 +34,7 @@ fn tuned_plan(builder: Builder, gemm: Gemm, mut config: Config) -> Result<(Units
     let (facts, rows, is_int4) = (builder.facts, gemm.shape.m, gemm.b == Format::Int4);
     let suits_matrix_units = match facts.cpu_shaped {
         true => rows > GEMV_MOST_ROWS[0] && (!is_int4 || (facts.instructions.amx && rows >= AMX_LEAST_ROWS)),
-        false => rows > GEMV_MOST_ROWS[usize::from(is_int4)],
+        false => (is_int4 && facts.has_async_copy()) || rows > GEMV_MOST_ROWS[usize::from(is_int4)],
     };
     let mut for_matrix_units = config.clone();
     if for_matrix_units.choose(MATRIX_UNITS, suits_matrix_units && builder.trusts_matrix_units) {
@@ -75,6 +75,36 @@ fn epilogue_arguments(variant: Variant, projection: Projection, layer: usize, bu
     }
 }
 
+/// A projection's plan, and whether that has its epilogue.
+fn plan(builder: Builder, projection: Projection) -> Result<(Units, Plan, bool)> {
+    let (gemm, mut settings) = (builder.problem.gemm(projection, builder.tokens), builder.settings.clone());
+    if builder.variant == Variant::Baseline {
+        return Ok((Units::Vector, matrix_mul::naive(builder.facts, gemm, settings)?, false));
+    }
+    let needs_whole_heads =
+        projection == Projection::Qkv && builder.problem.shape.heads_need == HeadStep::Norm;
+    let may_fuse = settings.choose(FUSED, true);
+    let wants_epilogue = may_fuse && epilogue(projection).is_some() && !needs_whole_heads;
+    let (units, mut plan) = tuned_plan(builder, Gemm { wants_epilogue, ..gemm }, builder.settings.clone())?;
+    let is_fused = wants_epilogue && plan.has_epilogue();
+    if is_fused == may_fuse {
+        plan.config.choose(FUSED, is_fused);
+    }
+    Ok((units, plan, is_fused))
+}
+
+/// The tiles of the product that writes the residual stream for this one, or of this one if it writes that itself.
+pub fn squared_tiles(builder: Builder, projection: Projection) -> usize {
+    let writer = match projection {
+        Projection::Output | Projection::GateUp => Projection::Output,
+        _ => Projection::Down,
+    };
+    plan(builder, writer)
+        .ok()
+        .and_then(|(_, plan, is_fused)| plan.column_tiles.filter(|_| is_fused))
+        .unwrap_or(0)
+}
+
 /// The product alone, unless its epilogue is fused. Adds its choices to `record`.
 pub fn build(
     builder: Builder,
@@ -82,23 +112,14 @@ pub fn build(
     buffers: &Buffers,
     record: &mut Config,
 ) -> Result<Product> {
-    let (gemm, settings) = (builder.problem.gemm(projection, builder.tokens), builder.settings.clone());
-    let (units, mut plan) = match builder.variant {
-        Variant::Baseline => (Units::Vector, matrix_mul::naive(builder.facts, gemm, settings)?),
-        Variant::Tuned => tuned_plan(builder, gemm, settings)?,
-    };
-    let needs_whole_heads =
-        projection == Projection::Qkv && builder.problem.shape.heads_need == HeadStep::Norm;
-    let mut is_fused = false;
-    if let Some((name, _)) = epilogue(projection).filter(|_| plan.has_epilogue() && !needs_whole_heads)
-        && plan.config.choose(FUSED, true)
-    {
+    let (units, mut plan, is_fused) = plan(builder, projection)?;
+    if let Some((name, _)) = epilogue(projection).filter(|_| is_fused) {
         plan.replace_epilogue(&["exp2.cl", "decoder.cl", "epilogues.cl"]);
         builder.describe(&mut plan.config);
         plan.config.define("EPILOGUE", name);
+        plan.config.define("SQUARED_TILES", squared_tiles(builder, projection));
         plan.config
             .define("NORMALISES", u8::from(matches!(projection, Projection::Qkv | Projection::GateUp)));
-        is_fused = true;
     }
     let operands = buffers.matrices[projection as usize].iter().enumerate().map(|(layer, matrix)| {
         let c = match is_fused || projection == Projection::Logits {
@@ -115,7 +136,11 @@ pub fn build(
     }
     let (Kernels { launches, scratch, summation, .. }, takes_position) =
         (kernels?, is_fused && projection == Projection::Qkv);
-    let steps = |own: Vec<_>| own.into_iter().map(|launch| Step { launch, takes_position }).collect();
+    let steps = |own: Vec<_>| {
+        let step =
+            |(launch, number)| Step { launch, takes_position: takes_position && number == plan.steps.len() };
+        own.into_iter().zip(1..).map(step).collect()
+    };
     Ok(Product {
         steps: Steps { of_layers: launches.into_iter().map(steps).collect(), scratch },
         summation,
@@ -140,7 +165,8 @@ pub fn unfused(
             Grid { items: [if takes_pairs { columns / 2 } else { columns }, builder.rows(), 1], group: None }
         }
         Variant::Tuned => {
-            let groups = if group == 1 { 1 } else { columns.div_ceil(8 * ITEM_CHUNKS * group) };
+            let chunks = (builder.rows() / builder.facts.compute_units).clamp(1, ITEM_CHUNKS);
+            let groups = if group == 1 { 1 } else { columns.div_ceil(8 * chunks * group) };
             Grid { items: [groups * group, builder.rows(), 1], group: Some([group, 1, 1]) }
         }
     };

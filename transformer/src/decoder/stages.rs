@@ -46,6 +46,7 @@ fn row_program(builder: Builder, record: &mut Config) -> Result<Program> {
     };
     let mut config = builder.config();
     config.define("ROW_GROUP", builder.row_group());
+    config.define("SQUARED_TILES", products::squared_tiles(builder, Projection::Qkv));
     let program = builder
         .target
         .build_tuned(&[&["bf16_vectors.cl", "decoder.cl", "ends.cl"], own].concat(), &mut config);

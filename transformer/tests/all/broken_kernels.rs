@@ -32,12 +32,12 @@ const FAULTS: &[Fault] = &[
     (Gross, CPU, "tasks.cl", &[("task.kv_head * SHARING + own % SHARING", "own % SHARING * KV_HEADS + task.kv_head")]),
     // No rotation, and that of another position.
     (Gross, PLAIN, "baseline.cl", &[("pair = (float2)(pair.x * turn.x", "if (0) pair = (float2)(pair.x * turn.x")]),
-    (Gross, FUSED, "epilogues.cl", &[("(size_t)(own_position - DEPTH) * HEAD_CHUNKS", "0")]),
+    (Gross, FUSED, "epilogues.cl", &[("(size_t)(position + row % TOKENS - DEPTH) * HEAD_CHUNKS", "0")]),
     // A stale cache: the second token's keys and values never reach it, or attention does not see the newest.
     (Gross, FUSED, "epilogues.cl", &[("else cache[", "else if (position != DEPTH + 2) cache[")]),
     (Gross, PLAIN, "baseline.cl", &[("seen = position + row % TOKENS + 1", "seen = position + row % TOKENS")]),
     // A skipped layer: only the second layer's gains start in this order.
-    (Gross, FUSED, "epilogues.cl", &[("widen_chunk(hidden[at]) + sums", "widen_chunk(hidden[at]) + (gain[0].s0 < gain[0].s1 ? 0 : sums)")]),
+    (Gross, FUSED, "epilogues.cl", &[("widen_chunk(fetched.stream) + sums", "widen_chunk(fetched.stream) + (gain[0].s0 < gain[0].s1 ? 0 : sums)")]),
     // A token that does not wait for the one before.
     (Gross, PLAIN, "ends.cl", &[("GENERATES && position > DEPTH", "0")]),
     (Gross, PLAIN, "ends.cl", &[("chunk < chunks; chunk += ROW_GROUP) {\n        const float8 eight", "chunk < chunks / 8; chunk += ROW_GROUP) {\n        const float8 eight")]),
@@ -49,7 +49,7 @@ const FAULTS: &[Fault] = &[
     (HiddenTerm, PLAIN, "baseline.cl", &[("keys + key * HEAD_SIZE) - largest)", "keys + key * HEAD_SIZE))")]),
     (HiddenTerm, GPU, "attention_gpu.cl", &[("largest = best, total *= earlier;", "largest = 0;"), ("EXP2(4, largest - best)", "1")]),
     // Seven bits where bf16 has eight, in a product's input and in the cache.
-    (LowerPrecision, FUSED, "epilogues.cl", &[("narrow_chunk(widen_chunk(updated) * gain[column / 8])", "narrow_chunk(widen_chunk(updated) * gain[column / 8]) + 0x80008 & 0xfff0fff0")]),
+    (LowerPrecision, FUSED, "epilogues.cl", &[("narrow_chunk(widen_chunk(updated) * fetched.factors)", "narrow_chunk(widen_chunk(updated) * fetched.factors) + 0x80008 & 0xfff0fff0")]),
     (LowerPrecision, GPU, "attention_gpu.cl", &[("widen_chunk(values[min(first + key, task.end_key - 1) * HEAD_CHUNKS])", "widen_chunk(values[min(first + key, task.end_key - 1) * HEAD_CHUNKS] & 0xfffefffe)")]),
     (DoneOnce, PLAIN, "ends.cl", &[(CHOOSE, "if (id > 0 || chosen[position - DEPTH] != UINT_MAX) return;")]),
     // It takes a second pass over the keys only where the output is not there yet.

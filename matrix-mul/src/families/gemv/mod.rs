@@ -2,10 +2,10 @@
 
 use crate::gemm::Gemm;
 use crate::plan::data::Argument::{A, B, C, Counters};
-use crate::plan::data::{Plan, Summation};
+use crate::plan::data::{FETCHED_BYTES, Plan, Summation};
 use crate::plan::facts::Facts;
 use crate::plan::family::{Family, Peak, Units, no_candidates};
-use crate::plan::knobs::GEMV_ROWS;
+use crate::plan::knobs::{GEMV_AHEAD, GEMV_GROUP, GEMV_ROWS};
 use anyhow::Result;
 use common::cl::Grid;
 use common::kernel::config::Config;
@@ -13,12 +13,10 @@ use common::kernel::format::Format;
 use common::kernel::knob::Setting;
 use common::{kernels, unsupported};
 
-const GROUP: Setting<usize> = Setting::number("gemv_group", &[8, 16, 32, 64, 128, 256, 512]);
-const AHEAD: Setting<usize> = Setting::between("gemv_ahead", 1, 8);
+const COLUMNS: Setting<usize> = Setting::number("gemv_columns", &[8, 16]);
 
 /// With more rows than this, it is quicker to dequantise the weights once.
 const MOST_ROWS: usize = 16;
-const GROUP_COLUMNS: usize = 16;
 /// With so many tasks for each core, the last ones end close together.
 const TASKS_PER_CORE: usize = 32;
 /// A CPU keeps a total for each row on its stack.
@@ -29,7 +27,7 @@ pub const FAMILY: Family = Family {
     units: Units::Vector,
     precisions: &[Format::Bf16, Format::Int4],
     kernels: kernels!["gemv/gemv.cl", "gemv/gemv_cpu.cl"],
-    knobs: &[GEMV_ROWS.knob, GROUP.knob, AHEAD.knob],
+    knobs: &[GEMV_ROWS.knob, COLUMNS.knob, GEMV_GROUP.knob, GEMV_AHEAD.knob],
     switch: None,
     selector: Some(GEMV_ROWS),
     lacks: |facts, gemm| {
@@ -70,15 +68,18 @@ fn on_cpu(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, mut config: Config) -> 
 
 fn on_gpu(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, rows: usize, mut config: Config) -> Plan {
     let (is_int4, chunks) = (gemm.b == Format::Int4, shape.k / 8);
-    let group = config.choose(GROUP, facts.group_up_to(chunks.clamp(32, 256)).max(8));
-    let turns = chunks.div_ceil(group / 4);
+    let group = config.choose(GEMV_GROUP, facts.group_up_to(chunks.clamp(32, 256)).max(8));
+    let columns = config.choose(COLUMNS, if is_int4 { 16 } else { 8 });
+    let turns = chunks.div_ceil(4 * group / columns);
     // Intel's GPUs have few registers for the loads in flight.
     let most = if is_int4 { 4 } else { 2 } / if facts.is_intel_gpu() { 2 } else { 1 };
-    config.choose(AHEAD, turns.div_ceil(turns.div_ceil(most)));
+    config.choose(GEMV_AHEAD, turns.div_ceil(turns.div_ceil(most)));
+    config.define("CACHE_HINTS", u8::from(facts.has_async_copy()));
     config.define("B_IS_INT4", u8::from(is_int4));
-    let mut plan = Plan::with_epilogue(gemm, &["int4.cl"], &["gemv.cl"], config);
-    (plan.local_bytes, plan.summation) = (20 * rows * (group + 8), Summation::of(8 * turns + group / 4));
-    let groups = shape.m.div_ceil(rows) * shape.n.div_ceil(GROUP_COLUMNS);
+    let mut plan = Plan::with_epilogue(gemm, &["int4.cl", "read_once.cl"], &["gemv.cl"], config);
+    (plan.local_bytes, plan.summation) =
+        (rows * (20 * (group + 8) + 2 * FETCHED_BYTES), Summation::of(8 * turns + group / 4));
+    let groups = shape.m.div_ceil(rows) * shape.n.div_ceil(columns);
     plan.add_step("gemm", Grid::groups(groups, group), &[A, B, C]);
     plan
 }

@@ -6,8 +6,8 @@ use common::kernel::format::Format;
 use serde::{Deserialize, Serialize};
 
 pub const K_TILE_BYTES: usize = 128;
-/// Each warpgroup has eight boxes of 16 rows.
-const BOXES_BYTES: usize = 8 * 16 * K_TILE_BYTES;
+/// A box of 16 rows for each warp of a warpgroup.
+const BOXES_BYTES: usize = 4 * 16 * K_TILE_BYTES;
 /// The assembler keeps this much local memory before storage that is aligned as the swizzle needs.
 const ALIGNMENT_BYTES: usize = 1024;
 /// Matrices that are larger than this together come from memory every time.
@@ -18,6 +18,8 @@ pub struct Costs {
     cycles_per_us: f64,
     l2_bytes_per_us: f64,
     memory_bytes_per_us: f64,
+    /// How much longer the memory takes for a few rows of A, when a stage has only one k-tile of each row of B.
+    short_rows: f64,
     /// In cycles, for each 64 rows of a k-tile: reading it from local memory, and moving fp8's sums. Each has a fixed
     /// term, and one for each column.
     read: f64,
@@ -42,6 +44,7 @@ impl Costs {
         cycles_per_us: 1640.0,
         l2_bytes_per_us: 19e6,
         memory_bytes_per_us: 2.87e6,
+        short_rows: 0.1,
         read: 77.0,
         read_column: 1.2,
         promotion: 20.0,
@@ -60,8 +63,9 @@ fn bytes(gemm: Gemm) -> f64 {
     gemm.bytes().iter().map(|&bytes| bytes as f64).sum()
 }
 
+/// A product with an epilogue is part of a network, whose other layers push its weights out.
 pub fn overflows_cache(gemm: Gemm) -> bool {
-    bytes(gemm) > CACHED_BYTES
+    gemm.wants_epilogue || bytes(gemm) > CACHED_BYTES
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -117,13 +121,18 @@ impl Tiling {
     }
 
     /// Tensor copies need rows of C that are aligned, and a tile of at least a box.
-    pub fn can_stage(&self, Gemm { shape, c, .. }: Gemm) -> bool {
+    pub fn can_stage(&self, Gemm { shape, c, wants_epilogue, .. }: Gemm) -> bool {
         let bytes = c.bytes();
-        (shape.n * bytes).is_multiple_of(16) && self.n * bytes >= K_TILE_BYTES && shape.n * bytes < 1 << 31
+        !wants_epilogue
+            && (shape.n * bytes).is_multiple_of(16)
+            && self.n * bytes >= K_TILE_BYTES
+            && shape.n * bytes < 1 << 31
     }
 
     pub fn local_bytes(&self, stages: usize, gemm: Gemm) -> usize {
-        let boxes = if self.is_staged { self.warpgroups() * BOXES_BYTES } else { 0 };
+        let boxes = (2 * usize::from(self.is_staged) + usize::from(gemm.wants_epilogue))
+            * self.warpgroups()
+            * BOXES_BYTES;
         // wgmma reads a whole tile's rows from wherever A's start.
         (stages * (self.k_tiles * (self.a_rows(gemm) + self.n) * K_TILE_BYTES + 16) + boxes)
             .max((stages * self.k_tiles * self.a_rows(gemm) + self.m) * K_TILE_BYTES)
@@ -161,11 +170,13 @@ impl Tiling {
         let waves = work_tiles.div_ceil(facts.compute_units) as f64;
         let k_tiles = ((shape.k * format.bytes()).div_ceil(K_TILE_BYTES * self.k_tiles).div_ceil(splits)
             * self.k_tiles) as f64;
+        let scattering =
+            if shape.m <= 64 { 1.0 + costs.short_rows / self.k_tiles.pow(2) as f64 } else { 1.0 };
         let limits = [
             waves * k_tiles * self.k_tile_cycles(costs, format) / costs.cycles_per_us,
             k_tiles * (work_tiles * (self.a_rows(gemm) + self.n) * K_TILE_BYTES) as f64
                 / costs.l2_bytes_per_us,
-            if overflows_cache(gemm) { bytes(gemm) / costs.memory_bytes_per_us } else { 0.0 },
+            if overflows_cache(gemm) { scattering * bytes(gemm) / costs.memory_bytes_per_us } else { 0.0 },
         ];
         // Limits that are close together hinder each other.
         let stream = limits.iter().map(|time| time.powi(3)).sum::<f64>().cbrt();

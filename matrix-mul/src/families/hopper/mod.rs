@@ -26,6 +26,7 @@ pub const FAMILY: Family = Family {
     kernels: kernels![
         "hopper/layer_tiles.cl",
         "hopper/wgmma.cl",
+        "hopper/layer_epilogue.cl",
         "hopper/layer_wgmma.cl",
         "hopper/tensor_peak.cl"
     ],
@@ -64,6 +65,7 @@ const MODEL: CostModel = CostModel {
 const TENSOR_MAP_DRIVER: u32 = 555;
 const MAP_WORDS: usize = 32;
 const BAND: usize = 8;
+const EPILOGUE_REGISTERS: usize = 48;
 
 fn lacks(facts: Facts, gemm: Gemm) -> Option<String> {
     if !facts.is_hopper() || !facts.has_driver(TENSOR_MAP_DRIVER) {
@@ -77,14 +79,22 @@ fn new_plan(gemm: Gemm, file: &'static str, macros: &[(&str, usize)], mut config
     config.note("unit", "wgmma");
     let shared = [("BAND", BAND), ("EVEN_N", gemm.shape.n.is_multiple_of(2).into())];
     macros.iter().chain(&shared).for_each(|(name, value)| config.define(name, value));
+    let mut plan = Plan::new(gemm, &["wgmma.cl", "layer_tiles.cl"], config);
+    if gemm.wants_epilogue {
+        plan.config.define("NARROWS_PAIRS", 1);
+        plan.add_epilogue(gemm, &[], &["layer_epilogue.cl"]);
+    }
+    plan.files.push(file);
     Plan {
         compilation: Compilation::Hopper,
         summation: Summation { has_short_sums: gemm.a == Format::Fp8, ..Summation::truncating(gemm.shape.k) },
-        ..Plan::new(gemm, &["layer_tiles.cl", "wgmma.cl", file], config)
+        ..plan
     }
 }
 
 fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Config) -> Result<Plan> {
+    let suits_epilogue = format == Format::Bf16 && shape.n.is_multiple_of(8);
+    let gemm = Gemm { wants_epilogue: gemm.wants_epilogue && suits_epilogue, ..gemm };
     let best = Tiling::best(facts, gemm);
     let (m, n) = (config.choose(knobs::TILE_M, best.m), config.choose(knobs::TILE_N, best.n));
     if !m.is_multiple_of(64) || !n.is_multiple_of(16) {
@@ -106,7 +116,8 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     let splits = even_splits(steps, config.choose(knobs::SPLIT_K, tiling.best_splits(facts, gemm).0));
     // Nine warps can each have 168 registers, and thirteen 128.
     let (warpgroups, local_bytes) = (tiling.warpgroups(), tiling.local_bytes(stages, gemm));
-    let moves_registers = tiling.sums(format) > [usize::MAX, 128, 96][warpgroups - 1];
+    let registers = tiling.sums(format) + if gemm.wants_epilogue { EPILOGUE_REGISTERS } else { 0 };
+    let moves_registers = registers > [usize::MAX, 128, 96][warpgroups - 1];
     let group = 128 * warpgroups + if moves_registers { 128 } else { 32 };
     if moves_registers {
         config.option(&format!("-cl-nv-maxrregcount={}", 65536 / group / 8 * 8));
@@ -118,6 +129,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         ("PARTIALS", tiling.partials()),
         ("STREAMS_B", (shape.m <= m && overflows_cache(gemm)).into()),
         ("MOVES_REGISTERS", moves_registers.into()),
+        ("HAS_EPILOGUE", gemm.wants_epilogue.into()),
         ("LOCAL_BYTES", local_bytes),
         ("SPLIT_K", (splits > 1).into()),
     ];
@@ -125,12 +137,14 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     let (([a, b], pitch), tiles) = (aligned_rows(gemm, &mut plan), tiling.tiles(gemm));
     let split_tiles = if splits > 1 { tiles } else { 0 };
     plan.counters = 3 * MAP_WORDS + split_tiles * m / 16;
-    let arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Long(pitch)];
+    let arguments = vec![a, b, Counters, Word(shape.m), Word(shape.n), Long(pitch), C];
     plan.setup = Some(Step { kernel: "describe", grid: Grid::groups(1, 1), arguments });
-    let mut arguments = vec![a, b, C, Counters, Word(shape.m), Word(shape.n), Word(steps)];
+    let mut arguments = vec![a, b, Counters, Word(shape.m), Word(shape.n), Word(steps)];
     if splits > 1 {
         arguments.extend([Word(splits), plan.add_scratch(4 * tiles * splits * m * n)]);
     }
+    arguments.push(C);
+    plan.column_tiles = gemm.wants_epilogue.then(|| shape.n.div_ceil(n));
     plan.add_step("gemm", Grid::groups((tiles * splits).min(facts.compute_units), group), &arguments);
     Ok(plan)
 }
