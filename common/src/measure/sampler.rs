@@ -24,8 +24,8 @@ const LONE_ITERATIONS: usize = 8;
 const MOST_TRIES: usize = 3;
 /// Samples whose median lies this far above their quickest tenth were disturbed.
 const DISTURBED: f64 = 1.08;
-/// How many calls in a row follow each that is timed alone, to keep a device busy.
-const UNBROKEN_CALLS: u64 = 10;
+/// To keep a device busy, calls in a row follow those that are timed alone, for so many times as long.
+const UNBROKEN_FACTOR: f64 = 10.0;
 
 pub struct Sampler<'a> {
     checker: Checker<&'a mut dyn Workload>,
@@ -189,8 +189,10 @@ impl<'a> Sampler<'a> {
                 }
                 Schedule::Batches(_) => self.add_sample(self.batch()),
                 Schedule::Calls { passes, .. } if keeps_busy => {
-                    self.take(0, UNBROKEN_CALLS * passes)?;
-                    self.run_calls(passes, &bar)
+                    let before_s = self.clock.now_s();
+                    self.run_calls(passes, &bar)?;
+                    let unbroken_s = (UNBROKEN_FACTOR * (self.clock.now_s() - before_s)).min(seconds);
+                    self.take(0, (unbroken_s / self.pass_s).ceil() as u64).map(drop)
                 }
                 Schedule::Calls { passes, .. } => self.run_calls(passes, &bar),
             }?;

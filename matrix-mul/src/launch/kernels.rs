@@ -1,6 +1,7 @@
 //! Building a plan's program, and giving its steps their buffers.
 
 use crate::plan::data::{Argument, Compilation, Plan, Step, Summation};
+use crate::plan::dequantise;
 use anyhow::{Context as _, Result};
 use common::cl::admission::{self, Demand};
 use common::cl::{Arg, Buffer, Launch, Program, Queue, Timeline};
@@ -33,6 +34,13 @@ fn compile(target: &Target, plan: &Plan, config: &mut Config) -> Result<Program>
     }
 }
 
+fn compile_dequantiser(target: &Target, config: &mut Config) -> Result<Program> {
+    let mut own = Config::default();
+    let program = target.build_tuned(dequantise::FILES, &mut own);
+    config.absorb(&own);
+    program
+}
+
 impl Kernels {
     /// `operands` are one or more sets of A, B and C, or of A, B and an epilogue's arguments. `config` becomes the plan's, with
     /// what building adds to it.
@@ -50,7 +58,9 @@ impl Kernels {
             host: 0,
         };
         admission::require(target.device, demand, |_| demand)?;
+        let dequantiser = plan.summation.rounds_b_to_bf16.then(|| compile_dequantiser(target, config));
         let (program, context) = (compile(target, plan, config)?, &target.context);
+        let dequantiser = dequantiser.transpose()?;
         let scratch = plan.scratch.iter().map(|bytes| context.fast_buffer(bytes.div_ceil(4)));
         let scratch = scratch.collect::<Result<Vec<Buffer<u32>>>>()?;
         let (mut counters, mut launches) = (None, Vec::<Vec<Launch>>::new());
@@ -73,7 +83,8 @@ impl Kernels {
             };
             let launch = |step: &Step| {
                 let arguments = step.arguments.iter().map(supply).collect::<Result<Vec<_>>>()?;
-                program.launch(step.kernel, step.grid, &arguments.concat())
+                let own = dequantiser.as_ref().filter(|_| step.kernel == dequantise::KERNEL);
+                own.unwrap_or(&program).launch(step.kernel, step.grid, &arguments.concat())
             };
             if let Some(setup) = &plan.setup {
                 launch(setup)?.enqueue(&context.queue)?;

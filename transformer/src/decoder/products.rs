@@ -93,6 +93,10 @@ fn plan(builder: Builder, projection: Projection) -> Result<(Units, Plan, bool)>
     Ok((units, plan, is_fused))
 }
 
+pub fn are_all_fused(builder: Builder) -> bool {
+    Projection::OF_A_LAYER.iter().all(|&own| plan(builder, own).is_ok_and(|(.., is_fused)| is_fused))
+}
+
 /// The tiles of the product that writes the residual stream for this one, or of this one if it writes that itself.
 pub fn squared_tiles(builder: Builder, projection: Projection) -> usize {
     let writer = match projection {

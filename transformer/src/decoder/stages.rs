@@ -39,10 +39,10 @@ pub struct Stages {
 
 /// The kernels that are neither products nor attention.
 fn row_program(builder: Builder, record: &mut Config) -> Result<Program> {
-    let own = if builder.variant == Variant::Baseline {
-        &["baseline.cl"][..]
-    } else {
-        &["exp2.cl", "epilogues.cl", "unfused.cl"]
+    let own: &[_] = match builder.variant {
+        Variant::Baseline => &["baseline.cl"],
+        Variant::Tuned if products::are_all_fused(builder) => &[],
+        Variant::Tuned => &["exp2.cl", "epilogues.cl", "unfused.cl"],
     };
     let mut config = builder.config();
     config.define("ROW_GROUP", builder.row_group());
@@ -64,7 +64,8 @@ impl Stages {
             Projection::ALL.map(|projection| products::build(builder, projection, buffers, record));
         let (program, attention) = (program?, attention?);
         let products = products.into_iter().collect::<Result<Vec<Product>>>()?;
-        if products[0].units == Units::Matrix && builder.trusts_matrix_units {
+        // Hopper has run all of these kernels.
+        if products[0].units == Units::Matrix && builder.trusts_matrix_units && !builder.facts.is_hopper() {
             let gemm = builder.problem.gemm(Projection::Qkv, builder.tokens);
             match matrix_mul::require_self_test(
                 builder.target,
