@@ -61,6 +61,14 @@ def test_the_default_load_leaves_a_verdict_a_report_and_files_that_compare_reads
     assert "sustained" in run(kit / "compare", kit / "out").stdout
 
 
+def test_a_model_of_which_some_layers_run_is_scaled_to_all_of_them(kit):
+    done = soak(kit, "transformer --model tiny --layers 1 -p 0 -n 2 --variant tuned", "--duration 1s")
+    assert done.returncode == 0, done.stderr
+    [record] = records(kit)
+    last = record["soak"]["spans"][-1]
+    assert record["samples_s"][-1] == pytest.approx(2 * last["busy_s"] / last["iterations"])
+
+
 def test_every_benchmark_and_kind_of_case_can_be_the_load(kit):
     cases = f"""adam 2^10 20 5
         babelstream -s 2^12 -n 3 -o All --variant tuned

@@ -194,7 +194,9 @@ impl Benchmark for Transformer {
 
     fn ladders(args: &Args, device: Option<&Device>) -> Vec<Ladder> {
         let speed = device.map_or(1.0, |device| speed(device, &args.common));
-        let full_s = FULL_PROMPT_S[usize::from(device.is_some_and(Device::is_cpu))];
+        let is_cpu = device.is_some_and(Device::is_cpu);
+        let (full_s, generations) =
+            (FULL_PROMPT_S[usize::from(is_cpu)], if is_cpu { &["-n 8"] } else { &["-n 16"] });
         let layers = args.layers.map_or(String::new(), |layers| match layers {
             Layers::All => "--layers all".into(),
             Layers::UpTo(most) => format!("--layers {most}"),
@@ -202,7 +204,7 @@ impl Benchmark for Transformer {
         let of_format = |format: Format| {
             let shared = |other: &str| format!("--weights {} {other} 0 -r 3 {layers}", format.name());
             let prompts = Ladder::new("tuned", &shared("-n"), &["-p 64", "-p 128", "-p 512"], full_s);
-            [Ladder { speed, ..prompts }, Ladder::new("tuned", &shared("-p"), &["-n 16"], 0.0)]
+            [Ladder { speed, ..prompts }, Ladder::new("tuned", &shared("-p"), generations, 0.0)]
         };
         args.formats(&[Weights::Bf16, Weights::Int4]).into_iter().flat_map(of_format).collect()
     }

@@ -13,9 +13,12 @@ use common::device::Device;
 use common::kernel::format::Format;
 use common::measure::ladder::Capacity;
 
-/// A model runs whole if that is likely to take up to the first. Otherwise its layers should take the second.
+/// A model runs whole if that is likely to take up to the first. Otherwise its layers should take the second, on a GPU
+/// and on a CPU. A GPU needs the longer run to meet its power cap as the whole model would.
 const WHOLE_S: f64 = 1.0;
-const PORTION_S: f64 = 0.3;
+const PORTION_S: [f64; 2] = [0.3, 0.15];
+/// A pass also has launches outside its layers, whose time is scaled with theirs. In a pass this long they do not count.
+const SHORTEST_PASS_S: f64 = 3e-3;
 /// The rest is for the driver and the display.
 const USABLE_PERCENT: u128 = 90;
 /// The reference's patterns and rows.
@@ -68,6 +71,14 @@ fn admit_layers(problem: Problem, layers: usize, device: &Device) -> Result<Prob
     admission::require(device, demand(timed), at_depth).map(|()| timed).map_err(explained)
 }
 
+/// How many of `all` layers are worth timing, if together they would take so long for so many passes.
+fn quick_layers(all: usize, likely_s: f64, passes: usize, is_cpu: bool) -> usize {
+    let portion_s = PORTION_S[usize::from(is_cpu)];
+    let wanted_s =
+        if likely_s <= WHOLE_S { likely_s } else { portion_s.max(passes as f64 * SHORTEST_PASS_S) };
+    ((all as f64 * wanted_s / likely_s).ceil() as usize).min(all)
+}
+
 /// The part of the problem to time. The device is about `speed` times as fast as its f32 multiply-adds.
 pub fn timed(problem: Problem, asked: Option<Layers>, device: &Device, speed: f64) -> Result<Problem> {
     let (all, work, capacity) = (problem.shape.layers, problem.work(), Capacity::of(device));
@@ -77,8 +88,7 @@ pub fn timed(problem: Problem, asked: Option<Layers>, device: &Device, speed: f6
         None => {
             let computing_s = work.flops as f64 / (speed * capacity.operations_per_s);
             let likely_s = computing_s.max(work.bytes as f64 / (speed.min(1.0) * capacity.bytes_per_s));
-            let quick =
-                if likely_s <= WHOLE_S { all } else { (all as f64 * PORTION_S / likely_s).ceil() as usize };
+            let quick = quick_layers(all, likely_s, problem.passes().len(), capacity.is_cpu);
             let passing =
                 u128::from(capacity.caches.bytes_to_pass()).div_ceil(with_layers(problem, 1).weight_bytes());
             let room = admission::room(device) * USABLE_PERCENT / 100;
@@ -119,5 +129,19 @@ impl Fit {
             ),
         };
         format!("{name} in {} takes {}, and {verdict}.", weights.name(), bytes(self.weight_bytes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::portion::quick_layers;
+
+    #[test]
+    fn a_long_generation_keeps_enough_layers_in_each_pass() {
+        assert_eq!(
+            [(0.7, 128), (10.0, 1), (6.0, 1000), (2.0, 1000)]
+                .map(|(all_s, passes)| quick_layers(32, all_s, passes, false)),
+            [32, 1, 16, 32]
+        );
     }
 }

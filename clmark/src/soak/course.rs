@@ -41,6 +41,7 @@ pub fn add(record: &mut Record, window: &Window, number: u64, [start_s, end_s]: 
         contended: seen.has(Flag::Contended).into(),
         iterations: window.iterations,
         busy_s: window.busy_s,
+        timed_share: window.timed_share,
         sensors: seen.sensors.clone().unwrap_or_default(),
     };
     let soak = record.soak.get_or_insert_default();

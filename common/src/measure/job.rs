@@ -117,7 +117,7 @@ impl<'a> Job<'a> {
                     verdict.credit(Kind::Guards);
                 }
             }
-            self.withhold_impossible_rates(target, report, &mut measured.0);
+            self.withhold_impossible_rates(target, report, workload.timed_share(), &mut measured.0);
             concluded = workload.conclude(&measured.0, &mut config);
             Ok(measured)
         });
@@ -126,12 +126,18 @@ impl<'a> Job<'a> {
         concluded
     }
 
-    fn withhold_impossible_rates(&self, target: &Target, report: &Report, measurements: &mut [Measurement]) {
+    fn withhold_impossible_rates(
+        &self,
+        target: &Target,
+        report: &Report,
+        timed_share: f64,
+        measurements: &mut [Measurement],
+    ) {
         let file = report.copy();
         let own = file.results.iter().filter(|record| record.device == target.device.record);
         let ceilings: Vec<_> = own.filter_map(Ceiling::of).collect();
         for (instance, Measurement { timings, verdict }) in self.instances.iter().zip(measurements) {
-            let flops_per_s = instance.work.flops as f64 / timings.median_s();
+            let flops_per_s = timed_share * instance.work.flops as f64 / timings.median_s();
             if let Some(reason) = ceiling::objection(&ceilings, &instance.role.ceilings, flops_per_s) {
                 verdict.doubt(reason);
             } else if ceiling::is_known(&ceilings, &instance.role.ceilings) {

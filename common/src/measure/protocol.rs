@@ -34,6 +34,8 @@ pub struct Window {
     pub record: Record,
     pub iterations: u64,
     pub busy_s: f64,
+    /// As a `Span` has it.
+    pub timed_share: Option<f64>,
 }
 
 /// One sample of each of some instances of a job.

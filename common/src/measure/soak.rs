@@ -230,6 +230,7 @@ impl<'a> Loads<'a> {
     pub fn window(&mut self, index: usize, job: &Job<'a>, instance: usize, seconds: f64) -> Window {
         let outcome = self.measure(index, job, instance, seconds);
         let config = self.configs.get(&index).cloned().unwrap_or_default();
+        let timed_share = config.timed_share.filter(|&share| share < 1.0);
         let mut record = job.instances[instance].record(self.target.device, config, &outcome);
         self.observer.take().add_to(&mut record, true);
         let timings = outcome.map(|measured| measured.timings).unwrap_or_default();
@@ -237,6 +238,7 @@ impl<'a> Loads<'a> {
             record,
             iterations: timings.iterations() * job.instances[instance].repeats,
             busy_s: timings.total_s(),
+            timed_share,
         }
     }
 }

@@ -42,6 +42,9 @@ pub struct Span {
     pub iterations: u64,
     /// The time for which the device had work.
     pub busy_s: f64,
+    /// How much of the result's work an iteration did, if not all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timed_share: Option<f64>,
     pub sensors: Sensors,
 }
 
@@ -55,8 +58,9 @@ pub struct Fault {
 }
 
 impl Span {
+    /// For all of the result's work.
     pub fn iteration_s(&self) -> f64 {
-        self.busy_s / self.iterations as f64
+        self.busy_s / (self.iterations as f64 * self.timed_share.unwrap_or(1.0))
     }
 
     fn join(&mut self, later: &Self) {
