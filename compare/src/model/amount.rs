@@ -87,7 +87,7 @@ impl Amount {
 
 impl fmt::Display for Amount {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{} {}", self.in_unit_of(self), self.scaled_unit())
+        write!(formatter, "{} {}", rounded(self.value / self.prefix().0), self.scaled_unit())
     }
 }
 
@@ -98,5 +98,6 @@ fn units_scale_and_rounding_carries() {
     assert_eq!(shown(999.7, Quantity::Bytes, "GB/s"), "1.00 TB/s");
     assert_eq!(shown(0.09997, Quantity::Operations, "GOP/s"), "100 MOP/s");
     assert_eq!(shown(42_130.0, Quantity::Tokens, "tokens/s"), "42100 tokens/s");
+    assert_eq!(shown(0.007_969, Quantity::Tokens, "tokens/s"), "0.00797 tokens/s");
     assert_eq!(shown(4e5, Quantity::Time, "launches/s"), "2.50 \u{b5}s");
 }

@@ -73,7 +73,7 @@ fn by_figures(
         }
         false => (name, base),
     };
-    let Contrast { widest, narrowest, between, contrary, level, .. } = contrast;
+    let Contrast { widest, narrowest, between, contrary, of_model, level, .. } = contrast;
     // Once is enough, and only a buyer needs it.
     let subject_and_work = |line| subject_and_work(line, *machine == 1 && !matchup.is_alike());
     let mut sentences = vec![match widest {
@@ -103,6 +103,9 @@ fn by_figures(
         let figures = if is_only_bandwidth { "arithmetic".into() } else { names(level) };
         sentences.push(format!("The two show no clear difference in {figures}"));
     }
+    sentences.extend(of_model.map(|Gap { line, ratio }| {
+        format!("With a language model it is up to {}, in {}", change(ratio), subject(line))
+    }));
     let first = widest.map(|gap| gap.line).or(level.first().copied());
     sentences.extend(
         first

@@ -32,8 +32,10 @@ pub struct Grid {
 
 pub struct Card {
     pub wide: Grid,
-    /// For a terminal that the wide one does not fit.
-    pub narrow: Option<Grid>,
+    /// For a terminal that the wide one does not fit, the best first.
+    pub narrower: Vec<Grid>,
+    /// Whether it is of one machine. Otherwise its columns are machines, whose names may be shortened.
+    pub is_alone: bool,
     /// What a page shows in its place.
     pub picture: Option<Picture>,
 }

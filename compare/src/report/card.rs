@@ -53,7 +53,7 @@ fn share(score: &Score) -> Option<String> {
     let limit = match share.ceiling.group {
         Some(Group::Peak) => "peak",
         Some(Group::Transfer) => "link",
-        _ => "limit",
+        _ => share.ceiling.figure.as_deref()?,
     };
     Some(format!("{} of {limit}", percent(share.value)))
 }
@@ -73,6 +73,15 @@ fn title(line: &Line) -> String {
         Identity::BestProduct(Some(format)) if !is_shared => format!("{format} product, best units"),
         _ => line.figure.title().into(),
     }
+}
+
+/// Leaves bare numbers of one unit, and gives that.
+fn take_unit(readings: &mut [Reading]) -> Option<String> {
+    let middle = Amount::middle(&readings.iter().filter_map(|own| own.amount.clone()).collect::<Vec<_>>())?;
+    for Reading { entry, amount, .. } in readings {
+        amount.iter().for_each(|amount| entry.text = amount.in_unit_of(&middle));
+    }
+    Some(middle.scaled_unit().to_string())
 }
 
 impl Card<'_> {
@@ -176,7 +185,8 @@ impl Card<'_> {
         self.groups(&of_row, |line| self.rows(line).into_iter().flat_map(&of_row).collect())
     }
 
-    fn alone(&self) -> Grid {
+    /// A terse one leaves out the shares of measured ceilings.
+    fn alone(&self, is_terse: bool) -> Grid {
         let costs = COSTS.map(|cost| words::cost(cost, self.currency).replacen('f', "F", 1));
         let header: Vec<_> = ["", "Best rate", "Error", "Size", "Share", "Of limit"]
             .map(String::from)
@@ -196,7 +206,7 @@ impl Card<'_> {
             let rest = [
                 error,
                 size(score).filter(|_| self.overview.is_whole),
-                share(score),
+                share(score).filter(|_| !is_terse),
                 score.share_of_limit().map(percent),
             ];
             let rest = rest.into_iter().chain(costs).map(|text| text.unwrap_or_default().into());
@@ -209,12 +219,15 @@ impl Card<'_> {
         self.overview.machines.iter().map(|machine| machine.name.clone())
     }
 
-    /// Each machine's rate, and beside it how that compares.
-    fn wide(&self) -> Grid {
+    /// Each machine's rate, and beside it how that compares. A terse one names each row's unit only once.
+    fn wide(&self, is_terse: bool) -> Grid {
         let header = std::iter::once(String::new())
             .chain(self.names().flat_map(|name| [name, String::new()]))
             .collect();
-        let row = |(title, readings): Row| {
+        let row = |(mut title, mut readings): Row| {
+            if is_terse && let Some(unit) = take_unit(&mut readings) {
+                title += &format!(", in {unit}");
+            }
             vec![
                 std::iter::once(title.into())
                     .chain(readings.into_iter().flat_map(|own| [own.entry, own.versus.into()]))
@@ -226,22 +239,15 @@ impl Card<'_> {
 
     /// A line of bare numbers, and under it their unit and how they compare.
     fn narrow(&self) -> Grid {
-        let rows = |(title, readings): Row| {
-            let middle =
-                Amount::middle(&readings.iter().filter_map(|own| own.amount.clone()).collect::<Vec<_>>());
-            let number = |own: &Reading| match own.amount.as_ref().zip(middle.as_ref()) {
-                Some((amount, middle)) => Entry { text: amount.in_unit_of(middle), ..own.entry.clone() },
-                None => own.entry.clone(),
-            };
-            let second = middle.as_ref().map(|middle| {
-                std::iter::once(format!("  in {}", middle.scaled_unit()))
+        let rows = |(title, mut readings): Row| {
+            let second = take_unit(&mut readings).map(|unit| {
+                std::iter::once(format!("  in {unit}"))
                     .chain(readings.iter().map(|own| own.versus.clone()))
                     .map(Entry::from)
                     .collect()
             });
-            std::iter::once(std::iter::once(title.into()).chain(readings.iter().map(number)).collect())
-                .chain(second)
-                .collect()
+            let first = std::iter::once(title.into()).chain(readings.into_iter().map(|own| own.entry));
+            std::iter::once(first.collect()).chain(second).collect()
         };
         Grid {
             header: std::iter::once(String::new()).chain(self.names()).collect(),
@@ -273,7 +279,11 @@ impl Card<'_> {
             vec![(title, readings.into_iter().map(bar).collect())]
         };
         let of_line = |line: &Line| {
-            let mut rows: Vec<(String, Vec<Bar>)> = self.rows(line).into_iter().flat_map(row).collect();
+            let mut rows = self.rows(line);
+            // A cost that is known for only one of several machines has nothing to stand against.
+            let costs = rows.split_off(1).into_iter();
+            rows.extend(costs.filter(|row| is_alone || row.1.iter().flat_map(|own| own.merit).count() > 1));
+            let mut rows: Vec<(String, Vec<Bar>)> = rows.into_iter().flat_map(row).collect();
             let unlimited = line.scores[0].as_ref().filter(|score| is_alone && score.limit.is_none());
             if let Some((score, of_ceiling)) = unlimited.and_then(|score| Some((score, score.share?.value))) {
                 let bar = &mut rows[0].1[0];
@@ -295,12 +305,18 @@ pub fn blocks<'a>(overview: &'a Overview<'a>, currency: Option<&'a str>) -> Vec<
         return Vec::new();
     }
     let card = Card { overview, currency, doubts: footnotes::doubts(overview) };
-    let (wide, narrow) =
-        if overview.machines.len() == 1 { (card.alone(), None) } else { (card.wide(), Some(card.narrow())) };
+    let is_alone = overview.machines.len() == 1;
+    // Without the hardware's limits, the answer quotes a share.
+    let has_limits = overview
+        .lines
+        .iter()
+        .flat_map(|line| line.scores.iter().flatten())
+        .any(|score| score.limit.is_some());
     let notes = footnotes::all(overview, &card.doubts);
     let card = Block::Card(Box::new(CardBlock {
-        wide,
-        narrow,
+        wide: if is_alone { card.alone(false) } else { card.wide(false) },
+        narrower: if is_alone { vec![card.alone(has_limits)] } else { vec![card.wide(true), card.narrow()] },
+        is_alone,
         picture: (!overview.is_whole).then(|| card.picture()),
     }));
     std::iter::once(card).chain((!notes.is_empty()).then_some(Block::Notes(notes))).collect()

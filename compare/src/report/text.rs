@@ -47,16 +47,18 @@ fn abbreviate(grid: &mut Grid) -> String {
         .collect()
 }
 
-fn card_text(columns: u16, Card { mut wide, narrow, .. }: Card) -> String {
-    let fits = |text: &String| text.lines().all(|line| display_width(line) <= columns.into());
-    let fitted = |grid: &Grid| [2, 1].into_iter().map(|gap| grid_text(grid, gap)).find(fits);
-    let Some(mut narrow) = narrow else { return fitted(&wide).unwrap_or_else(|| grid_text(&wide, 1)) };
-    let fitted_with_key = |grid: &mut Grid| {
-        fitted(grid).or_else(|| Some(abbreviate(grid)).and_then(|key| Some(key + &fitted(grid)?)))
-    };
-    fitted_with_key(&mut wide)
-        .or_else(|| fitted(&narrow))
-        .unwrap_or_else(|| abbreviate(&mut narrow) + &grid_text(&narrow, 1))
+/// The first form that fits, or else the narrowest.
+fn card_text(columns: u16, Card { wide, narrower, is_alone, .. }: Card) -> String {
+    let mut forms = Vec::new();
+    for mut grid in std::iter::once(wide).chain(narrower) {
+        forms.extend([2, 1].map(|gap| (String::new(), grid_text(&grid, gap))));
+        if !is_alone {
+            let key = abbreviate(&mut grid);
+            forms.extend([2, 1].map(|gap| (key.clone(), grid_text(&grid, gap))));
+        }
+    }
+    let fits = |(_, table): &&(_, String)| table.lines().all(|line| display_width(line) <= columns.into());
+    forms.iter().find(fits).or(forms.last()).map(|(key, table)| format!("{key}{table}")).unwrap_or_default()
 }
 
 pub fn terminal(blocks: Vec<Block>) -> String {

@@ -5,7 +5,7 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 fn is_bound_by_memory(row: &Value) -> bool {
-    row["role"]["resource"] == "memory"
+    row["role"]["resource"] == "memory" || row["role"]["ceilings"] == json!(["Triad"])
 }
 
 /// The real samples, and copies of the GPU's that drew 600 W: `h200` and `twin` as they were, and `h100` with less bandwidth.
@@ -38,8 +38,9 @@ fn cards_that_differ_only_in_bandwidth_are_told_so_first() {
     let text = one_line(&bench.run("h100 h200").stdout);
     assert!(text.starts_with("h200 (NVIDIA H200) is 1.4× faster than h100 (NVIDIA H100) in memory bandwidth, which matters for CFD"), "{text}");
     assert!(
-        text.contains("no clear difference in arithmetic. ")
-            && text.contains("It has 140 GiB of memory, against 80 GiB."),
+        text.contains(
+            "no clear difference in arithmetic. With a language model it is up to 1.4× faster, in "
+        ) && text.contains("It has 140 GiB of memory, against 80 GiB."),
         "{text}"
     );
     assert!(one_line(&bench.run("h200 h100").stdout).contains(" is 1.4× slower than h200 "));

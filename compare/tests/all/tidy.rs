@@ -27,7 +27,8 @@ fn every_row_of_real_sweeps_says_what_it_is() {
         );
         assert_eq!(
             line["format"] == "none",
-            ["latency", "launch", "to-device", "from-device", "both-ways"].contains(&&*line["name"])
+            ["latency", "launch", "to-device", "from-device", "both-ways", "read-l1", "read-local"]
+                .contains(&&*line["name"])
         );
     }
     let copy = lines.iter().find(|line| line["name"] == "both-ways").unwrap();
