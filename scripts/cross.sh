@@ -17,9 +17,9 @@ fetch_cross_tools() {
     touch "$cross/ready"
 }
 
-cross_cargo() {
+with_cross_tools() {
     fetch_cross_tools
-    PATH=$cross/zig/bin:$cross/rust/bin:$PATH CARGO_TARGET_DIR=$cross/target cargo "$@"
+    PATH=$cross/zig/bin:$cross/rust/bin:$PATH CARGO_TARGET_DIR=$cross/target "$@"
 }
 
 # cross_build SYSTEM PROFILE [CARGO_ARGUMENT...] prints the folder of the executables.
@@ -30,6 +30,6 @@ cross_build() {
     [[ $system != x86_64-windows ]] || target=x86_64-pc-windows-gnu version="" more=(-Zbuild-std)
     # The executables name their source files when they panic, and those names should not be this machine's.
     RUSTC_BOOTSTRAP=${more:+1} RUSTFLAGS="--remap-path-prefix=$HOME=~" \
-        cross_cargo zigbuild --quiet --locked --profile "$profile" --target "$target$version" "${more[@]}" "$@" >&2 || return
+        with_cross_tools cargo zigbuild --quiet --locked --profile "$profile" --target "$target$version" "${more[@]}" "$@" >&2 || return
     echo "$cross/target/$target/${profile/test/debug}"
 }

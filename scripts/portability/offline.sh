@@ -39,7 +39,8 @@ try_nvidia() {
 }
 
 try_cross() {
-    cross_cargo clippy --quiet --locked --all-targets --target aarch64-apple-darwin -- -D warnings
-    RUSTC_BOOTSTRAP=1 cross_cargo clippy --quiet --locked --all-targets --target x86_64-pc-windows-gnu -Zbuild-std -- -D warnings
+    with_cross_tools cargo clippy --quiet --locked --all-targets --target aarch64-apple-darwin -- -D warnings
+    # Zig stands in for MinGW's dlltool, which even a check of the standard library needs.
+    RUSTC_BOOTSTRAP=1 with_cross_tools cargo-zigbuild clippy --quiet --locked --all-targets --target x86_64-pc-windows-gnu -Zbuild-std -- -D warnings
     echo "clippy is clean for macOS and Windows"
 }
