@@ -28,6 +28,6 @@ pub use plan::data::{Plan, Summation};
 pub use plan::facts::Facts;
 pub use plan::family::{Family, Units};
 pub use plan::knobs::GEMV_ROWS;
-pub use plan::mma_sync;
+pub use plan::{mma_sync, wgmma};
 pub use self_test::require as require_self_test;
 pub use tune::{fit, timings};

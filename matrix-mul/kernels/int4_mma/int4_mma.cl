@@ -20,7 +20,6 @@
 #define PITCH (COLUMNS + 4)
 // So many work-items share a row's total.
 #define SHARERS (GROUP / ROWS < 32 ? GROUP / ROWS : 32)
-#define EACH(index, count) UNROLLED (int index = 0; index < (count); index++)
 
 // A lane's share of a span. It has the scales of its two columns of sums.
 typedef struct {

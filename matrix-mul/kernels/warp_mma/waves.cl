@@ -27,6 +27,7 @@
 #define LANE (ITEM % LANES)
 #define CHUNKS (K_TILE_BYTES / 16)
 #define FIRST_CHUNK(step) ((step) * (STEP_BYTES / 16))
+#define EACH(index, count) UNROLLED (int index = 0; index < (count); index++)
 
 // A header may redefine these.
 // Where a chunk lies among each eight rows. The swizzle puts their chunks of one k in different banks.

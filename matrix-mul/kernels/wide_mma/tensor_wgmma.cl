@@ -1,10 +1,6 @@
-// The three-product sum on Hopper's wgmma; follows tensor_split.cl. Two warpgroups each own 64 rows of
+// The three-product sum on Hopper's wgmma; follows tensor_split.cl and wgmma.cl. Two warpgroups each own 64 rows of
 // a 128 x (128 * PANELS_N) tile, and one thread feeds them with bulk copies.
-//
-// The compiler rejects wgmma under its own target, so those lines are PTX comments, which the host
-// uncomments in the compiled text.
 
-#define HOPPER "//sm_90a "
 #define BLOCK_BYTES (BLOCK_CHUNKS * 16)
 #define STAGE_BYTES ((1 + PANELS_N) * BLOCK_BYTES)
 #define LOW_BYTES (LOW_CHUNKS * 16)
@@ -27,14 +23,6 @@ INLINE ulong describe(const uint address) { return upsample(128u / 16, (PANEL <<
 INLINE void multiply_add(float *partial, const uint a, const uint b, const int keep, const bool tf32) {
     if (tf32) WGMMA("m64n128k8.f32.tf32.tf32", "");
     else WGMMA("m64n128k16.f32.f16.f16", ", 0, 0");
-}
-
-INLINE void await_phase(const uint mbarrier, const uint phase) {
-    uint done;
-    do {
-        asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], %2;"
-                     " selp.b32 %0, 1, 0, done; }" : "=r"(done) : "r"(mbarrier), "r"(phase) : "memory");
-    } while (!done);
 }
 
 INLINE void copy_block(const uint to, global const uint4 *from, const uint mbarrier) {
@@ -102,7 +90,7 @@ INLINE void multiply_tile(const uint pipeline, global const uint4 *packed, globa
             await_phase(EMPTY((block - 1) % STAGES), (block - 1) / STAGES % 2);
             fill_stage(pipeline, packed, tile, m, n, block - 1 + STAGES, block_count);
         }
-        asm volatile("bar.warp.sync -1;");
+        join_warp();
     }
 
     const uint row = tile.x * PANEL + id / 32 * 16 + id % 32 / 4, column = tile.y * PANELS_N * PANEL + id % 4 * 2;

@@ -102,7 +102,7 @@ fn wgmma_needs_a_driver_that_knows_it() {
     let old = Facts { gpu: Some(Gpu::Nvidia { capability: 90, driver: 520 }), ..H100 };
     assert_eq!(Matrix.plan(old, square(4096), Config::default()).unwrap().files[1], "tensor_mma.cl");
     assert!(Matrix.plan(old, square(4096), set("wgmma", 1)).unwrap_err().to_string().contains("driver 525"));
-    assert_eq!(Matrix.plan(H100, square(4096), Config::default()).unwrap().files[1], "tensor_wgmma.cl");
+    assert_eq!(Matrix.plan(H100, square(4096), Config::default()).unwrap().files[2], "tensor_wgmma.cl");
 }
 
 #[test]

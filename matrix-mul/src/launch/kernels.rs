@@ -1,7 +1,6 @@
 //! Building a plan's program, and giving its steps their buffers.
 
 use crate::plan::data::{Argument, Compilation, Plan, Step, Summation};
-use crate::plan::dequantise;
 use anyhow::{Context as _, Result};
 use common::cl::admission::{self, Demand};
 use common::cl::{Arg, Buffer, Launch, Program, Queue, Timeline};
@@ -34,9 +33,9 @@ fn compile(target: &Target, plan: &Plan, config: &mut Config) -> Result<Program>
     }
 }
 
-fn compile_dequantiser(target: &Target, config: &mut Config) -> Result<Program> {
+fn compile_apart(target: &Target, files: &[&'static str], config: &mut Config) -> Result<Program> {
     let mut own = Config::default();
-    let program = target.build_tuned(dequantise::FILES, &mut own);
+    let program = target.build_tuned(files, &mut own);
     config.absorb(&own);
     program
 }
@@ -58,9 +57,11 @@ impl Kernels {
             host: 0,
         };
         admission::require(target.device, demand, |_| demand)?;
-        let dequantiser = plan.summation.rounds_b_to_bf16.then(|| compile_dequantiser(target, config));
+        let apart =
+            |step: &Step| step.own_files.map(|files| compile_apart(target, files, config)).transpose();
+        let own_programs: Result<Vec<_>> = plan.steps.iter().map(apart).collect();
         let (program, context) = (compile(target, plan, config)?, &target.context);
-        let dequantiser = dequantiser.transpose()?;
+        let own_programs = own_programs?;
         let scratch = plan.scratch.iter().map(|bytes| context.fast_buffer(bytes.div_ceil(4)));
         let scratch = scratch.collect::<Result<Vec<Buffer<u32>>>>()?;
         let (mut counters, mut launches) = (None, Vec::<Vec<Launch>>::new());
@@ -81,16 +82,15 @@ impl Kernels {
                     Argument::Long(value) => vec![value.into()],
                 })
             };
-            let launch = |step: &Step| {
+            let launch = |(step, own): (&Step, &Option<Program>)| {
                 let arguments = step.arguments.iter().map(supply).collect::<Result<Vec<_>>>()?;
-                let own = dequantiser.as_ref().filter(|_| step.kernel == dequantise::KERNEL);
-                own.unwrap_or(&program).launch(step.kernel, step.grid, &arguments.concat())
+                own.as_ref().unwrap_or(&program).launch(step.kernel, step.grid, &arguments.concat())
             };
             if let Some(setup) = &plan.setup {
-                launch(setup)?.enqueue(&context.queue)?;
+                launch((setup, &None))?.enqueue(&context.queue)?;
                 context.queue.finish()?;
             }
-            launches.push(plan.steps.iter().map(launch).collect::<Result<_>>()?);
+            launches.push(plan.steps.iter().zip(&own_programs).map(launch).collect::<Result<_>>()?);
         }
         let local_bytes = launches.iter().flatten().map(|launch| launch.local_bytes).max().unwrap_or(0);
         if local_bytes > plan.local_limit {

@@ -74,6 +74,8 @@ pub struct Step {
     pub kernel: &'static str,
     pub grid: Grid,
     pub arguments: Vec<Argument>,
+    /// Those of a program of its own, if its kernel is not in the plan's.
+    pub own_files: Option<&'static [&'static str]>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -167,7 +169,7 @@ impl Plan {
     }
 
     pub fn add_step(&mut self, kernel: &'static str, grid: Grid, arguments: &[Argument]) {
-        self.steps.push(Step { kernel, grid, arguments: arguments.to_vec() });
+        self.steps.push(Step { kernel, grid, arguments: arguments.to_vec(), own_files: None });
     }
 
     /// The bytes of each buffer that it needs beside A, B and C.

@@ -12,6 +12,7 @@ pub mod mma_sync;
 pub mod peak;
 pub mod pipeline;
 pub mod split_k;
+pub mod wgmma;
 
 #[cfg(test)]
 pub mod samples;

@@ -2,7 +2,6 @@
 // follows tasks.cl and warp_exchanges.cl. Of every eight columns a lane has two neighbours in row lane / 4, and the two that lie
 // eight rows below. `top` is the block's first row in its task.
 
-#define EACH(index, count) UNROLLED (int index = 0; index < (count); index++)
 #define ROW_OF(top, lower) ((top) + 8 * (lower) + LANE / 4)
 
 // For a lane's upper and lower row. `total` is only that of the lane's own columns.

@@ -23,6 +23,17 @@ const AMX_LEAST_ROWS: usize = 128;
 /// A work-item of an unfused epilogue takes up to so many chunks, if the rows alone fill the device.
 const ITEM_CHUNKS: usize = 4;
 
+#[derive(Clone)]
+struct Planned {
+    units: Units,
+    plan: Plan,
+    /// Whether the plan has the projection's epilogue.
+    is_fused: bool,
+}
+
+/// One for each projection. An epilogue depends on the plan of the product before it.
+pub struct Plans(Vec<Planned>);
+
 pub struct Product {
     pub steps: Steps,
     pub summation: Summation,
@@ -75,11 +86,11 @@ fn epilogue_arguments(variant: Variant, projection: Projection, layer: usize, bu
     }
 }
 
-/// A projection's plan, and whether that has its epilogue.
-fn plan(builder: Builder, projection: Projection) -> Result<(Units, Plan, bool)> {
+fn plan(builder: Builder, projection: Projection) -> Result<Planned> {
     let (gemm, mut settings) = (builder.problem.gemm(projection, builder.tokens), builder.settings.clone());
     if builder.variant == Variant::Baseline {
-        return Ok((Units::Vector, matrix_mul::naive(builder.facts, gemm, settings)?, false));
+        let plan = matrix_mul::naive(builder.facts, gemm, settings)?;
+        return Ok(Planned { units: Units::Vector, plan, is_fused: false });
     }
     let needs_whole_heads =
         projection == Projection::Qkv && builder.problem.shape.heads_need == HeadStep::Norm;
@@ -90,38 +101,43 @@ fn plan(builder: Builder, projection: Projection) -> Result<(Units, Plan, bool)>
     if is_fused == may_fuse {
         plan.config.choose(FUSED, is_fused);
     }
-    Ok((units, plan, is_fused))
+    Ok(Planned { units, plan, is_fused })
 }
 
-pub fn are_all_fused(builder: Builder) -> bool {
-    Projection::OF_A_LAYER.iter().all(|&own| plan(builder, own).is_ok_and(|(.., is_fused)| is_fused))
-}
+impl Plans {
+    pub fn new(builder: Builder) -> Result<Self> {
+        Projection::ALL.iter().map(|&own| plan(builder, own)).collect::<Result<_>>().map(Self)
+    }
 
-/// The tiles of the product that writes the residual stream for this one, or of this one if it writes that itself.
-pub fn squared_tiles(builder: Builder, projection: Projection) -> usize {
-    let writer = match projection {
-        Projection::Output | Projection::GateUp => Projection::Output,
-        _ => Projection::Down,
-    };
-    plan(builder, writer)
-        .ok()
-        .and_then(|(_, plan, is_fused)| plan.column_tiles.filter(|_| is_fused))
-        .unwrap_or(0)
+    pub fn are_all_fused(&self) -> bool {
+        Projection::OF_A_LAYER.iter().all(|&own| self.0[own as usize].is_fused)
+    }
+
+    /// The tiles of the product that writes the residual stream for this one, or of this one if it writes that itself.
+    pub fn squared_tiles(&self, projection: Projection) -> usize {
+        let writer = match projection {
+            Projection::Output | Projection::GateUp => Projection::Output,
+            _ => Projection::Down,
+        };
+        let Planned { plan, is_fused, .. } = &self.0[writer as usize];
+        plan.column_tiles.filter(|_| *is_fused).unwrap_or(0)
+    }
 }
 
 /// The product alone, unless its epilogue is fused. Adds its choices to `record`.
 pub fn build(
     builder: Builder,
+    plans: &Plans,
     projection: Projection,
     buffers: &Buffers,
     record: &mut Config,
 ) -> Result<Product> {
-    let (units, mut plan, is_fused) = plan(builder, projection)?;
+    let Planned { units, mut plan, is_fused } = plans.0[projection as usize].clone();
     if let Some((name, _)) = epilogue(projection).filter(|_| is_fused) {
         plan.replace_epilogue(&["exp2.cl", "decoder.cl", "epilogues.cl"]);
         builder.describe(&mut plan.config);
         plan.config.define("EPILOGUE", name);
-        plan.config.define("SQUARED_TILES", squared_tiles(builder, projection));
+        plan.config.define("SQUARED_TILES", plans.squared_tiles(projection));
         plan.config
             .define("NORMALISES", u8::from(matches!(projection, Projection::Qkv | Projection::GateUp)));
     }

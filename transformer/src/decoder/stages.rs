@@ -3,7 +3,7 @@
 use crate::decoder::attention;
 use crate::decoder::buffers::Buffers;
 use crate::decoder::builder::{Builder, Step};
-use crate::decoder::products::{self, Product};
+use crate::decoder::products::{self, Plans, Product};
 use crate::model::shape::Projection;
 use anyhow::{Context, Result};
 use common::args;
@@ -38,15 +38,15 @@ pub struct Stages {
 }
 
 /// The kernels that are neither products nor attention.
-fn row_program(builder: Builder, record: &mut Config) -> Result<Program> {
+fn row_program(builder: Builder, plans: &Plans, record: &mut Config) -> Result<Program> {
     let own: &[_] = match builder.variant {
         Variant::Baseline => &["baseline.cl"],
-        Variant::Tuned if products::are_all_fused(builder) => &[],
+        Variant::Tuned if plans.are_all_fused() => &[],
         Variant::Tuned => &["exp2.cl", "epilogues.cl", "unfused.cl"],
     };
     let mut config = builder.config();
     config.define("ROW_GROUP", builder.row_group());
-    config.define("SQUARED_TILES", products::squared_tiles(builder, Projection::Qkv));
+    config.define("SQUARED_TILES", plans.squared_tiles(Projection::Qkv));
     let program = builder
         .target
         .build_tuned(&[&["bf16_vectors.cl", "decoder.cl", "ends.cl"], own].concat(), &mut config);
@@ -57,14 +57,16 @@ fn row_program(builder: Builder, record: &mut Config) -> Result<Program> {
 impl Stages {
     /// Matrix units that fail their self-test are left out, and `record` says so.
     pub fn build(builder: Builder, buffers: &Buffers, record: &mut Config) -> Result<Self> {
+        let plans = Plans::new(builder)?;
         // Every program is built before any error counts, so that a tool which saves programs gets them all.
-        let program = row_program(builder, record);
+        let program = row_program(builder, &plans, record);
         let attention = attention::build(builder, &buffers.attention, record);
         let products =
-            Projection::ALL.map(|projection| products::build(builder, projection, buffers, record));
+            Projection::ALL.map(|projection| products::build(builder, &plans, projection, buffers, record));
         let (program, attention) = (program?, attention?);
         let products = products.into_iter().collect::<Result<Vec<Product>>>()?;
-        // Hopper has run all of these kernels.
+        // Hopper has run all of these kernels, so this saves their compiling. `matrix-mul` still runs its self-tests there, which
+        // is how we try those.
         if products[0].units == Units::Matrix && builder.trusts_matrix_units && !builder.facts.is_hopper() {
             let gemm = builder.problem.gemm(Projection::Qkv, builder.tokens);
             match matrix_mul::require_self_test(

@@ -2,14 +2,13 @@
 
 use crate::gemm::Gemm;
 use crate::plan::facts::Facts;
+use crate::plan::wgmma::ALIGNMENT_BYTES;
 use common::kernel::format::Format;
 use serde::{Deserialize, Serialize};
 
 pub const K_TILE_BYTES: usize = 128;
 /// A box of 16 rows for each warp of a warpgroup.
 const BOXES_BYTES: usize = 4 * 16 * K_TILE_BYTES;
-/// The assembler keeps this much local memory before storage that is aligned as the swizzle needs.
-const ALIGNMENT_BYTES: usize = 1024;
 /// Matrices that are larger than this together come from memory every time.
 const CACHED_BYTES: f64 = 40e6;
 

@@ -11,6 +11,7 @@ use crate::plan::family::{CostModel, Family, Peak, Units, convert};
 use crate::plan::knobs;
 use crate::plan::peak::PeakPlan;
 use crate::plan::split_k::even_splits;
+use crate::plan::wgmma::share_out_registers;
 use anyhow::Result;
 use common::cl::Grid;
 use common::kernel::config::Config;
@@ -120,7 +121,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     let moves_registers = registers > [usize::MAX, 128, 96][warpgroups - 1];
     let group = 128 * warpgroups + if moves_registers { 128 } else { 32 };
     if moves_registers {
-        config.option(&format!("-cl-nv-maxrregcount={}", 65536 / group / 8 * 8));
+        share_out_registers(group, &mut config);
     }
     let macros = [
         ("K_TILES", tiling.k_tiles),
@@ -138,7 +139,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     let split_tiles = if splits > 1 { tiles } else { 0 };
     plan.counters = 3 * MAP_WORDS + split_tiles * m / 16;
     let arguments = vec![a, b, Counters, Word(shape.m), Word(shape.n), Long(pitch), C];
-    plan.setup = Some(Step { kernel: "describe", grid: Grid::groups(1, 1), arguments });
+    plan.setup = Some(Step { kernel: "describe", grid: Grid::groups(1, 1), arguments, own_files: None });
     let mut arguments = vec![a, b, Counters, Word(shape.m), Word(shape.n), Word(steps)];
     if splits > 1 {
         arguments.extend([Word(splits), plan.add_scratch(4 * tiles * splits * m * n)]);

@@ -245,7 +245,11 @@ fn packed(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, wgmma: bool, mut config
         summation: Summation::of(split.depth.min(shape.k) / 16 + split.count + SPLIT_ROUNDINGS),
         ..Plan::new(
             gemm,
-            &["tensor_split.cl", if wgmma { "tensor_wgmma.cl" } else { "tensor_mma.cl" }],
+            if wgmma {
+                &["tensor_split.cl", "wgmma.cl", "tensor_wgmma.cl"]
+            } else {
+                &["tensor_split.cl", "tensor_mma.cl"]
+            },
             config,
         )
     };

@@ -6,6 +6,7 @@ use common::kernel::config::Config;
 use common::kernel::knob::{Knob, Setting};
 use common::unsupported;
 use matrix_mul::mma_sync::{self, WARP};
+use matrix_mul::wgmma::{ALIGNMENT_BYTES, share_out_registers};
 
 const ROWS: Setting<usize> = Setting::between("attention_rows", 1, 256);
 pub(super) const SPLITS: Setting<usize> = Setting::between("attention_splits", 1, 256);
@@ -19,8 +20,6 @@ pub const KNOBS: &[Knob] = &[ROWS.knob, SPLITS.knob, GROUP.knob, KEYS.knob, WIDT
 /// Up to so many rows, a CPU's vectors run along the head.
 const FEW_ROWS: usize = 8;
 const WARPGROUP: usize = 4 * WARP;
-/// The assembler keeps this much before local memory that is aligned for `wgmma`.
-const ALIGNMENT_BYTES: usize = 1024;
 
 /// One of the fused kernels, as it will be built.
 pub struct Kernel {
@@ -146,8 +145,7 @@ fn on_wgmma(builder: Builder, all_rows: usize, config: &mut Config) -> Result<Ke
     ];
     macros.into_iter().for_each(|(name, value)| config.define(name, value));
     if rows > 64 {
-        // The kernel moves registers between its warpgroups, and so must start with a known count.
-        config.option(&format!("-cl-nv-maxrregcount={}", 65536 / group / 8 * 8));
+        share_out_registers(group, config);
     }
     let (instructions, _) = mma_sync::prepare(facts, group, config);
     let files =
