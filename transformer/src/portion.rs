@@ -16,7 +16,7 @@ use common::measure::ladder::Capacity;
 /// A model runs whole if that is likely to take up to the first. Otherwise its layers should take the second, on a GPU
 /// and on a CPU. A GPU needs the longer run to meet its power cap as the whole model would.
 const WHOLE_S: f64 = 1.0;
-const PORTION_S: [f64; 2] = [0.3, 0.15];
+const PORTION_S: [f64; 2] = [0.3, 0.075];
 /// A pass also has launches outside its layers, whose time is scaled with theirs. In a pass this long they do not count.
 const SHORTEST_PASS_S: f64 = 3e-3;
 /// The rest is for the driver and the display.
