@@ -76,9 +76,17 @@ INLINE void add_span(const Exchange exchange, float *sums, const Span *span, con
     }
 }
 
+// A warp's total over a span's blocks, which lie in the columns of four neighbouring lanes. `own` are this lane's two.
+INLINE float total_of_span(const Exchange exchange, const float *own, const int e) {
+    float total = SPAN == 8 ? own[0] + own[1] : own[e];
+    if (SPAN >= 4) total += shuffle_xor(exchange, total, 1);
+    if (SPAN >= 2) total += shuffle_xor(exchange, total, 2);
+    return total;
+}
+
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(global const uint4 *restrict a, global const uint *restrict b, EPILOGUE_PARAMETERS) {
-    local float4 parts[WARPS * SPAN * ROWS * PITCH / 4];
+    local float4 parts[WARPS * ROWS * PITCH / 4];
     local float shares[ROWS * SHARERS], of_chunks[ROWS * COLUMNS / 8];
     local Fetched fetched[ROWS * COLUMNS / 8];
     DECLARE_EXCHANGE;
@@ -106,24 +114,23 @@ void gemm(global const uint4 *restrict a, global const uint *restrict b, EPILOGU
         }
     } while (next < BLOCKS);
 
-    EACH(tile, GEMV_TILES) EACH(eight, EIGHTS) EACH(e, 2) {
-        const uint at = (8 * (warp * EIGHTS + eight) + LANE % 4 * 2 + e) * PITCH + INT4_TILE * tile + LANE / 4 * 2;
-        ((local float2 *)parts)[at / 2] = (float2)(sums[tile][4 * eight + e], sums[tile][4 * eight + 2 + e]);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint element = ITEM; element < ROWS * COLUMNS; element += GROUP) {
-        local float *own = (local float *)parts + element / COLUMNS * PITCH + element % COLUMNS;
-        float chains[4] = {0, 0, 0, 0};
-        EACH(other, WARPS * SPAN) chains[other % 4] += own[other * ROWS * PITCH];
-        *own = 64 * ((chains[0] + chains[1]) + (chains[2] + chains[3]));
+    EACH(tile, GEMV_TILES) EACH(eight, EIGHTS) EACH(e, SPAN == 8 ? 1 : 2) {
+        const float *own = sums[tile] + 4 * eight;
+        const float2 pair = (float2)(total_of_span(exchange, own, e), total_of_span(exchange, own + 2, e));
+        const uint of_a = 8 * eight + LANE % 4 * 2 + e, at = (warp * ROWS + of_a) * PITCH + INT4_TILE * tile + LANE / 4 * 2;
+        if (of_a < ROWS) ((local float2 *)parts)[at / 2] = pair;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     float of_chunk = 0;
     if (finishes) {
-        local const float4 *own = parts + (own_row * PITCH + column - first_column) / 4;
+        float8 total = 0;
+        EACH(other, WARPS) {
+            local const float4 *part = parts + ((other * ROWS + own_row) * PITCH + column - first_column) / 4;
+            total += (float8)(part[0], part[1]);
+        }
         float row_total = 0;
         EACH(sharer, SHARERS) row_total += shares[own_row * SHARERS + sharer];
-        of_chunk = finish(EPILOGUE_ARGUMENTS, row, column, (float8)(own[0], own[1]), row_total, fetched[ITEM]);
+        of_chunk = finish(EPILOGUE_ARGUMENTS, row, column, 64 * total, row_total, fetched[ITEM]);
     }
 #if TOTALS_TILES
     if (own_row < ROWS) of_chunks[ITEM] = of_chunk;

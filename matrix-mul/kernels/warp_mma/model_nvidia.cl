@@ -1,4 +1,4 @@
-// ldmatrix and mma.sync, by the chapter on warp-level matrix instructions in NVIDIA's "Parallel Thread Execution ISA";
+// ldmatrix, shfl and mma.sync, by the chapter on warp-level matrix instructions in NVIDIA's "Parallel Thread Execution ISA";
 // follows model.cl. Four neighbouring lanes share a row, and each has one register's worth of every four.
 
 static Place place_of_a(const Instruction instruction, const int i, const int k) {
@@ -19,6 +19,11 @@ static Place place_of_d(const Instruction instruction, const int i, const int j)
 INLINE void ldmatrix_x4(const Exchange exchange, uint *to, local const uint4 *row) {
     publish(exchange, REGISTERS_4(*row), 0);
     for (int matrix = 0; matrix < 4; matrix++) to[matrix] = exchange[(8 * matrix + LANE / 4) * 2 * OPERAND_WORDS + LANE % 4];
+}
+
+INLINE float shuffle_xor(const Exchange exchange, const float value, const uint bits) {
+    publish(exchange, REGISTERS_1(value), 0);
+    return as_float(exchange[(LANE ^ bits) * 2 * OPERAND_WORDS]);
 }
 
 INLINE void mma_sync(const Exchange exchange, Sum *sums, const uint *a, const uint *b) {

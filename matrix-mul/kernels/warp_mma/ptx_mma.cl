@@ -23,6 +23,12 @@ INLINE void ldmatrix_x4(const Exchange exchange, uint *to, local const uint4 *ro
                  : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"((uint)(size_t)row) : "memory");
 }
 
+// The value of the lane whose number differs in these bits.
+INLINE float shuffle_xor(const Exchange exchange, float value, const uint bits) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(bits));
+    return value;
+}
+
 INLINE void mma_sync(const Exchange exchange, Sum *sums, const uint *a, const uint *b) {
 #if INSTRUCTIONS == AMPERE
     asm volatile("mma.sync.aligned." SHAPE_AND_TYPES " {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"

@@ -14,17 +14,6 @@ INLINE void ldmatrix_x4_trans(const Exchange exchange, uint *to, local const uin
 #endif
 }
 
-// The value of the lane whose number differs in these bits.
-INLINE float shuffle_xor(const Exchange exchange, float value, const uint bits) {
-#if EMULATED
-    publish(exchange, REGISTERS_1(value), 0);
-    return as_float(exchange[(LANE ^ bits) * 2 * OPERAND_WORDS]);
-#else
-    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+f"(value) : "r"(bits));
-    return value;
-#endif
-}
-
 INLINE uint pair_of(const float first, const float second) {
 #if EMULATED
     return BF16_ROUNDED(as_uint(first)) | BF16_ROUNDED(as_uint(second)) << 16;

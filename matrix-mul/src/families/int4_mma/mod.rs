@@ -73,10 +73,9 @@ fn plan(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, mut config: Config) -> Re
         &[&instructions[..], &["int4_mma.cl"]].concat(),
         config,
     );
-    plan.local_bytes = 4 * (warps * span * rows * (columns + 4) + group)
-        + (4 + FETCHED_BYTES) * rows * columns / 8
-        + model_bytes;
-    plan.summation = Summation::of(Summation::truncating(BLOCK).roundings + turns + warps * span);
+    plan.local_bytes =
+        4 * (warps * rows * (columns + 4) + group) + (4 + FETCHED_BYTES) * rows * columns / 8 + model_bytes;
+    plan.summation = Summation::of(Summation::truncating(BLOCK).roundings + turns + span + warps);
     plan.column_tiles = Some(shape.n.div_ceil(columns));
     plan.add_step("gemm", Grid::groups(groups, group), &[A, B, C]);
     Ok(plan)
