@@ -95,7 +95,8 @@ fn measure_all(args: &Args, device: &'static Device) -> Vec<Timing> {
     let facts = Facts::of(device, &args.choices);
     let mut instances = Vec::new();
     for family in FAMILIES.iter().filter(|family| family.model.is_some()) {
-        let precisions = family.precisions.iter().filter(|&&precision| precision != Format::F64).cycle();
+        let is_fitted = |precision: &&Format| ![Format::F64, Format::Int4].contains(precision);
+        let precisions = family.precisions.iter().filter(is_fitted).cycle();
         let gemms = shapes(args.seed)
             .zip(precisions.skip(args.seed.into()))
             .map(|(shape, &precision)| Gemm::new(shape, precision));

@@ -1,6 +1,6 @@
 //! Planted faults, by the kind of check that must catch them.
 
-use crate::testing::run::Executable;
+use crate::testing::run::{Executable, Run};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -44,14 +44,40 @@ macro_rules! faults {
     };
 }
 
+/// Makes two tests from a table of faults that need a GPU. One plants them. The other runs in CI, so that the table keeps up
+/// with the kernels.
+#[macro_export]
+macro_rules! faults_on_hopper {
+    ($program:expr, $table:expr) => {
+        #[test]
+        #[ignore = "needs Hopper's tensor cores; see docs/internals/testing.md"]
+        fn faults_on_tensor_cores_are_caught() {
+            for fault in $table {
+                $crate::testing::faults::planted($program, fault).run().is_caught();
+            }
+        }
+
+        #[test]
+        fn the_kernels_have_the_text_that_the_faults_for_hopper_replace() {
+            for fault in $table {
+                $crate::testing::faults::planted($program, fault);
+            }
+        }
+    };
+}
+
+/// Panics if the kernel lacks the text that the fault replaces.
+pub fn planted(program: Executable, (_, arguments, file, edits): &Fault) -> Run {
+    // A failing test shows this.
+    println!("planting {edits:?}");
+    edits.iter().fold(program.with(arguments), |run, (from, to)| run.mutate(file, from, to))
+}
+
 /// Every fault of this kind must fail its check, and there must be one.
 pub fn plant(program: Executable, table: &[Fault], kind: Kind) {
     let faults: Vec<_> = table.iter().filter(|fault| fault.0 == kind).collect();
     assert!(!faults.is_empty(), "the table has no fault of the kind {kind:?}");
-    for (_, arguments, file, edits) in faults {
-        // A failing test shows this.
-        println!("planting {edits:?}");
-        let run = edits.iter().fold(program.with(arguments), |run, (from, to)| run.mutate(file, from, to));
-        run.run().is_caught();
+    for fault in faults {
+        planted(program, fault).run().is_caught();
     }
 }

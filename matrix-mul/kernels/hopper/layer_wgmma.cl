@@ -9,6 +9,7 @@
 // HAS_EPILOGUE     the sums go to layer_epilogue.cl, and not to C
 // PARTIALS         in fp8, 2 where the registers let one batch multiply while the last one's sums move
 // STREAMS_B        each entry of B is read once, so the L2 cache should drop it first
+// UNPACKERS        where B is in int4, the warpgroups that produce by layer_int4.cl, and take the steps by turns. Otherwise 0
 // MOVES_REGISTERS  the producer has a whole warpgroup, which gives its registers to the consumers
 
 #define BLOCKS (TILE_M / 64 / WARPGROUPS)
@@ -16,7 +17,9 @@
 #define BATCHES (K_TILES * BLOCKS)
 #define A_BYTES (A_ROWS * K_TILE_BYTES)
 #define B_BYTES (TILE_N * K_TILE_BYTES)
-#define GROUP (128 * WARPGROUPS + (MOVES_REGISTERS ? 128 : 32))
+#define GROUP (128 * WARPGROUPS + (UNPACKERS ? 128 * UNPACKERS : MOVES_REGISTERS ? 128 : 32))
+#define PRODUCER_REGISTERS (UNPACKERS == 2 ? 56 : UNPACKERS ? 72 : WARPGROUPS == 2 ? 40 : 32)
+#define CONSUMER_REGISTERS (UNPACKERS == 2 ? 200 : UNPACKERS ? 216 : WARPGROUPS == 2 ? 232 : 160)
 // A box is 16 rows of 128 bytes. Each warp has two for a staged C, or one for an epilogue.
 #define BOX_BYTES (16 * K_TILE_BYTES)
 #define BOX_N (K_TILE_BYTES / (int)sizeof(Output))
@@ -56,7 +59,7 @@ INLINE void describe_matrix(global uint *map, global const void *first, const ui
 kernel void describe(global const Input *a, global const Input *b, global uint *shared, const uint m, const uint n, const ulong pitch,
                      EPILOGUE_PARAMETERS) {
     describe_matrix(shared, a, m, pitch, min(m, (uint)TILE_M));
-    describe_matrix(shared + MAP_WORDS, b, n, pitch, min(n, (uint)TILE_N));
+    if (!UNPACKERS) describe_matrix(shared + MAP_WORDS, b, n, pitch, min(n, (uint)TILE_N));
 #if STAGED_C
     describe_matrix(shared + 2 * MAP_WORDS, c, m, (ulong)n * sizeof(Output), 16);
 #endif
@@ -80,22 +83,58 @@ INLINE WorkTile locate_inside(const uint number, const uint m, const uint n, con
 
 #define ADVANCE(stage, phase) if (++stage == STAGES) stage = 0, phase ^= 1
 
+INLINE void start_copies(const uint base, global const uint *maps, const WorkTile work, const uint step, const uint stage, const uint m,
+                         const uint n) {
+    const uint rows = min(m, (uint)TILE_M) + (UNPACKERS ? 0 : min(n, (uint)TILE_N));
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(FULL(stage)), "r"(K_TILES * K_TILE_BYTES * rows) : "memory");
+    UNROLLED (int k_tile = 0; k_tile < K_TILES; k_tile++) {
+        const uint byte = (step * K_TILES + k_tile) * K_TILE_BYTES;
+        if (!UNPACKERS) copy_box(B_AT(stage, k_tile), maps + MAP_WORDS, byte, work.column, FULL(stage), STREAMS_B);
+        copy_box(A_AT(stage, k_tile), maps, byte, work.row, FULL(stage), false);
+    }
+}
+
 INLINE void produce(const uint base, global const uint *maps, const uint m, const uint n, const uint steps, const uint splits) {
     uint stage = 0, phase = 0;
     for (uint number = get_group_id(0); number < work_tile_count(m, n, splits); number += get_num_groups(0)) {
         const WorkTile work = locate_inside(number, m, n, steps, splits);
         _Pragma("unroll 1") for (uint step = work.first_step; step < work.first_step + work.steps; step++) {
             await_phase(EMPTY(stage), phase ^ 1);
-            asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                         ::"r"(FULL(stage)), "r"(K_TILES * K_TILE_BYTES * (min(m, (uint)TILE_M) + min(n, (uint)TILE_N))) : "memory");
-            UNROLLED (int k_tile = 0; k_tile < K_TILES; k_tile++) {
-                copy_box(B_AT(stage, k_tile), maps + MAP_WORDS, (step * K_TILES + k_tile) * K_TILE_BYTES, work.column, FULL(stage), STREAMS_B);
-                copy_box(A_AT(stage, k_tile), maps, (step * K_TILES + k_tile) * K_TILE_BYTES, work.row, FULL(stage), false);
-            }
+            start_copies(base, maps, work, step, stage, m, n);
             ADVANCE(stage, phase);
         }
     }
 }
+
+#if UNPACKERS
+// A warpgroup loads the weights of its next step, and prefetches those of the one after into the L2 cache. The turns go on from one
+// tile to the next, so that neither warpgroup can miss a whole phase of an mbarrier.
+INLINE void unpack(const uint base, const uint unpacker, global const uint *b, global const uint *maps, const uint m, const uint n,
+                   const uint steps, const uint splits) {
+    uint stage = unpacker, phase = 0, skipped = unpacker;
+    for (uint number = get_group_id(0); number < work_tile_count(m, n, splits); number += get_num_groups(0)) {
+        const WorkTile work = locate_inside(number, m, n, steps, splits);
+        const uint end = work.first_step + work.steps;
+        uint step = work.first_step + skipped;
+        Packed packed[K_TILES][TURNS];
+        EACH_BLOCK load_block(&packed[k_tile][turn], b, work.column, min(step, end - 1), k_tile, turn);
+        prefetch_step(b, work.column, step + UNPACKERS);
+        _Pragma("unroll 1") for (; step < end; step += UNPACKERS) {
+            await_phase(EMPTY(stage), phase ^ 1);
+            if (get_local_id(0) % 128 == 0) start_copies(base, maps, work, step, stage, m, n);
+            if (step + 2 * UNPACKERS < end) prefetch_step(b, work.column, step + 2 * UNPACKERS);
+            EACH_BLOCK {
+                unpack_block(&packed[k_tile][turn], B_AT(stage, k_tile), turn);
+                load_block(&packed[k_tile][turn], b, work.column, min(step + UNPACKERS, end - 1), k_tile, turn);
+            }
+            join_warp();
+            release(FULL(stage));
+            UNROLLED (int other = 0; other < UNPACKERS; other++) ADVANCE(stage, phase);
+        }
+        skipped = step - end;
+    }
+}
+#endif
 
 // Each warp has boxes of its own, so that none waits for another. `sent` counts those that it has used.
 INLINE void send_strip(global const uint *map, const Sum *sums, const uint boxes, uint *sent, const uint top, const uint left) {
@@ -163,6 +202,8 @@ INLINE void consume(const uint base, const uint warp, EPILOGUE_PARAMETERS, globa
         UNROLLED (int block = 0; block < BLOCKS; block++) pin(sums[block]);
         _Pragma("unroll 1") for (uint step = 0; step < work.steps; step++) {
             await_phase(FULL(stage), phase);
+            // wgmma does not see ordinary stores without this.
+            if (UNPACKERS) asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
             OPEN_BATCH();
             UNROLLED (int byte = 0; byte < K_TILES * K_TILE_BYTES; byte += 32)
                 UNROLLED (int block = 0; block < BLOCKS; block++)
@@ -197,7 +238,7 @@ INLINE void consume(const uint base, const uint warp, EPILOGUE_PARAMETERS, globa
     if (STAGED_C && LANE == 0) asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
-// A and B are reached through the maps, and are named so that the driver keeps them on the device. Each buffer adds to the
+// A and B are usually reached through the maps, and are named so that the driver keeps them on the device. Each buffer adds to the
 // time of a launch, so only a split k has `scratch`.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void gemm(global const Input *a, global const Input *b, global uint *shared, const uint m, const uint n, const uint steps,
@@ -210,17 +251,21 @@ void gemm(global const Input *a, global const Input *b, global uint *shared, con
 #endif
     local uint4 storage[LOCAL_BYTES / 16] __attribute__((aligned(1024)));
     const uint base = (uint)(size_t)storage, warp = warp_number();
-    if (warp == 4 * WARPGROUPS && LANE < 2 + STAGED_C) asm volatile("prefetch.tensormap [%0];" ::"l"(shared + LANE * MAP_WORDS));
+    if (warp == 4 * WARPGROUPS && LANE < 2 + STAGED_C && !(UNPACKERS && LANE == 1)) asm volatile("prefetch.tensormap [%0];" ::"l"(shared + LANE * MAP_WORDS));
     if (warp == 0 && LANE < STAGES) {
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; mbarrier.init.shared::cta.b64 [%1], %2; fence.proxy.async.shared::cta;"
-                     ::"r"(FULL(LANE)), "r"(EMPTY(LANE)), "n"(4 * WARPGROUPS) : "memory");
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %3; mbarrier.init.shared::cta.b64 [%1], %2; fence.proxy.async.shared::cta;"
+                     ::"r"(FULL(LANE)), "r"(EMPTY(LANE)), "n"(4 * WARPGROUPS), "n"(UNPACKERS ? 5 : 1) : "memory");
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     if (warp >= 4 * WARPGROUPS) {
-        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.dec.sync.aligned.u32 %0;\n" ::"n"(WARPGROUPS == 2 ? 40 : 32));
+        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.dec.sync.aligned.u32 %0;\n" ::"n"(PRODUCER_REGISTERS));
+#if UNPACKERS
+        unpack(base, warp / 4 - WARPGROUPS, (global const uint *)b, shared, m, n, steps, splits);
+#else
         if (warp == 4 * WARPGROUPS && LANE == 0) produce(base, shared, m, n, steps, splits);
+#endif
     } else {
-        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.inc.sync.aligned.u32 %0;\n" ::"n"(WARPGROUPS == 2 ? 232 : 160));
+        if (MOVES_REGISTERS) asm volatile(HOPPER "setmaxnreg.inc.sync.aligned.u32 %0;\n" ::"n"(CONSUMER_REGISTERS));
         consume(base, warp, EPILOGUE_ARGUMENTS, scratch, shared, m, n, steps, splits);
     }
 }

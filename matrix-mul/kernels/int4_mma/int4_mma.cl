@@ -1,5 +1,5 @@
-// A few rows of A by weights of int4 on NVIDIA's mma.sync; follows int4.cl, read_once.cl, an epilogue, and ptx_mma.cl or its model.
-// Sixteen rows of B are the instruction's first operand, in bf16 but without their scales. Each block's sums are then scaled in f32, so
+// A few rows of A by weights of int4 on NVIDIA's mma.sync; follows int4_pairs.cl, read_once.cl, an epilogue, and ptx_mma.cl or its
+// model. Sixteen rows of B are the instruction's first operand, in bf16 but without their scales. Each block's sums are then scaled in f32, so
 // nothing is rounded.
 //
 // The second operand has eight columns, which are rows of A. Where A has fewer, they are those rows in a *span* of several blocks.
@@ -43,19 +43,6 @@ INLINE void load_span(Span *span, global const uint4 *a, global const uint *b, c
         const bool exists = (BLOCKS % ROUND_BLOCKS == 0 || block < BLOCKS) && (M % ROWS == 0 || row < M);
         span->chunks[eight] = exists ? a[(size_t)row * (K / 8) + 4 * block + LANE % 4] : (uint4)0;
     }
-}
-
-// Two of a word's entries in bf16, without their scale and divided by 64. Masked where it lies, a nibble is that many times 2^-133
-// or 2^-129, even in the one bit that reaches the exponent. So a word needs only one shift.
-INLINE uint unscaled_pair(const uint word, const int pair) {
-#if EMULATED
-    return as_uint(unscaled(word, 2 * pair, 0) / 64) >> 16 | as_uint(unscaled(word, 2 * pair + 1, 0) / 64);
-#else
-    const uint factors = 0x10001u * (127 + 127 - pair % 2 * 4) << 7, minus_an_eighth = 0xbe00be00;
-    uint entries = word >> pair / 2 * 8 & 0x000f000fu << pair % 2 * 4;
-    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(entries) : "r"(factors), "r"(minus_an_eighth));
-    return entries;
-#endif
 }
 
 INLINE void add_span(const Exchange exchange, float *sums, const Span *span, const int tile) {

@@ -34,7 +34,14 @@ pub const FAMILIES: &[Family] = &[
 pub fn kernels() -> Vec<(&'static str, &'static str)> {
     let shared: [&[_]; 3] = [
         kernels!["formats.cl", "aligned_rows.cl", "peak.cl", "word_peak.cl"],
-        kernels!["bf16_vectors.cl", "epilogue.cl", "int4.cl", "dequantise.cl", "read_once.cl"],
+        kernels![
+            "bf16_vectors.cl",
+            "epilogue.cl",
+            "int4.cl",
+            "int4_pairs.cl",
+            "dequantise.cl",
+            "read_once.cl"
+        ],
         teaching::KERNELS,
     ];
     shared.into_iter().chain(FAMILIES.iter().map(|family| family.kernels)).flatten().copied().collect()

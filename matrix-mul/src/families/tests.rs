@@ -158,3 +158,13 @@ fn each_format_gets_the_fastest_unit_or_says_which_it_wanted() {
     }
     assert!(unit(Matrix, LAPTOP, Format::Bf16).contains("AMX"));
 }
+
+#[test]
+fn the_rows_of_a_choose_how_hopper_takes_int4() {
+    for (m, file, steps) in [(24, "int4_mma.cl", 1), (25, "layer_int4.cl", 1), (4096, "layer_wgmma.cl", 2)] {
+        let gemm = Gemm::new(Shape { m, k: 4096, n: 14336 }, Format::Int4);
+        let plan = Matrix.plan(H100, gemm, Config::default()).unwrap();
+        assert!(plan.files.contains(&file) && plan.steps.len() == steps, "{plan:?}");
+        assert_eq!(plan.summation.rounds_b_to_bf16, m > 24);
+    }
+}

@@ -129,10 +129,14 @@ impl Plan {
         plan
     }
 
-    /// Appends `epilogue.cl` between some other files. They find the shape in macros.
-    pub fn add_epilogue(&mut self, gemm: Gemm, before: &[&'static str], after: &[&'static str]) {
+    pub fn define_shape(&mut self, gemm: Gemm) {
         let Shape { m, k, n } = gemm.shape;
         [("M", m), ("K", k), ("N", n)].into_iter().for_each(|(name, side)| self.config.define(name, side));
+    }
+
+    /// Appends `epilogue.cl` between some other files. They find the shape in macros.
+    pub fn add_epilogue(&mut self, gemm: Gemm, before: &[&'static str], after: &[&'static str]) {
+        self.define_shape(gemm);
         self.files.extend([&["bf16_vectors.cl"], before, &[EPILOGUE], after].concat());
     }
 

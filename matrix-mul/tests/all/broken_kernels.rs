@@ -1,8 +1,8 @@
 //! The check catches each way for a kernel to be wrong.
 
 use common::testing::Executable;
+use common::testing::faults::Fault;
 use common::testing::faults::Kind::*;
-use common::testing::faults::{Fault, plant};
 
 const GEMM: Executable = common::program!("matrix-mul");
 
@@ -92,24 +92,30 @@ const FAULTS: &[Fault] = &[
 
 common::faults!(GEMM, FAULTS);
 
-#[test]
-#[ignore = "needs NVIDIA tensor cores; see docs/internals/testing.md"]
-fn faults_in_the_tensor_kernels_are_caught() {
-    const WGMMA: &str = "--size 512 --repeat 3 --variant tensor --set packed=1";
-    const MMA: &str = "--size 512 --repeat 3 --variant tensor --set packed=1,wgmma=0";
-    #[rustfmt::skip]
-    let faults: &[Fault] = &[
-        (LowerPrecision, WGMMA, "tensor_split.cl", &[("return (uint2)(high, low);", "return (uint2)(high, 0);")]),
-        (LowerPrecision, WGMMA, "tensor_split.cl", &[("round_to_tf32(value - high)", "(float4)0")]),
-        (LowerPrecision, MMA, "tensor_mma.cl", &[("multiply_add(partial, a[1][step], b[j][0] + 2 * step, tf32);", "")]),
-        (LowerPrecision, WGMMA, "tensor_wgmma.cl", &[("multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES + LOW_BYTES, 1, tf32);", "")]),
-        (LowerPrecision, "--size 256 --repeat 1 --variant tensor --set packed=0", "tensor_pipelined.cl", &[("MMA(y, x);", "")]),
-        (DoneOnce, WGMMA, "tensor_split.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
-        (DoneOnce, MMA, "tensor_split.cl", &[("slot[0] = parts.even;", "if (slot[0].x == ~0u) slot[0] = parts.even;")]),
-        (PastBuffer, "--size 500 --repeat 1 --variant tensor --set packed=1", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
-    ];
-    [LowerPrecision, DoneOnce, PastBuffer].into_iter().for_each(|kind| plant(GEMM, faults, kind));
-}
+const WGMMA: &str = "--size 512 --repeat 3 --variant tensor --set packed=1";
+const MMA: &str = "--size 512 --repeat 3 --variant tensor --set packed=1,wgmma=0";
+
+#[rustfmt::skip]
+const ON_TENSOR_CORES: &[Fault] = &[
+    (LowerPrecision, WGMMA, "tensor_split.cl", &[("return (uint2)(high, low);", "return (uint2)(high, 0);")]),
+    (LowerPrecision, WGMMA, "tensor_split.cl", &[("round_to_tf32(value - high)", "(float4)0")]),
+    (LowerPrecision, MMA, "tensor_mma.cl", &[("multiply_add(partial, a[1][step], b[j][0] + 2 * step, tf32);", "")]),
+    (LowerPrecision, WGMMA, "tensor_wgmma.cl", &[("multiply_add(partial, a + step * STEP_BYTES, b + step * STEP_BYTES + LOW_BYTES, 1, tf32);", "")]),
+    (LowerPrecision, "--size 256 --repeat 1 --variant tensor --set packed=0", "tensor_pipelined.cl", &[("MMA(y, x);", "")]),
+    (DoneOnce, WGMMA, "tensor_split.cl", &[("row >= m ||", "row >= m || column >= n || !isnan(c[row * n + column]) ||")]),
+    (DoneOnce, MMA, "tensor_split.cl", &[("slot[0] = parts.even;", "if (slot[0].x == ~0u) slot[0] = parts.even;")]),
+    (PastBuffer, "--size 500 --repeat 1 --variant tensor --set packed=1", "tensor_split.cl", &[("row >= m ||", "row > m ||")]),
+    (Gross, "--precision int8 --size 512 --repeat 3 --variant tensor", "layer_tiles.cl", &[("s32.s8.s8", "s32.u8.s8")]),
+    (Gross, "--precision fp8 --size 512 --repeat 3 --variant tensor", "layer_tiles.cl", &[("e4m3.e4m3", "e5m2.e4m3")]),
+    (Gross, "--precision tf32 --size 512 --repeat 3 --variant tensor", "layer_wgmma.cl", &[("byte > 0 || step > 0", "byte > 32 || step > 0")]),
+    (Gross, "--precision f16 --size 512 --repeat 3 --variant tensor --set wgmma=0", "layer_mma.cl", &[("- 1;\n\n    Block", "- 2;\n\n    Block")]),
+    (Gross, "--precision int4 --m 1 --k 4096 --n 512 --repeat 3 --variant tensor", "int4_mma.cl", &[("if (SPAN >= 4) total", "if (SPAN == 4) total")]),
+    (LowerPrecision, "--precision fp8 --m 64 --k 8192 --n 64 --repeat 3 --variant tensor --set parts=1", "layer_tiles.cl", &[("(FORMAT == FP8)", "0")]),
+    (LowerPrecision, "--precision bf16 --size 512 --repeat 3 --variant tensor", "layer_tiles.cl", &[("cvt.rn.bf16x2", "cvt.rz.bf16x2")]),
+    (LowerPrecision, "--precision int4 --size 512 --repeat 3 --variant tensor", "layer_int4.cl", &[("lows = low | low >> 16", "lows = 0")]),
+];
+
+common::faults_on_hopper!(GEMM, ON_TENSOR_CORES);
 
 #[test]
 fn a_variant_cannot_pass_on_what_the_last_one_left() {

@@ -44,6 +44,25 @@ mod correctness {
 }
 
 #[test]
+#[ignore = "needs NVIDIA's Hopper; see docs/internals/testing.md"]
+fn hoppers_tensor_cores_take_the_edges_of_unpacked_tiles() {
+    for (sides, knobs) in [
+        ([25, 32, 1], "unpacks_b=1"),
+        ([130, 1056, 70], "tile_m=128,tile_n=176,stages=2"),
+        // Each group takes many tiles, some of one step and some of three.
+        ([1999, 448, 2293], "tile_m=64,tile_n=48,lines=1,parts=3"),
+        ([777, 2080, 4104], "tile_m=128,tile_n=112,lines=2"),
+        ([1999, 1120, 2296], "tile_m=256,tile_n=160"),
+        ([300, 4128, 1001], "tile_m=256,tile_n=32,lines=2,parts=2"),
+        ([300, 160, 1001], "unpacks_b=0"),
+    ] {
+        let record =
+            GEMM.run(&arguments(sides, &format!("--variant tensor --set {knobs}"))).passes().remove(0);
+        assert_eq!(record.sources.contains_key("layer_int4.cl"), knobs != "unpacks_b=0");
+    }
+}
+
+#[test]
 fn a_k_that_is_not_whole_blocks_and_a_peak_are_refused() {
     GEMM.run("--precision int4 --k 100").is_refused(2, "use --k 128");
     GEMM.run("--precision int4 --peak").is_refused(2, "int8 or bf16");

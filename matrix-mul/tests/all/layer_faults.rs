@@ -134,16 +134,3 @@ fn a_peak_that_skips_turns_is_caught() {
     let peak = outcome.file().results.remove(0);
     assert!(outcome.code == Some(1) && peak.status().name() == "fail" && peak.rate().is_none(), "{outcome}");
 }
-
-#[test]
-#[ignore = "needs NVIDIA's Hopper; see docs/internals/testing.md"]
-fn faults_on_tensor_cores_are_caught() {
-    const WGMMA: &str = "--size 512 --variant tensor";
-    const MMA: &str = "--size 512 --variant tensor --set wgmma=0";
-    plant("int8", WGMMA, "wgmma.cl", "s32.s8.s8", "s32.u8.s8");
-    plant("fp8", WGMMA, "wgmma.cl", "e4m3.e4m3", "e5m2.e4m3");
-    plant("fp8", "--m 64 --k 8192 --n 64 --variant tensor --set parts=1", "wgmma.cl", "(FORMAT == FP8)", "0");
-    plant("bf16", WGMMA, "layer_tiles.cl", "cvt.rn.bf16x2", "cvt.rz.bf16x2");
-    plant("tf32", WGMMA, "layer_wgmma.cl", "byte > 0 || step > 0", "byte > 32 || step > 0");
-    plant("f16", MMA, "layer_mma.cl", "- 1;\n\n    Block", "- 2;\n\n    Block");
-}

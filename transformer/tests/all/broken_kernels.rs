@@ -67,6 +67,23 @@ const FAULTS: &[Fault] = &[
 
 common::faults!(TRANSFORMER, FAULTS);
 
+const WGMMA: &str = "--attention-only -p 700 -n 0 -r 1 --variant tuned";
+const WGMMA_DEEP: &str = "--attention-only -p 0 -n 1 -d 9000 -r 1 --variant tuned";
+
+#[rustfmt::skip]
+const ON_TENSOR_CORES: &[Fault] = &[
+    // A mask that shows one key too many.
+    (Gross, WGMMA, "warp_softmax.cl", &[("8 * eight + e >= seen", "8 * eight + e > seen")]),
+    (Gross, WGMMA, "attention_wgmma.cl", &[("rescale(&softmax, sums);", "")]),
+    // One value among thousands is not copied.
+    (HiddenTerm, WGMMA_DEEP, "attention_wgmma.cl", &[("(int)(turn * stride) < left)", "(int)(turn * stride) < left && !(count % 2 && first + first_row + turn * stride == 4321))")]),
+    (HiddenTerm, WGMMA, "warp_softmax.cl", &[("best = fmax(best * SCORE_SCALE, softmax->largest[lower]);", "best = 0;")]),
+    (LowerPrecision, WGMMA, "warp_softmax.cl", &[("pair_of(two[0] * inverse, two[1] * inverse)", "pair_of(two[0] * inverse, two[1] * inverse) & 0xfff8fff8")]),
+    (Gross, "--layers 1 -p 300 -n 0 -r 1 --variant tuned", "epilogues.cl", &[("sums * inverse_rms(row_squares, HIDDEN);", "sums;")]),
+];
+
+common::faults_on_hopper!(TRANSFORMER, ON_TENSOR_CORES);
+
 #[test]
 fn one_blocks_ignored_scale_is_caught() {
     let of_cpu = include_str!("../../../matrix-mul/kernels/cpu_int4/int4_cpu.cl");

@@ -134,6 +134,8 @@ fn attention_on_wgmma_takes_the_edges_of_its_tiles() {
 #[ignore = "needs Hopper's tensor cores; see docs/internals/testing.md"]
 fn epilogues_on_wgmma_take_the_edges_of_their_tiles() {
     let model = json!({"model_type": "qwen2", "hidden_size": 424, "head_dim": 40, "intermediate_size": 1000});
+    let in_blocks =
+        json!({"model_type": "qwen2", "hidden_size": 416, "head_dim": 32, "intermediate_size": 992});
     for arguments in [
         "-p 5,67 -n 2 --batch 33",
         "-p 301 -n 0 --ubatch-size 200 --set tile_m=128,tile_n=48,parts=3",
@@ -144,4 +146,7 @@ fn epilogues_on_wgmma_take_the_edges_of_their_tiles() {
         let records = with_config(model.clone(), &format!("--variant tuned {arguments}")).run().passes();
         assert!(records.iter().all(|record| record.sources.contains_key("layer_epilogue.cl")));
     }
+    let records =
+        with_config(in_blocks, "--variant tuned --weights int4 -p 67,530 -n 2 --batch 33").run().passes();
+    assert!(records.iter().all(|record| record.sources.contains_key("layer_int4.cl")));
 }

@@ -11,6 +11,10 @@ pub const K_TILE_BYTES: usize = 128;
 const BOXES_BYTES: usize = 4 * 16 * K_TILE_BYTES;
 /// Matrices that are larger than this together come from memory every time.
 const CACHED_BYTES: f64 = 40e6;
+/// The cycles in which one warpgroup unpacks int4: for a stage, and for each 64 rows of a k-tile. Two take this share of them.
+const STAGE_UNPACKING: f64 = 330.0;
+const TURN_UNPACKING: f64 = 300.0;
+const PAIRED_UNPACKING: f64 = 0.6;
 
 #[derive(Serialize, Deserialize)]
 pub struct Costs {
@@ -78,7 +82,9 @@ pub struct Tiling {
 impl Tiling {
     /// With the stages and the way of writing C that suit this tile.
     pub fn usual(m: usize, n: usize, facts: Facts, gemm: Gemm) -> Self {
-        let mut tiling = Self { m, n, k_tiles: 4, is_staged: false };
+        // A stage of int4 waits in its unpackers' registers.
+        let k_tiles = if gemm.b == Format::Int4 { 4 / n.div_ceil(64).next_power_of_two() } else { 4 };
+        let mut tiling = Self { m, n, k_tiles, is_staged: false };
         tiling.is_staged = tiling.can_stage(gemm) && gemm.shape.m > 16;
         // Long stages save barriers, but a large tile needs all the stages that it can get.
         while tiling.k_tiles > 1
@@ -93,6 +99,11 @@ impl Tiling {
     /// The warpgroups that multiply.
     pub fn warpgroups(&self) -> usize {
         if self.m == 256 { 2 } else { self.m / 64 }
+    }
+
+    /// The warpgroups that unpack int4. A second hides the first one's waits, but a tall tile needs its registers.
+    pub fn unpackers(&self, gemm: Gemm) -> usize {
+        if gemm.b == Format::Int4 { 1 + usize::from(self.m <= 128) } else { 0 }
     }
 
     pub fn a_rows(&self, gemm: Gemm) -> usize {
@@ -111,11 +122,14 @@ impl Tiling {
         if fits && blocks * self.k_tiles > 1 { 2 } else { 1 }
     }
 
-    pub fn fits_registers(&self, format: Format) -> bool {
-        if self.warpgroups() == 3 {
-            self.sums(format) <= 128 && self.n <= 192
-        } else {
-            self.sums(format) <= 192
+    pub fn fits_registers(&self, gemm: Gemm) -> bool {
+        let sums = self.sums(gemm.a);
+        match (self.warpgroups(), self.unpackers(gemm)) {
+            (3, 0) => sums <= 128 && self.n <= 192,
+            (3, _) => false,
+            (_, 0) => sums <= 192,
+            (_, 1) => sums <= 160,
+            _ => sums <= 96,
         }
     }
 
@@ -158,6 +172,11 @@ impl Tiling {
         products.max((products + moves) / self.warpgroups() as f64) + costs.stage / self.k_tiles as f64
     }
 
+    fn unpacking_cycles(&self, gemm: Gemm) -> f64 {
+        let alone = STAGE_UNPACKING / self.k_tiles as f64 + TURN_UNPACKING * self.n.div_ceil(64) as f64;
+        [0.0, alone, PAIRED_UNPACKING * alone][self.unpackers(gemm)]
+    }
+
     pub fn microseconds(
         &self,
         splits: usize,
@@ -173,6 +192,7 @@ impl Tiling {
             if shape.m <= 64 { 1.0 + costs.short_rows / self.k_tiles.pow(2) as f64 } else { 1.0 };
         let limits = [
             waves * k_tiles * self.k_tile_cycles(costs, format) / costs.cycles_per_us,
+            waves * k_tiles * self.unpacking_cycles(gemm) / costs.cycles_per_us,
             k_tiles * (work_tiles * (self.a_rows(gemm) + self.n) * K_TILE_BYTES) as f64
                 / costs.l2_bytes_per_us,
             if overflows_cache(gemm) { scattering * bytes(gemm) / costs.memory_bytes_per_us } else { 0.0 },
@@ -207,8 +227,10 @@ impl Tiling {
         let all = [64, 128, 192, 256]
             .into_iter()
             .flat_map(|m| (16..=256).step_by(16).map(move |n| Self::usual(m, n, facts, gemm)));
-        let possible =
-            all.filter(|tiling| tiling.fits_registers(gemm.a) && tiling.most_stages(facts, gemm) >= 4);
+        // With int4, only A comes by the copies that the stages must hide.
+        let least_stages = if gemm.b == Format::Int4 { 3 } else { 4 };
+        let possible = all
+            .filter(|tiling| tiling.fits_registers(gemm) && tiling.most_stages(facts, gemm) >= least_stages);
         let mut timed: Vec<_> = possible.map(|tiling| (tiling, tiling.best_splits(facts, gemm).1)).collect();
         timed.sort_by(|a, b| a.1.total_cmp(&b.1));
         timed.into_iter().map(|(tiling, _)| tiling).collect()

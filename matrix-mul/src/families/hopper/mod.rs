@@ -2,10 +2,11 @@
 
 mod cost;
 
-use crate::gemm::{Gemm, NARROW, Shape};
+use crate::gemm::{Gemm, Shape};
 use crate::plan::aligned_rows::aligned_rows;
 use crate::plan::data::Argument::{C, Counters, Long, Word};
 use crate::plan::data::{Compilation, Plan, Step, Summation};
+use crate::plan::dequantise;
 use crate::plan::facts::Facts;
 use crate::plan::family::{CostModel, Family, Peak, Units, convert};
 use crate::plan::knobs;
@@ -16,18 +17,22 @@ use anyhow::Result;
 use common::cl::Grid;
 use common::kernel::config::Config;
 use common::kernel::format::Format;
+use common::kernel::knob::Setting;
 use common::tune::space::Knobs;
 use common::{kernels, unsupported};
 use cost::{Costs, K_TILE_BYTES, Tiling, overflows_cache};
 
+const UNPACKS_B: Setting<bool> = Setting::switch("unpacks_b").on_host();
+
 pub const FAMILY: Family = Family {
     name: "hopper",
     units: Units::Matrix,
-    precisions: NARROW,
+    precisions: &[Format::Bf16, Format::F16, Format::Fp8, Format::Int8, Format::Tf32, Format::Int4],
     kernels: kernels![
         "hopper/layer_tiles.cl",
         "hopper/wgmma.cl",
         "hopper/layer_epilogue.cl",
+        "hopper/layer_int4.cl",
         "hopper/layer_wgmma.cl",
         "hopper/tensor_peak.cl"
     ],
@@ -38,6 +43,7 @@ pub const FAMILY: Family = Family {
         knobs::STAGED_C.knob,
         knobs::STAGES.knob,
         knobs::SPLIT_K.knob,
+        UNPACKS_B.knob,
     ],
     switch: Some(knobs::WGMMA),
     selector: None,
@@ -67,8 +73,10 @@ const TENSOR_MAP_DRIVER: u32 = 555;
 const MAP_WORDS: usize = 32;
 const BAND: usize = 8;
 const EPILOGUE_REGISTERS: usize = 48;
+/// Each row of tiles unpacks int4 again. With more rows of A than this, it is quicker to dequantise the weights once.
+const MOST_UNPACKING_ROWS: usize = 2560;
 
-fn lacks(facts: Facts, gemm: Gemm) -> Option<String> {
+pub fn lacks(facts: Facts, gemm: Gemm) -> Option<String> {
     if !facts.is_hopper() || !facts.has_driver(TENSOR_MAP_DRIVER) {
         return Some(format!("compute capability 9.0 for wgmma, and driver {TENSOR_MAP_DRIVER} or later"));
     }
@@ -85,15 +93,30 @@ fn new_plan(gemm: Gemm, file: &'static str, macros: &[(&str, usize)], mut config
         plan.config.define("NARROWS_PAIRS", 1);
         plan.add_epilogue(gemm, &[], &["layer_epilogue.cl"]);
     }
+    let unpacks_b = gemm.b == Format::Int4;
+    if unpacks_b {
+        if !gemm.wants_epilogue {
+            plan.define_shape(gemm);
+        }
+        plan.config.note("weights", "rounded to bf16");
+        plan.files.extend(["int4.cl", "int4_pairs.cl", "layer_int4.cl"]);
+    }
     plan.files.push(file);
     Plan {
         compilation: Compilation::Hopper,
-        summation: Summation { has_short_sums: gemm.a == Format::Fp8, ..Summation::truncating(gemm.shape.k) },
+        summation: Summation {
+            has_short_sums: gemm.a == Format::Fp8,
+            rounds_b_to_bf16: unpacks_b,
+            ..Summation::truncating(gemm.shape.k)
+        },
         ..plan
     }
 }
 
 fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Config) -> Result<Plan> {
+    if gemm.b == Format::Int4 && !config.choose(UNPACKS_B, shape.m <= MOST_UNPACKING_ROWS) {
+        return Ok(dequantise::before(plan(facts, gemm.dequantised(), config)?, facts, gemm));
+    }
     let suits_epilogue = format == Format::Bf16 && shape.n.is_multiple_of(8);
     let gemm = Gemm { wants_epilogue: gemm.wants_epilogue && suits_epilogue, ..gemm };
     let best = Tiling::best(facts, gemm);
@@ -108,7 +131,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         ..usual
     };
     let stages = config.choose(knobs::STAGES, tiling.most_stages(facts, gemm));
-    if !tiling.fits_registers(format) || stages < 2 || (tiling.is_staged && !tiling.can_stage(gemm)) {
+    if !tiling.fits_registers(gemm) || stages < 2 || (tiling.is_staged && !tiling.can_stage(gemm)) {
         unsupported!(
             "this tile has too many sums for the registers, under two stages, or a C that cannot be staged"
         );
@@ -118,8 +141,9 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
     // Nine warps can each have 168 registers, and thirteen 128.
     let (warpgroups, local_bytes) = (tiling.warpgroups(), tiling.local_bytes(stages, gemm));
     let registers = tiling.sums(format) + if gemm.wants_epilogue { EPILOGUE_REGISTERS } else { 0 };
-    let moves_registers = registers > [usize::MAX, 128, 96][warpgroups - 1];
-    let group = 128 * warpgroups + if moves_registers { 128 } else { 32 };
+    let unpackers = tiling.unpackers(gemm);
+    let moves_registers = registers > [usize::MAX, if unpackers > 0 { 0 } else { 128 }, 96][warpgroups - 1];
+    let group = 128 * warpgroups + (128 * unpackers).max(if moves_registers { 128 } else { 32 });
     if moves_registers {
         share_out_registers(group, &mut config);
     }
@@ -129,6 +153,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, a: format, .. }: Gemm, mut config: Co
         ("A_ROWS", tiling.a_rows(gemm)),
         ("PARTIALS", tiling.partials()),
         ("STREAMS_B", (shape.m <= m && overflows_cache(gemm)).into()),
+        ("UNPACKERS", unpackers),
         ("MOVES_REGISTERS", moves_registers.into()),
         ("HAS_EPILOGUE", gemm.wants_epilogue.into()),
         ("LOCAL_BYTES", local_bytes),

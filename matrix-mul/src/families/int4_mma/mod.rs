@@ -1,5 +1,6 @@
 //! A few rows of A by weights of int4 on NVIDIA's `mma.sync`, which are unpacked in registers. Its epilogue can be replaced.
 
+use crate::families::hopper;
 use crate::gemm::{Gemm, Shape};
 use crate::int4::{BLOCK, TILE_ROWS};
 use crate::plan::data::Argument::{A, B, C};
@@ -17,8 +18,8 @@ use common::{kernels, unsupported};
 
 const TILES: Setting<usize> = Setting::number("gemv_tiles", &[1, 2, 4]);
 
-/// With more rows than this, it is quicker to dequantise the weights once.
-const MOST_ROWS: usize = 96;
+/// With more rows than the first, it is quicker to dequantise the weights once. Beyond the second, `hopper` is quicker.
+const MOST_ROWS: [usize; 2] = [96, 24];
 const MOST_BAND_ROWS: usize = 32;
 /// For one row of A, a compute unit holds so many groups of 256. More are better made smaller, so that they all start at once.
 const RESIDENT_GROUPS: usize = 5;
@@ -33,8 +34,9 @@ pub const FAMILY: Family = Family {
     switch: Some(Setting::switch("int4_mma").on_host()),
     selector: Some(TILES),
     lacks: |facts, gemm| {
-        let serves = facts.has_async_copy() && gemm.shape.m <= MOST_ROWS;
-        (!serves).then(|| format!("compute capability 8.0 or later, and an m of at most {MOST_ROWS}"))
+        let most = MOST_ROWS[usize::from(hopper::lacks(facts, gemm).is_none())];
+        let serves = facts.has_async_copy() && gemm.shape.m <= most;
+        (!serves).then(|| format!("compute capability 8.0 or later, and an m of at most {most}"))
     },
     plan,
     candidates: no_candidates,
@@ -69,7 +71,7 @@ fn plan(facts: Facts, gemm @ Gemm { shape, .. }: Gemm, mut config: Config) -> Re
     let (instructions, model_bytes) = mma_sync::prepare(facts, group, &mut config);
     let mut plan = Plan::with_epilogue(
         gemm,
-        &["int4.cl", "read_once.cl"],
+        &["int4.cl", "int4_pairs.cl", "read_once.cl"],
         &[&instructions[..], &["int4_mma.cl"]].concat(),
         config,
     );
