@@ -50,7 +50,7 @@ try_windows_in_full() {
     prepare_windows
     scripts/gpu_kit.sh "$work/tests" >/dev/null
     cp "$work"/kit/bin/* "$work/tests/bin"
-    # Wine has no NUMA nodes to fake.
-    CLMARK_TEST_DEVICE=cpu "$work/tests/run.sh" correctness:: --skip node --skip tensor
+    # Wine has no NUMA nodes to fake, and no GPU.
+    CLMARK_TEST_DEVICE=cpu "$work/tests/run.sh" correctness:: --skip node --skip tensor --skip wgmma
     (cd "$work" && kit/bin/clmark sweep --out swept --label wine)
 }

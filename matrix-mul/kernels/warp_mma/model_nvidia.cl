@@ -21,9 +21,10 @@ INLINE void ldmatrix_x4(const Exchange exchange, uint *to, local const uint4 *ro
     for (int matrix = 0; matrix < 4; matrix++) to[matrix] = exchange[(8 * matrix + LANE / 4) * 2 * OPERAND_WORDS + LANE % 4];
 }
 
+// PoCL 7.1 gets another value unless the load is volatile.
 INLINE float shuffle_xor(const Exchange exchange, const float value, const uint bits) {
     publish(exchange, REGISTERS_1(value), 0);
-    return as_float(exchange[(LANE ^ bits) * 2 * OPERAND_WORDS]);
+    return as_float(((volatile local uint *)exchange)[(LANE ^ bits) * 2 * OPERAND_WORDS]);
 }
 
 INLINE void mma_sync(const Exchange exchange, Sum *sums, const uint *a, const uint *b) {

@@ -82,8 +82,7 @@ fn attention_on_mma_takes_the_edges_of_its_tiles() {
             json!({"head_dim": head_size}),
             &format!("--attention-only --variant tuned -n 0 {arguments}"),
         );
-        // PoCL 7.1 miscompiles the model when it optimises.
-        let record = run.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable").run().passes().remove(0);
+        let record = run.run().passes().remove(0);
         assert_eq!(record.emulated, !record.device.platform.starts_with("NVIDIA"));
     }
 }
@@ -94,7 +93,7 @@ fn int4_on_mma_takes_its_epilogues() {
     let arguments = "--weights int4 -p 0 -n 2 --batch 3 --variant tuned --kernel-shape gpu";
     let knobs = "--set matrix_units=1,gemv_tiles=4,gemv_group=64";
     let run = with_config(json!({"hidden_size": 96}), &format!("{arguments} {knobs}"));
-    let record = run.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable").run().passes().remove(0);
+    let record = run.run().passes().remove(0);
     assert!(record.sources.contains_key("int4_mma.cl") && text(&record, "down").contains("fused=1"));
 }
 
